@@ -1,0 +1,53 @@
+// What goes into the engine for one frame, and what comes out.
+#pragma once
+
+#include <cstdint>
+
+#include "dissector/analysis/flags.hpp"
+#include "dissector/wire/packet.hpp"
+
+namespace rdmascope::analysis {
+
+using Nanoseconds = std::int64_t;
+/// Counted from 1 over all frames of the capture, as Wireshark does; 0 is no frame.
+using FrameNumber = std::uint64_t;
+/// One direction of one connection: the packets from one address to one QP. Counted from 1; 0 is none.
+using FlowId = std::uint32_t;
+
+struct Frame {
+    wire::Packet packet;
+    FrameNumber number = 0;
+    Nanoseconds time = 0;
+    /// The recorder left packets out on purpose just before this one (omission.hpp).
+    bool after_omission = false;
+};
+
+/// What was known when the frame was seen. A measure is `unknown` where it does not apply.
+struct Result {
+    static constexpr std::int32_t unknown = -1;
+
+    Flags flags;
+    /// Engine::stream_of() turns it into the connection's number.
+    FlowId flow = 0;
+    /// The flow whose PSN space the packet uses: its own for a request, the peer's for a response.
+    FlowId requester = 0;
+    /// With psn_gap: the PSN that should have come.
+    std::int32_t expected_psn = unknown;
+    /// Counted from the requester's first PSN in the capture, and not wrapping.
+    std::int64_t relative_psn = unknown;
+    /// On a response: the latest request that it newly acknowledges or answers.
+    FrameNumber acks_frame = 0;
+    /// On a request or response that repeats a PSN: where that PSN was first seen.
+    FrameNumber original_frame = 0;
+    /// On a NAK: the request that it names, in the sender's latest pass.
+    FrameNumber nak_for_frame = 0;
+    /// Time since `acks_frame`. Unknown if that request was sent more than once.
+    Nanoseconds ack_rtt = unknown;
+    /// On a request, itself included. Unknown until the flow's responses have been seen.
+    std::int32_t packets_in_flight = unknown;
+    std::int32_t messages_in_flight = unknown;
+    /// Payload bytes that this frame carries for the first time.
+    std::uint32_t new_bytes = 0;
+};
+
+}  // namespace rdmascope::analysis

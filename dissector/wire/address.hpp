@@ -1,0 +1,36 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rdmascope::wire {
+
+/// An IPv4 or IPv6 address, a GID or a LID. IPv4 is held as its GID, ::ffff:a.b.c.d, so the two compare equal.
+struct Address {
+    std::uint64_t high = 0;
+    std::uint64_t low = 0;
+
+    static constexpr Address ipv4(std::uint32_t value) { return {0, 0xffff'0000'0000 | value}; }
+    /// No port has a GID whose upper half is all ones, so LIDs live there.
+    static constexpr Address lid(std::uint16_t value) { return {~std::uint64_t{0}, value}; }
+
+    constexpr bool is_ipv4() const { return high == 0 && low >> 32 == 0xffff; }
+    constexpr bool is_lid() const { return high == ~std::uint64_t{0} && low <= 0xffff; }
+
+    friend constexpr bool operator==(const Address&, const Address&) = default;
+    friend constexpr std::strong_ordering operator<=>(const Address&, const Address&) = default;
+};
+
+/// "192.0.2.1", "2001:db8::1" or "lid:7".
+std::string to_string(const Address& address);
+
+/// Reads what to_string() writes, and GIDs as sysfs, NCCL and perftest print them.
+std::optional<Address> parse_address(std::string_view text);
+
+/// Reads a QP number in decimal or, after 0x, in hex.
+std::optional<std::uint32_t> parse_qpn(std::string_view text);
+
+}  // namespace rdmascope::wire

@@ -1,0 +1,19 @@
+// Unaligned big-endian loads. The caller has checked the bounds.
+#pragma once
+
+#include <boost/endian/conversion.hpp>
+
+#include <cstdint>
+#include <span>
+
+namespace rdmascope::wire {
+
+using Bytes = std::span<const std::uint8_t>;
+
+inline std::uint16_t be16(const std::uint8_t* at) { return boost::endian::load_big_u16(at); }
+inline std::uint32_t be32(const std::uint8_t* at) { return boost::endian::load_big_u32(at); }
+inline std::uint64_t be64(const std::uint8_t* at) { return boost::endian::load_big_u64(at); }
+/// The low 24 bits of a 32-bit word, where the specification puts PSNs, QPNs and MSNs.
+inline std::uint32_t low24(const std::uint8_t* word) { return be32(word) & 0xffffff; }
+
+}  // namespace rdmascope::wire

@@ -1,0 +1,59 @@
+// What a BTH opcode says about its packet.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace rdmascope::wire {
+
+enum class Transport : std::uint8_t { rc, uc, rd, ud, xrc, unknown };
+
+/// The first five are what a requester starts, and index per-operation counts.
+enum class Operation : std::uint8_t {
+    send,
+    write,
+    read,
+    atomic,
+    /// FLUSH and ATOMIC WRITE: one PSN, answered by a READ response.
+    placement,
+    read_response,
+    atomic_acknowledge,
+    acknowledge,
+    cnp,
+    /// Vendor, reserved and RD opcodes: counted, never judged.
+    other,
+};
+inline constexpr std::size_t request_operation_count = 5;
+
+enum class Position : std::uint8_t { only, first, middle, last };
+
+struct OpcodeInfo {
+    Transport transport = Transport::unknown;
+    Operation operation = Operation::other;
+    Position position = Position::only;
+    /// Bytes from the start of the BTH to the payload.
+    std::uint8_t header_length = 12;
+    /// Offsets from the start of the BTH; 0 where the opcode has no such header.
+    std::uint8_t reth_at = 0;
+    std::uint8_t aeth_at = 0;
+    std::uint8_t atomic_eth_at = 0;
+    std::uint8_t immediate_at = 0;
+
+    constexpr bool is_request() const { return operation <= Operation::placement; }
+    constexpr bool is_response() const { return !is_request() && operation <= Operation::acknowledge; }
+    constexpr bool starts_message() const { return position == Position::only || position == Position::first; }
+    constexpr bool ends_message() const { return position == Position::only || position == Position::last; }
+};
+
+extern const std::array<OpcodeInfo, 256> opcodes;
+
+/// "RC RDMA WRITE First", "CNP", "Vendor opcode 0xc0".
+std::string opcode_name(std::uint8_t opcode);
+/// "RC", "UC", "RD", "UD", "XRC" or "unknown".
+std::string_view name(Transport transport);
+/// "SEND", "WRITE", "READ", ...
+std::string_view name(Operation operation);
+
+}  // namespace rdmascope::wire

@@ -1,0 +1,87 @@
+// The headers of one frame, as plain values.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "dissector/wire/address.hpp"
+#include "dissector/wire/aeth.hpp"
+#include "dissector/wire/opcode.hpp"
+
+namespace rdmascope::wire {
+
+enum class Content : std::uint8_t {
+    /// Not RDMA. No other member of the packet is set.
+    other,
+    /// Has a whole BTH.
+    transport,
+    /// A PFC or pause frame: only `pause` and the lengths are set.
+    pause,
+    /// Addressed like RDMA, but the snap length ends before the BTH does.
+    cut_short,
+    /// Nested deeper than max_tunnel_depth, and so not looked into.
+    too_deep,
+};
+
+enum class Network : std::uint8_t { roce_v2, roce_v1, infiniband };
+enum class Icrc : std::uint8_t { unchecked, good, bad };
+
+/// From the RETH, or the AtomicETH (length 8).
+struct RemoteMemory {
+    std::uint64_t virtual_address = 0;
+    std::uint32_t r_key = 0;
+    std::uint32_t length = 0;
+};
+
+struct Pause {
+    std::array<std::uint8_t, 6> source{};
+    /// One bit per priority that `quanta` speaks of. A plain pause frame sets all eight.
+    std::uint8_t priorities = 0;
+    bool per_priority = false;
+    /// In units of 512 bit times; 0 lets the sender go on.
+    std::array<std::uint16_t, 8> quanta{};
+};
+
+/// Trivially destructible, and reused from frame to frame: members that the content or the opcode
+/// does not have keep stale values. `bth` points into the frame's bytes.
+struct Packet {
+    Address source;
+    Address destination;
+    const std::uint8_t* bth = nullptr;
+    /// Captured bytes from `bth` on, up to the end of the ICRC.
+    std::uint32_t captured = 0;
+    /// Where `bth` lies in the bytes that were parsed.
+    std::uint32_t bth_offset = 0;
+    /// By the UDP, GRH or LRH length field, without headers, pad and ICRC.
+    std::uint32_t payload_length = 0;
+    /// From the IP header, GRH or LRH to the ICRC: what a link's MTU must carry.
+    std::uint32_t network_length = 0;
+    std::uint32_t psn = 0;
+    std::uint32_t destination_qp = 0;
+    OpcodeInfo info;
+    RemoteMemory remote;
+    Aeth aeth;
+    /// 0 without IPv4.
+    std::uint16_t ip_id = 0;
+    /// 0 without UDP.
+    std::uint16_t source_port = 0;
+    std::uint8_t opcode = 0;
+    /// DSCP in the upper six bits, ECN in the lower two.
+    std::uint8_t traffic_class = 0;
+    Content content = Content::other;
+    Network network = Network::roce_v2;
+    Icrc icrc = Icrc::unchecked;
+    bool ack_request = false;
+    /// Whether `remote` and `aeth` were captured, where the opcode has them.
+    bool has_extension = false;
+    /// The length field leaves no room for the opcode's headers.
+    bool too_short = false;
+    Pause pause;
+
+    bool is_management() const { return destination_qp <= 1; }
+    bool congestion_experienced() const { return network == Network::roce_v2 && (traffic_class & 3) == 3; }
+    /// Bytes of the frame up to the end of the transport headers.
+    std::uint32_t headers_end() const { return bth_offset + info.header_length; }
+};
+
+}  // namespace rdmascope::wire

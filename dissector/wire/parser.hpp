@@ -1,0 +1,49 @@
+// Bytes to headers: link layers, tunnels, RoCE and native InfiniBand.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+
+#include "dissector/wire/bytes.hpp"
+#include "dissector/wire/packet.hpp"
+
+namespace rdmascope::wire {
+
+/// Link types as pcap numbers them. Any other number may be cast in, and parses as Content::other.
+enum class LinkType : std::uint32_t {
+    ethernet = 1,
+    raw_ip = 101,
+    linux_sll = 113,
+    erf = 197,
+    ipv4 = 228,
+    ipv6 = 229,
+    infiniband = 247,
+    linux_sll2 = 276,
+    /// Not a pcap link type: RoCEv1 from its GRH on.
+    grh = 0x10000,
+};
+
+bool is_supported(LinkType link_type);
+
+inline constexpr std::uint16_t roce_v2_port = 4791;
+inline constexpr int max_tunnel_depth = 8;
+
+class Parser {
+public:
+    Parser() { ports_[roce_v2_port] = true; }
+
+    /// Takes UDP datagrams to this port for RoCEv2 as well.
+    void add_port(std::uint16_t port) { ports_[port] = true; }
+    /// On by default. Only whole packets can be checked.
+    void check_icrc(bool on) { check_icrc_ = on; }
+
+    /// Fills `packet` and returns its content. Safe on any bytes; never throws or allocates.
+    Content parse(LinkType link_type, Bytes frame, Packet& packet) const noexcept;
+
+private:
+    friend class Walk;
+    std::bitset<65536> ports_;
+    bool check_icrc_ = true;
+};
+
+}  // namespace rdmascope::wire
