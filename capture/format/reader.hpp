@@ -1,0 +1,96 @@
+// Reads pcap and pcapng, plain or compressed, from a file, a pipe or memory.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "capture/record.hpp"
+
+namespace rdmascope::capture {
+
+/// The largest pcapng block or pcap record.
+inline constexpr std::uint32_t max_block_size = 16 << 20;
+/// In one file, over all its sections.
+inline constexpr std::uint32_t max_interfaces = 65'536;
+inline constexpr std::size_t max_batch_records = 256;
+
+/// The input cannot be opened, is not a capture, or is past a limit. The text gives the cause, not the path.
+class ReadError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// An interface as a file describes it. Its text is the file's own: it may hold any bytes.
+struct FileInterface {
+    /// A LINKTYPE_ number.
+    std::uint32_t link_type = 0;
+    /// 0 is no limit.
+    std::uint32_t snap_length = 0;
+    std::uint32_t fcs_bytes = 0;
+    /// Its number within its section.
+    std::uint32_t position = 0;
+    std::string name;
+    /// Those on its description and its statistics, in file order.
+    std::vector<std::string> comments;
+
+    std::optional<std::int64_t> first_time;
+    /// The sum of epb_dropcount so far.
+    std::optional<std::uint64_t> packet_drops;
+    /// isb_ifdrop plus isb_osdrop of the latest statistics, which count from `statistics_start`.
+    std::optional<std::uint64_t> statistics_drops;
+    std::optional<std::int64_t> statistics_start;
+};
+
+/// What the capturing tool says it lost, each drop counted once; nothing if it does not say.
+/// `interfaces` may be those of several rotated files, in the order of the files.
+std::optional<std::uint64_t> reported_drops(std::span<const FileInterface> interfaces);
+
+enum class FileFormat : std::uint8_t { pcap, pcapng };
+
+/// Consecutive frames. Everything in it lasts until the next call of Reader::next().
+struct Batch {
+    /// Their options are little-endian, whatever the file's byte order: see options.hpp.
+    std::span<const Record> records;
+    /// Wireshark's number for the first record. It also counts some blocks that are not packets.
+    std::uint64_t first_frame = 0;
+    /// The whole blocks or records that were read for this batch, as they stand in the file.
+    std::span<const std::uint8_t> bytes;
+};
+
+class Reader {
+public:
+    /// "-" is standard input. Reads the file header, and throws ReadError if it is not a capture's.
+    explicit Reader(const std::filesystem::path& path);
+    /// The bytes must outlast the reader.
+    explicit Reader(std::span<const std::uint8_t> bytes);
+    ~Reader();
+    Reader(Reader&&) noexcept;
+    Reader& operator=(Reader&&) noexcept;
+
+    /// Nothing at the end. A batch may have no records. On a pipe it waits only while it has nothing whole.
+    std::optional<Batch> next();
+
+    FileFormat format() const;
+    /// Those met so far, over all sections; Record::interface_id indexes it. Moves when next() is called.
+    std::span<const FileInterface> interfaces() const;
+    /// The comments on the sections met so far.
+    std::span<const std::string> comments() const;
+    /// After the end: why reading stopped early (cut off, or damaged), or empty.
+    const std::string& warning() const;
+    /// The number of the last frame so far.
+    std::uint64_t frames() const;
+    /// Bytes taken from the file so far, before decompression.
+    std::uint64_t bytes_read() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace rdmascope::capture
