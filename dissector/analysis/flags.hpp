@@ -50,7 +50,9 @@ struct FlagDefinition {
 /// In the order of Flag.
 extern const std::array<FlagDefinition, flag_count> flag_definitions;
 
-inline const FlagDefinition& definition(Flag flag) { return flag_definitions[static_cast<std::size_t>(flag)]; }
+inline const FlagDefinition& definition(Flag flag) {
+    return flag_definitions[static_cast<std::size_t>(flag)];
+}
 std::optional<Flag> find_flag(std::string_view name);
 
 class Flags {

@@ -44,6 +44,7 @@ enum class Pairing : std::uint8_t { none, provisional, established, cm };
 struct Connection {
     std::uint32_t stream = 0;
     wire::Transport transport = wire::Transport::unknown;
+    wire::Network network = wire::Network::roce_v2;
     Pairing pairing = Pairing::none;
     /// `a` sent the first request that was seen.
     End a;

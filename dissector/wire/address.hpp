@@ -8,12 +8,13 @@
 
 namespace rdmascope::wire {
 
-/// An IPv4 or IPv6 address, a GID or a LID. IPv4 is held as its GID, ::ffff:a.b.c.d, so the two compare equal.
+/// An IPv4 or IPv6 address, a GID or a LID. IPv4 is held as its GID, ::ffff:a.b.c.d, so the two compare
+/// equal.
 struct Address {
     std::uint64_t high = 0;
     std::uint64_t low = 0;
 
-    static constexpr Address ipv4(std::uint32_t value) { return {0, 0xffff'0000'0000 | value}; }
+    static constexpr Address ipv4(std::uint32_t value) { return {0, 0xffff'0000'0000ULL | value}; }
     /// No port has a GID whose upper half is all ones, so LIDs live there.
     static constexpr Address lid(std::uint16_t value) { return {~std::uint64_t{0}, value}; }
 

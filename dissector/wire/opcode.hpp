@@ -43,7 +43,9 @@ struct OpcodeInfo {
 
     constexpr bool is_request() const { return operation <= Operation::placement; }
     constexpr bool is_response() const { return !is_request() && operation <= Operation::acknowledge; }
-    constexpr bool starts_message() const { return position == Position::only || position == Position::first; }
+    constexpr bool starts_message() const {
+        return position == Position::only || position == Position::first;
+    }
     constexpr bool ends_message() const { return position == Position::only || position == Position::last; }
 };
 

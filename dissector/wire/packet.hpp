@@ -1,11 +1,13 @@
 // The headers of one frame, as plain values.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
 #include "dissector/wire/address.hpp"
 #include "dissector/wire/aeth.hpp"
+#include "dissector/wire/bytes.hpp"
 #include "dissector/wire/opcode.hpp"
 
 namespace rdmascope::wire {
@@ -82,6 +84,11 @@ struct Packet {
     bool congestion_experienced() const { return network == Network::roce_v2 && (traffic_class & 3) == 3; }
     /// Bytes of the frame up to the end of the transport headers.
     std::uint32_t headers_end() const { return bth_offset + info.header_length; }
+    /// The part of the payload that was captured.
+    Bytes payload() const {
+        if (captured <= info.header_length) return {};
+        return {bth + info.header_length, std::min(payload_length, captured - info.header_length)};
+    }
 };
 
 }  // namespace rdmascope::wire

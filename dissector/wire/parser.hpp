@@ -37,11 +37,13 @@ public:
     /// On by default. Only whole packets can be checked.
     void check_icrc(bool on) { check_icrc_ = on; }
 
+    bool is_roce_port(std::uint16_t port) const { return ports_[port]; }
+    bool checks_icrc() const { return check_icrc_; }
+
     /// Fills `packet` and returns its content. Safe on any bytes; never throws or allocates.
     Content parse(LinkType link_type, Bytes frame, Packet& packet) const noexcept;
 
 private:
-    friend class Walk;
     std::bitset<65536> ports_;
     bool check_icrc_ = true;
 };

@@ -1,0 +1,38 @@
+#include "dissector/analysis/units.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <initializer_list>
+
+namespace rdmascope::analysis {
+namespace {
+
+/// Each unit is a thousand of the one before; the first has no fractions.
+std::string scaled(double value, std::initializer_list<std::string_view> units) {
+    const auto* unit = units.begin();
+    for (; std::abs(value) >= 999.5 && unit + 1 != units.end(); ++unit) value /= 1000;
+    const double size = std::abs(value);
+    const int decimals = unit == units.begin() || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+    return fmt::format("{:.{}f} {}", value, decimals, *unit);
+}
+
+}  // namespace
+
+std::string format_duration(Nanoseconds duration) {
+    return scaled(static_cast<double>(duration), {"ns", "us", "ms", "s"});
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+    return scaled(static_cast<double>(bytes), {"B", "kB", "MB", "GB", "TB"});
+}
+
+std::string format_rate(double bits_per_second) {
+    return scaled(bits_per_second, {"b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"});
+}
+
+std::string format_count(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
+}  // namespace rdmascope::analysis
