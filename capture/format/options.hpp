@@ -7,9 +7,9 @@
 #include <span>
 #include <string_view>
 
-namespace rdmascope::capture {
+#include "capture/format/pcapng_numbers.hpp"
 
-inline constexpr std::uint16_t comment_option = 1;
+namespace rdmascope::capture {
 
 template <class Integer, boost::endian::order Order>
 Integer load(const std::uint8_t* at) {
@@ -40,7 +40,7 @@ std::size_t for_each_option(std::span<const std::uint8_t> options, Visit&& visit
 template <class Visit>
 void for_each_comment(std::span<const std::uint8_t> options, Visit&& visit) {
     for_each_option(options, [&](std::uint16_t code, std::span<const std::uint8_t> value) {
-        if (code == comment_option) visit(as_text(value));
+        if (code == pcapng::opt_comment) visit(as_text(value));
     });
 }
 
