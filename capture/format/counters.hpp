@@ -1,0 +1,28 @@
+// An adapter's error counters, as rdmadump saves them in a capture. The words are part of the file format.
+//
+// The values at the start of a file are a comment on the interface's description block, and those at its
+// end a comment on the interface's statistics block:
+//
+//     Adapter counters: out_of_sequence=12 packet_seq_err=3
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rdmascope::capture::format {
+
+/// By the names that they have in sysfs.
+using Counters = std::map<std::string, std::uint64_t>;
+
+std::string counters_comment(const Counters& counters);
+
+/// Empty unless `comment` is such a list. Names hold only letters, digits and underscores.
+std::optional<Counters> parse_counters_comment(std::string_view comment);
+
+/// How far each counter in both lists rose. One that fell has wrapped or been reset, and is left out.
+Counters counters_change(const Counters& start, const Counters& end);
+
+}  // namespace rdmascope::capture::format
