@@ -1,0 +1,16 @@
+pkg_check_modules(SIMNIC_LIBRARIES REQUIRED IMPORTED_TARGET libpcap libdeflate)
+
+add_library(simnic_objects OBJECT
+    device.cpp flow.cpp frame_template.cpp generated_traffic.cpp host.cpp objects.cpp replayed_traffic.cpp
+    settings.cpp sysfs.cpp verbs_cq.cpp verbs_device.cpp verbs_memory.cpp verbs_qp.cpp)
+target_link_libraries(simnic_objects PUBLIC PkgConfig::SIMNIC_LIBRARIES fmt::fmt-header-only Threads::Threads)
+# The version script decides what is exported.
+set_target_properties(simnic_objects PROPERTIES CXX_VISIBILITY_PRESET default)
+target_compile_options(simnic_objects PRIVATE -fno-semantic-interposition)
+
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libibverbs.map)
+add_library(simnic SHARED)
+target_link_libraries(simnic PRIVATE simnic_objects)
+target_link_options(simnic PRIVATE LINKER:--version-script=${version_script})
+set_target_properties(simnic PROPERTIES
+    OUTPUT_NAME ibverbs SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simnic LINK_DEPENDS ${version_script})

@@ -1,0 +1,122 @@
+#include "tests/simnic/flow.hpp"
+
+#include "tests/simnic/device.hpp"
+
+namespace rdmascope::simnic {
+namespace {
+
+constexpr std::uint32_t prefetch_distance = 16;
+
+}  // namespace
+
+Tally& Tally::operator+=(const Tally& other) {
+    offered += other.offered;
+    delivered += other.delivered;
+    out_of_buffer += other.out_of_buffer;
+    oversize += other.oversize;
+    failed += other.failed;
+    naks += other.naks;
+    naks_delivered += other.naks_delivered;
+    finished = finished && other.finished;
+    return *this;
+}
+
+Flow::Flow(Qp& qp, std::unique_ptr<Traffic> traffic, const Settings& settings)
+    : ibv_flow{0, qp.context, 0},
+      qp_(qp),
+      settings_(settings),
+      traffic_(std::move(traffic)),
+      start_(now() + settings.delay),
+      flap_at_(settings.flap_at) {
+    tally_.finished = settings.link_down || traffic_->due() == Traffic::ended;
+}
+
+std::int64_t Flow::next_arrival() const {
+    return tally_.finished ? Traffic::ended : start_ + traffic_->due();
+}
+
+std::int64_t Flow::next_completion() const {
+    return qp_.filled != qp_.posted && qp_.true_state != IBV_QPS_INIT ? next_arrival() : Traffic::ended;
+}
+
+void Flow::advance(std::int64_t time, std::uint64_t limit) {
+    const std::uint64_t filled_before = qp_.filled;
+    const bool receiving = qp_.true_state == IBV_QPS_RTR || qp_.true_state == IBV_QPS_RTS;
+    if (qp_.true_state == IBV_QPS_ERR) tally_.finished = true;
+    while (qp_.filled - filled_before < limit) {
+        const std::int64_t due = next_arrival();
+        if (due > time) break;
+        if (flapping_) {
+            flapping_ = false;
+            qp_.owner->set_link(true);
+        }
+        if (tally_.offered == flap_at_ || tally_.offered == settings_.fatal_at) {
+            disturb();
+            continue;
+        }
+        ++tally_.offered;
+        tally_.naks += traffic_->is_injected_nak() ? 1 : 0;
+        if (receiving && qp_.filled != qp_.posted && qp_.receive(qp_.filled).posted_at <= due) {
+            deliver(due);
+        } else {
+            ++tally_.out_of_buffer;
+        }
+        traffic_->next();
+        if (traffic_->due() == Traffic::ended) tally_.finished = true;
+    }
+}
+
+void Flow::deliver(std::int64_t time) {
+    const std::uint64_t index = qp_.filled++;
+    const Receive& receive = qp_.receive(index);
+    __builtin_prefetch(qp_.segments_of(index + prefetch_distance)->data, 1);
+
+    const std::uint32_t length = traffic_->length();
+    ibv_wc_status status = IBV_WC_SUCCESS;
+    if (!receive.permitted) {
+        status = IBV_WC_LOC_PROT_ERR;
+    } else if (length > receive.capacity) {
+        status = IBV_WC_LOC_LEN_ERR;
+    } else {
+        traffic_->write({qp_.segments_of(index), receive.segment_count});
+    }
+
+    // Of a failed completion only the identifier and the status mean anything.
+    const bool good = status == IBV_WC_SUCCESS;
+    const bool completed =
+        qp_.cq().push({receive.wr_id, good ? time : 0, &qp_, good ? length : 0xdead'beef, status});
+    if (completed && good) {
+        ++tally_.delivered;
+        tally_.naks_delivered += traffic_->is_injected_nak() ? 1 : 0;
+        return;
+    }
+    const bool oversize = completed && status == IBV_WC_LOC_LEN_ERR;
+    ++(oversize ? tally_.oversize : tally_.failed);
+    if (!oversize || settings_.profile.length_error_is_fatal) {
+        qp_.flush();
+        tally_.finished = true;
+    }
+}
+
+void Flow::disturb() {
+    if (tally_.offered == flap_at_) {
+        flap_at_ = never;
+        start_ += settings_.flap_duration;
+        flapping_ = true;
+        qp_.owner->set_link(false);
+        return;
+    }
+    tally_.finished = true;
+    if (settings_.fatal == "cq") {
+        qp_.cq().fail();
+        return;
+    }
+    if (settings_.fatal == "qp") {
+        Context::of(context).raise({{.qp = &qp_}, IBV_EVENT_QP_FATAL});
+    } else {
+        qp_.owner->raise({{}, IBV_EVENT_DEVICE_FATAL});
+    }
+    qp_.flush();
+}
+
+}  // namespace rdmascope::simnic

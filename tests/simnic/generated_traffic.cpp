@@ -1,0 +1,186 @@
+// Healthy RC SEND traffic at an even pace. The connections take turns, one frame each.
+#include <endian.h>
+
+#include <bit>
+#include <vector>
+
+#include "tests/simnic/frame_template.hpp"
+#include "tests/simnic/traffic.hpp"
+
+namespace rdmascope::simnic {
+namespace {
+
+constexpr std::uint32_t roce_overhead = 58;
+/// FCS, preamble and gap between frames.
+constexpr std::uint32_t wire_overhead = 24;
+constexpr std::uint32_t packets_per_ack = 64;
+constexpr std::uint32_t go_back = 4;
+constexpr std::uint32_t oversize_length = 16'000;
+constexpr std::uint32_t psn_mask = 0xff'ffff;
+constexpr std::uint32_t psn_in_bth = 9;
+constexpr std::uint32_t msn_in_bth = 13;
+constexpr std::array<std::uint8_t, oversize_length> zeros{};
+
+enum Kind : std::uint8_t { first, middle, last, ack, nak };
+
+struct Connection {
+    /// By Kind.
+    std::array<FrameTemplate, 5> frames;
+    std::uint32_t first_psn;
+    /// Requests sent, less those to be sent again.
+    std::uint64_t sent = 0;
+    std::uint64_t most_sent = 0;
+    bool owes_ack = false;
+};
+
+class GeneratedTraffic final : public Traffic {
+public:
+    GeneratedTraffic(const TrafficSettings& settings, unsigned device)
+        : settings_(settings),
+          payload_((settings.frame - roce_overhead) & ~3U),
+          fills_mtu_(payload_ >= 256 && std::has_single_bit(payload_)),
+          interval_((settings.frame + wire_overhead) * 8 / settings.gbps),
+          next_nak_(settings.nak_every),
+          next_oversize_(settings.oversize_every),
+          request_psn_change_(payload_) {
+        connections_.reserve(settings.connections);
+        for (std::uint32_t i = 0; i < settings.connections; ++i) connections_.push_back(connect(i, device));
+        next();
+    }
+
+    void write(std::span<const Segment> segments) override {
+        if (frame_ == nullptr) {
+            write_oversize(segments);
+        } else if (hides_payload(segments)) {
+            // Nobody can check an ICRC that is discarded, so the payload may be whatever the buffer holds.
+            write_head(segments[0].data);
+        } else {
+            write_whole(segments);
+        }
+    }
+
+    void next() override {
+        if (count_ == settings_.packets) {
+            due_ = ended;
+            return;
+        }
+        due_ =
+            static_cast<std::int64_t>(static_cast<double>(static_cast<std::int64_t>(count_++)) * interval_);
+        is_injected_nak_ = false;
+        if (count_ == next_oversize_) {
+            next_oversize_ += settings_.oversize_every;
+            frame_ = nullptr;
+            length_ = oversize_length;
+            return;
+        }
+        Connection& connection = connections_[turn_];
+        if (++turn_ == settings_.connections) turn_ = 0;
+        kind_ = step(connection);
+        frame_ = &connection.frames[kind_];
+        length_ = frame_->length;
+    }
+
+private:
+    [[nodiscard]] Connection connect(std::uint32_t index, unsigned device) const {
+        const auto requester = static_cast<std::uint8_t>(2 * device + 1);
+        const auto responder = static_cast<std::uint8_t>(requester + 1);
+        const auto port = static_cast<std::uint16_t>(0xc000 + index);
+        const auto request = [&](Opcode opcode, bool ack_request) {
+            return FrameTemplate({settings_.infiniband, requester, responder, port, 0x8000 + index,
+                                  fills_mtu_ ? opcode : Opcode::send_only, ack_request, 0, payload_});
+        };
+        const auto response = [&](std::uint8_t syndrome) {
+            return FrameTemplate({settings_.infiniband, responder, requester, port, 0x100 + index,
+                                  Opcode::acknowledge, false, syndrome, 0});
+        };
+        // Steps of the golden ratio keep the connections' PSNs far apart.
+        return {{request(Opcode::send_first, false), request(Opcode::send_middle, false),
+                 request(Opcode::send_last, true), response(0x1f), response(0x60)},
+                (index + 1) * 0x9e'3779 & psn_mask};
+    }
+
+    /// Chooses the connection's next frame, and sets `psn_` and `msn_` for it.
+    Kind step(Connection& connection) {
+        const std::uint32_t position = connection.sent % packets_per_ack;
+        if (connection.owes_ack) {
+            connection.owes_ack = false;
+            number(connection, connection.sent - 1);
+            return ack;
+        }
+        if (count_ >= next_nak_ && position >= go_back && connection.sent > connection.most_sent) {
+            next_nak_ += settings_.nak_every;
+            is_injected_nak_ = true;
+            connection.most_sent = connection.sent;
+            connection.sent -= go_back;
+            number(connection, connection.sent);
+            return nak;
+        }
+        number(connection, connection.sent++);
+        connection.owes_ack = position == packets_per_ack - 1;
+        return connection.owes_ack ? last : position == 0 ? first : middle;
+    }
+
+    void number(const Connection& connection, std::uint64_t request) {
+        psn_ = (connection.first_psn + request) & psn_mask;
+        msn_ = (fills_mtu_ ? connection.sent / packets_per_ack : connection.sent) & psn_mask;
+    }
+
+    [[nodiscard]] bool hides_payload(std::span<const Segment> segments) const {
+        return segments.size() == 2 && segments[0].data != nullptr && segments[1].data == nullptr &&
+               segments[0].length >= FrameTemplate::head_size && segments[0].length <= frame_->icrc_offset;
+    }
+
+    void write_head(std::uint8_t* to) const {
+        std::memcpy(to, frame_->head.data(), FrameTemplate::head_size);
+        put(to + frame_->bth_offset + psn_in_bth, psn_, 3);
+        if (kind_ >= ack) put(to + frame_->bth_offset + msn_in_bth, msn_, 3);
+    }
+
+    void write_whole(std::span<const Segment> segments) const {
+        std::array<std::uint8_t, FrameTemplate::head_size> head{};
+        write_head(head.data());
+        const std::uint32_t in_head = std::min(length_, FrameTemplate::head_size);
+        scatter(segments, 0, std::span(head).first(in_head));
+        scatter(segments, in_head, std::span(zeros).first(length_ - in_head));
+        const std::uint32_t change =
+            kind_ >= ack ? response_psn_change_(psn_) ^ msn_change_(msn_) : request_psn_change_(psn_);
+        scatter(segments, frame_->icrc_offset,
+                std::bit_cast<std::array<std::uint8_t, 4>>(htole32(frame_->icrc ^ change)));
+    }
+
+    static void write_oversize(std::span<const Segment> segments) {
+        // The EtherType for local experiments.
+        constexpr std::array<std::uint8_t, 14> header{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 0x88, 0xb5};
+        scatter(segments, 0, zeros);
+        scatter(segments, 0, header);
+    }
+
+    TrafficSettings settings_;
+    std::uint32_t payload_;
+    /// Only a payload that is a path MTU can be part of a longer message.
+    bool fills_mtu_;
+    double interval_;
+    std::vector<Connection> connections_;
+    std::uint64_t count_ = 0;
+    std::uint64_t next_nak_;
+    std::uint64_t next_oversize_;
+    std::uint32_t turn_ = 0;
+
+    /// Null for an oversize frame.
+    const FrameTemplate* frame_ = nullptr;
+    Kind kind_ = first;
+    std::uint32_t psn_ = 0;
+    std::uint32_t msn_ = 0;
+
+    IcrcChange request_psn_change_;
+    IcrcChange response_psn_change_{4};
+    IcrcChange msn_change_{0};
+};
+
+}  // namespace
+
+std::unique_ptr<Traffic> generated_traffic(const TrafficSettings& settings, unsigned device) {
+    return std::make_unique<GeneratedTraffic>(settings, device);
+}
+
+}  // namespace rdmascope::simnic

@@ -1,0 +1,62 @@
+// The frames that arrive at a port.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+
+#include "tests/simnic/settings.hpp"
+
+namespace rdmascope::simnic {
+
+/// One scatter entry. Under the null key `data` is null, and its bytes are discarded.
+struct Segment {
+    std::uint8_t* data;
+    std::uint32_t length;
+};
+
+/// A cursor over frames in order of arrival.
+class Traffic {
+public:
+    static constexpr std::int64_t ended = std::numeric_limits<std::int64_t>::max();
+
+    virtual ~Traffic() = default;
+
+    /// When the current frame arrives, in nanoseconds after the first; `ended` after the last.
+    [[nodiscard]] std::int64_t due() const { return due_; }
+    [[nodiscard]] std::uint32_t length() const { return length_; }
+    [[nodiscard]] bool is_injected_nak() const { return is_injected_nak_; }
+
+    /// Writes the current frame into segments that have room for it.
+    virtual void write(std::span<const Segment> segments) = 0;
+    virtual void next() = 0;
+
+protected:
+    std::int64_t due_ = ended;
+    std::uint32_t length_ = 0;
+    bool is_injected_nak_ = false;
+};
+
+/// Copies `bytes` to `offset` of the buffer that the segments make up.
+inline void scatter(std::span<const Segment> segments, std::uint32_t offset,
+                    std::span<const std::uint8_t> bytes) {
+    for (const Segment& segment : segments) {
+        if (offset >= segment.length) {
+            offset -= segment.length;
+            continue;
+        }
+        const std::size_t count = std::min<std::size_t>(bytes.size(), segment.length - offset);
+        if (segment.data != nullptr) std::memcpy(segment.data + offset, bytes.data(), count);
+        bytes = bytes.subspan(count);
+        if (bytes.empty()) return;
+        offset = 0;
+    }
+}
+
+/// Each `device` index gets hosts of its own.
+std::unique_ptr<Traffic> generated_traffic(const TrafficSettings& settings, unsigned device);
+std::unique_ptr<Traffic> replayed_traffic(const TrafficSettings& settings);
+
+}  // namespace rdmascope::simnic
