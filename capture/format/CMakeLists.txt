@@ -3,7 +3,9 @@ find_package(Boost REQUIRED CONFIG)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
 
 add_library(capture_format STATIC
+    counters.cpp
     decompress.cpp
+    encoder.cpp
     input.cpp
     pcap_decoder.cpp
     pcapng_decoder.cpp
