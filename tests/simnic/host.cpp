@@ -24,10 +24,14 @@ bool has_capability(int capability) {
     return (sets.at(CAP_TO_INDEX(capability)).effective & CAP_TO_MASK(capability)) != 0;
 }
 
+/// Keeps only what setuid() needs, which the C library repeats in every thread.
 void drop_capabilities_of_this_thread() {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-    CapabilitySets none{};
-    syscall(SYS_capset, &header, none.data());
+    CapabilitySets sets{};
+    syscall(SYS_capget, &header, sets.data());
+    const std::uint32_t kept = sets[0].effective & (CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SETGID));
+    sets = {{{kept, kept, 0}}};
+    syscall(SYS_capset, &header, sets.data());
 }
 
 std::string members(const Tally& tally) {

@@ -92,6 +92,7 @@ void Sysfs::write(const fs::path& file, const std::string& text) const {
     std::error_code already_there;
     fs::create_directories(full.parent_path(), already_there);
     const int descriptor = open(full.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    if (descriptor < 0 && errno == EACCES) return;  // The program has become another user.
     if (descriptor < 0 || ::write(descriptor, line.data(), line.size()) < 0 ||
         ftruncate(descriptor, static_cast<off_t>(line.size())) != 0) {
         misuse("cannot write " + full.string());
