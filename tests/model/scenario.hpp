@@ -1,0 +1,145 @@
+// Everything that a seed decides before a run: the endpoints, their work, the link and the capture.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "tests/support/frames.hpp"
+
+namespace rdmascope::model {
+
+using Nanoseconds = std::int64_t;
+inline constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
+
+/// A PSN counted from its requester's first, so it never wraps.
+using Position = std::int64_t;
+
+enum class Verb : std::uint8_t { send, write, read, atomic };
+
+struct Message {
+    Verb verb = Verb::write;
+    Position first = 0;
+    /// The PSNs that it uses.
+    std::uint32_t packets = 1;
+    std::uint32_t length = 0;
+    Nanoseconds posted = 0;
+    bool immediate = false;
+    /// How often the responder finds no receive buffer for it.
+    int refusals = 0;
+    bool wrong_key = false;
+
+    Position end() const { return first + packets; }
+    bool fetches() const { return verb == Verb::read || verb == Verb::atomic; }
+};
+
+/// What one end of a connection asks of the other.
+struct Work {
+    testing::Sender sender;
+    std::uint32_t first_psn = 0;
+    std::vector<Message> messages;
+
+    Position end() const { return messages.empty() ? 0 : messages.back().end(); }
+    std::size_t index_at(Position position) const;
+    const Message& at(Position position) const { return messages[index_at(position)]; }
+};
+
+struct Connection {
+    /// By host.
+    std::array<Work, 2> work;
+    bool uses_cm = false;
+    /// Starts when all others have ended, on the QP numbers of the first.
+    bool reuses_qps = false;
+};
+
+enum class Recovery : std::uint8_t {
+    go_back_n,
+    /// The responder keeps what follows a hole and NAKs the hole; only that is resent.
+    selective_repeat,
+    /// Both ends keep what follows a hole and say nothing; only the timer mends it.
+    out_of_order_placement,
+};
+
+enum class IpIds : std::uint8_t { zero, per_host, per_qp };
+
+/// How both adapters behave.
+struct Adapter {
+    Recovery recovery = Recovery::go_back_n;
+    IpIds ip_ids = IpIds::zero;
+    /// Between two packets that a host sends.
+    Nanoseconds spacing = 0;
+    Nanoseconds timeout = 0;
+    /// The timeout doubles with each retry.
+    bool adaptive = false;
+    int retry_count = 7;
+    std::size_t queue_depth = 1;
+    int fetch_depth = 1;
+    Position packet_window = 128;
+    /// Asks for an ACK at every nth packet of a message, as well as at its last.
+    std::uint32_t ack_interval = 64;
+    /// One ACK for this many that were asked for, or after `ack_delay`.
+    int coalesce = 1;
+    Nanoseconds ack_delay = 0;
+    std::uint8_t rnr_timer = 1;
+    /// Goes back to the first packet of a SEND or WRITE, not to the one that is missing.
+    bool resends_whole_messages = false;
+    /// Soft-RoCE acknowledges each repeated packet, follows an RNR NAK with a sequence NAK, and starts the
+    /// answer to a resumed READ with a Middle packet.
+    bool soft_roce = false;
+    bool port_per_packet = false;
+};
+
+/// Chances are per packet, and each fault strikes on either side of the capture point.
+struct Link {
+    Nanoseconds round_trip = 0;
+    /// Keeps the order of packets, unless `sprays`.
+    Nanoseconds jitter = 0;
+    bool sprays = false;
+    double loss = 0;
+    /// The chance that the packet after a lost one is lost too.
+    double burst = 0;
+    double delay = 0;
+    double copy = 0;
+    double corruption = 0;
+    double congestion = 0;
+    Nanoseconds outage_from = never;
+    Nanoseconds outage_to = never;
+    std::uint32_t largest_payload = 4096;
+    /// The host on whose side of the capture point outages and the size limit are.
+    int broken_side = 0;
+};
+
+struct Tap {
+    /// From 0 at the first host to 1 at the second.
+    double place = 0;
+    /// The share of the packets that pass before the capture starts, and after it stops.
+    double skipped_head = 0;
+    double skipped_tail = 0;
+    double miss = 0;
+    double miss_burst = 0;
+    std::array<bool, 2> sees_host{true, true};
+    bool mirrors_twice = false;
+    bool headers_only = false;
+    Nanoseconds resolution = 1;
+
+    bool one_sided() const { return !sees_host[0] || !sees_host[1]; }
+    /// Has every packet of both directions from the start, once.
+    bool complete() const { return skipped_head == 0 && miss == 0 && !one_sided() && !mirrors_twice; }
+};
+
+struct Scenario {
+    std::uint64_t seed = 0;
+    testing::Fabric fabric = testing::Fabric::ipv4;
+    Adapter adapter;
+    Link link;
+    Tap tap;
+    std::vector<Connection> connections;
+    /// A word for each choice that is not the plainest, for people and for picking runs.
+    std::vector<std::string> traits;
+};
+
+Scenario make_scenario(std::uint64_t seed);
+
+}  // namespace rdmascope::model

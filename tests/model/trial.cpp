@@ -1,0 +1,129 @@
+#include "tests/model/trial.hpp"
+
+#include <algorithm>
+
+#include "dissector/wire/parser.hpp"
+#include "tests/support/pcap_file.hpp"
+
+namespace rdmascope::model {
+namespace {
+
+using analysis::Flag;
+
+Nanoseconds capture_time(const Trial& trial, const Labelled& frame) {
+    constexpr Nanoseconds epoch = 1'700'000'000'000'000'000;
+    return epoch + frame.time - frame.time % trial.scenario.tap.resolution;
+}
+
+/// Returns the length on the wire.
+std::uint32_t capture_bytes(const Trial& trial, const Labelled& frame, testing::Bytes& bytes) {
+    const Transmission& sent = trial.history.sent[frame.serial];
+    const testing::Draft& draft = sent.packet.draft;
+    const bool cut = trial.scenario.tap.headers_only && sent.packet.role != Role::management;
+    const bool damaged = sent.fault == Fault::corrupted && sent.before_tap;
+    return encode(damaged ? draft.corrupted() : draft, bytes, cut ? headers_length(draft) : ~0U);
+}
+
+void analyse(Trial& trial) {
+    static const wire::Parser parser;
+    const auto link_type = static_cast<wire::LinkType>(testing::link_type(trial.scenario.fabric));
+    analysis::Engine engine;
+    analysis::Frame frame;
+    testing::Bytes bytes;
+    for (const Labelled& labelled : trial.truth.frames) {
+        analysis::Flags& flags = trial.flags.emplace_back();
+        if (labelled.capture != Capture::kept) continue;
+        capture_bytes(trial, labelled, bytes);
+        parser.parse(link_type, bytes, frame.packet);
+        ++frame.number;
+        frame.time = capture_time(trial, labelled);
+        flags = engine.analyse(frame).flags;
+    }
+    trial.report = engine.report();
+}
+
+void check_flags(Trial& trial) {
+    analysis::FrameNumber number = 0;
+    for (std::size_t i = 0; i < trial.flags.size(); ++i) {
+        const Labelled& frame = trial.truth.frames[i];
+        number += frame.capture == Capture::kept;
+        for (const auto& definition : analysis::flag_definitions) {
+            const Flag flag = definition.flag;
+            if (!trial.flags[i].has(flag) || frame.due.has(flag) || frame.excused.has(flag)) continue;
+            const std::string what = definition.name + (" on frame " + std::to_string(number));
+            const bool places_loss = flag == Flag::lost_before_capture || flag == Flag::lost_after_capture;
+            if (trial.truth.healthy) trial.violations.push_back({Property::no_false_alarm, what});
+            if (places_loss && trial.scenario.tap.complete())
+                trial.violations.push_back({Property::right_side, what});
+        }
+    }
+}
+
+void check_findings(Trial& trial) {
+    for (const analysis::Finding& finding : trial.report.findings) {
+        const auto kind = static_cast<std::size_t>(finding.kind);
+        trial.found.set(kind);
+        const bool is_alarm =
+            finding.severity != analysis::Severity::info && finding.kind != analysis::FindingKind::congestion;
+        if (trial.truth.healthy && (is_alarm || !trial.truth.justified[kind])) {
+            trial.violations.push_back({Property::no_false_alarm, std::string(name(finding.kind)) +
+                                                                      " as a finding of severity " +
+                                                                      std::string(name(finding.severity))});
+        }
+    }
+}
+
+void check_pairs(Trial& trial) {
+    const auto& connections = trial.scenario.connections;
+    // By the QP number at the first host, which a connection that reuses it shares.
+    std::map<std::uint32_t, std::array<bool, 2>> directions;
+    for (const Labelled& frame : trial.truth.frames) {
+        const Transmission& sent = trial.history.sent[frame.serial];
+        if (frame.capture == Capture::kept)
+            directions[connections[sent.connection].work[0].sender.qpn][sent.host] = true;
+    }
+    std::set<std::uint32_t> right;
+    for (const analysis::Connection& reported : trial.report.connections) {
+        if (reported.pairing == analysis::Pairing::none || !reported.a.qpn || !reported.b.qpn) continue;
+        const auto [first, second] = reported.a.address < reported.b.address
+                                         ? std::pair(*reported.a.qpn, *reported.b.qpn)
+                                         : std::pair(*reported.b.qpn, *reported.a.qpn);
+        const auto connection =
+            std::ranges::find(connections, first, [](const Connection& c) { return c.work[0].sender.qpn; });
+        if (connection != connections.end() && connection->work[1].sender.qpn == second) {
+            right.insert(first);
+            continue;
+        }
+        ++trial.pairs.wrong;
+        // A provisional pairing is reported as a guess.
+        if (reported.pairing == analysis::Pairing::provisional) continue;
+        trial.violations.push_back(
+            {Property::right_pairing, "pairing of stream " + std::to_string(reported.stream)});
+    }
+    for (const auto& [qpn, seen] : directions)
+        trial.pairs.visible += (seen[0] && seen[1]) || right.contains(qpn);
+    trial.pairs.right = right.size();
+}
+
+}  // namespace
+
+Trial::Trial(Scenario chosen)
+    : scenario(std::move(chosen)), history(simulate(scenario)), truth(find_truth(scenario, history)) {
+    analyse(*this);
+    check_flags(*this);
+    check_findings(*this);
+    check_pairs(*this);
+}
+
+void Trial::write_pcap(const std::string& path) const {
+    testing::PcapFile file(path, testing::link_type(scenario.fabric));
+    testing::Bytes bytes;
+    for (const Labelled& frame : truth.frames) {
+        if (frame.capture != Capture::kept) continue;
+        const std::uint32_t length = capture_bytes(*this, frame, bytes);
+        file.write(capture_time(*this, frame), bytes, length);
+    }
+    file.close();
+}
+
+}  // namespace rdmascope::model

@@ -1,0 +1,47 @@
+// One seed from start to end: simulated, captured as bytes, parsed, analysed and judged.
+#pragma once
+
+#include <string>
+
+#include "dissector/analysis/engine.hpp"
+#include "tests/model/truth.hpp"
+
+namespace rdmascope::model {
+
+enum class Property : std::uint8_t { no_false_alarm, right_side, right_pairing };
+inline constexpr std::array property_names{"no alarm on a healthy run, however it is captured",
+                                           "no loss on the wrong side of a complete capture",
+                                           "no pairing wrong"};
+
+struct Violation {
+    Property property;
+    std::string what;
+};
+
+struct Pairs {
+    /// Connections with packets of both directions in the capture.
+    std::size_t visible = 0;
+    std::size_t right = 0;
+    std::size_t wrong = 0;
+};
+
+struct Trial {
+    explicit Trial(Scenario chosen);
+
+    void write_pcap(const std::string& path) const;
+
+    Scenario scenario;
+    History history;
+    Truth truth;
+    /// The engine's flags for each of `truth.frames`.
+    std::vector<analysis::Flags> flags;
+    analysis::Report report;
+    Kinds found;
+    Pairs pairs;
+    std::vector<Violation> violations;
+};
+
+/// The run for a person: each packet with the truth beside the engine's flags, then connections and findings.
+void show(const Trial& trial);
+
+}  // namespace rdmascope::model

@@ -1,0 +1,302 @@
+#include "tests/model/truth.hpp"
+
+#include <algorithm>
+
+#include "tests/support/random.hpp"
+
+namespace rdmascope::model {
+namespace {
+
+using analysis::FindingKind;
+using analysis::Flag;
+
+std::vector<Labelled> capture(const Scenario& scenario, const History& history) {
+    const Tap& tap = scenario.tap;
+    testing::Random random(scenario.seed ^ 0x5eed'0000'0000);
+    std::vector<Labelled> frames;
+    const auto total = static_cast<double>(history.passed.size());
+    bool missing = false;
+    for (std::size_t i = 0; i < history.passed.size(); ++i) {
+        const auto [time, serial] = history.passed[i];
+        const bool inside = i >= tap.skipped_head * total && i < (1 - tap.skipped_tail) * total &&
+                            tap.sees_host[history.sent[serial].host];
+        for (int copy = 0; copy <= (inside && tap.mirrors_twice ? 1 : 0); ++copy) {
+            missing = random.chance(missing ? std::max(tap.miss, tap.miss_burst) : tap.miss);
+            frames.push_back({time + copy * scenario.adapter.spacing / 8, serial,
+                              !inside   ? Capture::outside
+                              : missing ? Capture::missed
+                                        : Capture::kept});
+        }
+    }
+    std::ranges::stable_sort(frames, {}, &Labelled::time);
+    return frames;
+}
+
+/// The packets of one kind in one PSN space, as the capture has them so far.
+struct Sequence {
+    std::optional<Position> first;
+    Position frontier = 0;
+    Position previous_end = 0;
+    std::uint32_t previous_ordinal = 0;
+    std::set<Position> seen;
+    /// Passed the capture point and is not in the capture.
+    std::set<Position> unseen;
+
+    /// The sender is going over old PSNs again, and the packet that it sent before this one is not here.
+    bool skips_within_pass(const Packet& packet) const {
+        return packet.ordinal != previous_ordinal + 1 && packet.position != previous_end;
+    }
+    void add(const Packet& packet) {
+        if (!first) first = packet.position;
+        previous_end = packet.position + packet.span;
+        previous_ordinal = packet.ordinal;
+        frontier = std::max(frontier, previous_end);
+        for (Position position = packet.position; position < previous_end; ++position) seen.insert(position);
+    }
+};
+
+struct Space {
+    Sequence requests;
+    Sequence data;
+    Position acknowledged = 0;
+    std::uint32_t timer_round = 0;
+    std::optional<Position> refused;
+};
+
+class Labeller {
+public:
+    Labeller(const Scenario& scenario, const History& history)
+        : scenario_(scenario),
+          history_(history),
+          spaces_(scenario.connections.size()),
+          in_capture_(history.sent.size()),
+          frames_of_(scenario.connections.size()) {}
+
+    void label(Labelled& frame) {
+        const Transmission& sent = history_.sent[frame.serial];
+        const Packet& packet = sent.packet;
+        Space& space = spaces_[sent.connection][sent.requester()];
+        if (frame.capture != Capture::kept) {
+            if (packet.role == Role::request) space.requests.unseen.insert(packet.position);
+            if (packet.role == Role::data) space.data.unseen.insert(packet.position);
+            return;
+        }
+        const bool damaged = sent.fault == Fault::corrupted && sent.before_tap && !scenario_.tap.headers_only;
+        if (in_capture_[frame.serial]) {
+            label_copy(packet, damaged, frame);
+            return;
+        }
+        in_capture_[frame.serial] = true;
+        if ((packet.draft.traffic_class & 3) == 3) frame.due.set(Flag::ecn_ce);
+        if (packet.role == Role::cnp) frame.due.set(Flag::cnp);
+        label_restart(sent, frame);
+        if (packet.role == Role::request) {
+            label_request(sent, space, frame);
+        } else if (packet.role < Role::cnp) {
+            label_response(sent, space, frame);
+        }
+        if (damaged) {
+            // The headers of a damaged packet need not be believed.
+            frame.excused = frame.due;
+            frame.due = {Flag::bad_icrc};
+        }
+    }
+
+private:
+    const Work& work_of(const Transmission& sent) const {
+        return scenario_.connections[sent.connection].work[sent.requester()];
+    }
+
+    static void label_copy(const Packet& packet, bool damaged, Labelled& frame) {
+        const bool atomic = (packet.draft.opcode & 0x1f) == testing::op::atomic_acknowledge;
+        if (damaged) frame.excused.set(Flag::bad_icrc);
+        if (packet.role == Role::cnp) frame.excused.set(Flag::cnp);
+        if (packet.role != Role::request && (packet.draft.traffic_class & 3) == 3)
+            frame.excused.set(Flag::ecn_ce);
+        if (packet.role == Role::ack) return;
+        (damaged || atomic || packet.role >= Role::cnp ? frame.excused : frame.due).set(Flag::duplicate);
+    }
+
+    void label_restart(const Transmission& sent, Labelled& frame) {
+        const Connection& connection = scenario_.connections[sent.connection];
+        const bool is_management = sent.packet.role == Role::management;
+        const bool is_first =
+            !is_management && sent.packet.role != Role::cnp && frames_of_[sent.connection]++ == 0;
+        if (!connection.reuses_qps || (!is_first && !is_management)) return;
+        const bool old_one_seen = frames_of_[0] > 0;
+        (old_one_seen && !connection.uses_cm ? frame.due : frame.excused).set(Flag::restart);
+    }
+
+    void label_request(const Transmission& sent, Space& space, Labelled& frame) {
+        const Packet& packet = sent.packet;
+        Sequence& requests = space.requests;
+        if (requests.first && packet.position > std::max(requests.frontier, space.acknowledged)) {
+            frame.due.set(Flag::psn_gap);
+        } else if (packet.position > 0 && requests.skips_within_pass(packet) &&
+                   (packet.resent || packet.position >= requests.frontier)) {
+            frame.excused.set(Flag::psn_gap);
+        }
+        const bool overtaken = requests.first && packet.position < requests.frontier;
+        if (packet.resent) {
+            frame.due.set(Flag::retransmission);
+        } else if (overtaken && !requests.seen.contains(packet.position)) {
+            frame.due.set(Flag::out_of_order);
+        } else if (overtaken) {
+            // Overtaken by its own retransmission.
+            frame.excused.set(Flag::out_of_order);
+            frame.excused.set(Flag::retransmission);
+        }
+        if (packet.timer_round > space.timer_round) {
+            frame.due.set(Flag::timeout);
+            space.timer_round = packet.timer_round;
+        }
+        requests.add(packet);
+    }
+
+    void label_response(const Transmission& sent, Space& space, Labelled& frame) {
+        const Packet& packet = sent.packet;
+        if (packet.role == Role::data) label_data(sent, space, frame);
+        if (packet.role == Role::sequence_nak) label_loss(sent, space, frame);
+        if (packet.role == Role::fatal_nak) frame.due.set(Flag::nak_fatal);
+        if (packet.role == Role::rnr_nak) {
+            frame.due.set(Flag::nak_rnr);
+            space.refused = packet.position;
+        }
+        const Position limit = packet.position + (packet.role <= Role::ack ? 1 : 0);
+        const Sequence& requests = space.requests;
+        for (Position position = space.acknowledged; position < limit; ++position) {
+            if (requests.first && position > *requests.first && !requests.seen.contains(position)) {
+                frame.due.set(Flag::missed_by_capture);
+            }
+        }
+        // As true, though not what the flag is defined by: the capture lacks another pass, or a response.
+        for (const Sequence* sequence : {&space.requests, &space.data}) {
+            const auto from = sequence == &requests ? space.acknowledged : 0;
+            const auto found = sequence->unseen.lower_bound(from);
+            const bool lacks = found != sequence->unseen.end() && *found <= packet.position;
+            if (lacks && scenario_.tap.miss > 0) frame.excused.set(Flag::missed_by_capture);
+        }
+        space.acknowledged = std::max(space.acknowledged, limit);
+    }
+
+    void label_data(const Transmission& sent, Space& space, Labelled& frame) {
+        const Packet& packet = sent.packet;
+        const Work& work = work_of(sent);
+        const Message& message = work.at(packet.position);
+        Sequence& data = space.data;
+        if (packet.replayed && packet.resent) frame.due.set(Flag::replayed_response);
+        if (packet.replayed != packet.resent) frame.excused.set(Flag::replayed_response);
+        // Due only within or between READs whose requests or earlier responses are in the capture.
+        for (Position position = data.frontier; position < packet.position; ++position) {
+            const Message& skipped = work.at(position);
+            if (!skipped.fetches()) continue;
+            const bool known = data.first && (space.requests.seen.contains(position) || &skipped == &message);
+            const bool reads = skipped.verb == Verb::read && message.verb == Verb::read;
+            (known && reads ? frame.due : frame.excused).set(Flag::psn_gap);
+        }
+        if (data.first && data.skips_within_pass(packet) &&
+            (packet.replayed || packet.position >= data.frontier)) {
+            frame.excused.set(Flag::psn_gap);
+        }
+        if (!packet.replayed && data.first && packet.position < data.frontier) {
+            const bool fills = !data.seen.contains(packet.position);
+            (fills && message.verb == Verb::read ? frame.due : frame.excused).set(Flag::out_of_order);
+            if (!fills) frame.excused.set(Flag::replayed_response);
+        }
+        data.add(packet);
+    }
+
+    /// The side follows from what became of the last copy of the PSN that was sent before the packet that
+    /// drew the NAK.
+    void label_loss(const Transmission& nak, const Space& space, Labelled& frame) const {
+        frame.due.set(Flag::nak_seq);
+        const Position position = nak.packet.position;
+        const auto before = history_.sent.rend() - static_cast<std::ptrdiff_t>(nak.packet.provoked_by);
+        const auto request = std::find_if(before, history_.sent.rend(), [&](const Transmission& sent) {
+            return sent.connection == nak.connection && sent.host != nak.host &&
+                   sent.packet.role == Role::request && sent.packet.position == position;
+        });
+        const Fault fault = request->fault;
+        if (fault == Fault::lost || fault == Fault::too_large ||
+            (fault == Fault::corrupted && !request->before_tap)) {
+            frame.due.set(request->before_tap ? Flag::lost_before_capture : Flag::lost_after_capture);
+        } else if (fault == Fault::corrupted || (fault == Fault::delayed && request->before_tap)) {
+            // It passed the capture point, but damaged or late.
+            frame.excused.set(Flag::lost_before_capture);
+            frame.excused.set(Flag::lost_after_capture);
+        } else if (fault == Fault::delayed || space.refused != position) {
+            // The receiver discarded it.
+            frame.excused.set(Flag::lost_after_capture);
+        }
+    }
+
+    const Scenario& scenario_;
+    const History& history_;
+    std::vector<std::array<Space, 2>> spaces_;
+    std::vector<bool> in_capture_;
+    std::vector<std::size_t> frames_of_;
+};
+
+void allow(Kinds& kinds, FindingKind kind, bool condition = true) {
+    if (condition) kinds.set(static_cast<std::size_t>(kind));
+}
+
+void find_causes(const Scenario& scenario, const History& history, Truth& truth) {
+    Kinds& kinds = truth.justified;
+    for (const auto& [packet, connection, host, fault, before_tap] : history.sent) {
+        const bool is_nak = packet.role >= Role::sequence_nak && packet.role <= Role::fatal_nak;
+        truth.healthy &= fault == Fault::none && !packet.resent && !is_nak;
+        allow(kinds, FindingKind::network_loss,
+              fault == Fault::lost || fault == Fault::too_large || fault == Fault::corrupted);
+        allow(kinds, FindingKind::timeout, packet.timer_round != 0);
+        allow(kinds, FindingKind::mtu_black_hole, fault == Fault::too_large);
+        allow(kinds, FindingKind::receiver_not_ready, packet.role == Role::rnr_nak);
+        allow(kinds, FindingKind::remote_error, packet.role == Role::fatal_nak);
+        allow(kinds, FindingKind::corruption, fault == Fault::corrupted);
+        allow(kinds, FindingKind::reordering, fault == Fault::delayed || scenario.link.sprays);
+        allow(kinds, FindingKind::duplication, fault == Fault::copied || scenario.tap.mirrors_twice);
+        allow(kinds, FindingKind::congestion, (packet.draft.traffic_class & 3) == 3);
+        // A capture that stops during the retries cannot know that they end well.
+        allow(kinds, FindingKind::no_response, packet.timer_round != 0 && scenario.tap.skipped_tail > 0);
+    }
+    allow(kinds, FindingKind::no_response, history.retries_exceeded);
+    allow(kinds, FindingKind::capture_loss, scenario.tap.miss > 0);
+    allow(kinds, FindingKind::one_sided_capture, scenario.tap.one_sided());
+}
+
+void find_evidence(const Scenario& scenario, const History& history, Truth& truth) {
+    Kinds& kinds = truth.due;
+    const bool black_hole = truth.justified[static_cast<std::size_t>(FindingKind::mtu_black_hole)];
+    const bool ends_in_view = history.retries_exceeded && scenario.tap.skipped_tail == 0;
+    for (const Labelled& frame : truth.frames) {
+        const analysis::Flags due = frame.due;
+        allow(kinds, FindingKind::network_loss,
+              !black_hole && due.any_of({Flag::lost_before_capture, Flag::lost_after_capture}));
+        allow(kinds, FindingKind::timeout, due.has(Flag::timeout) && !history.retries_exceeded);
+        allow(kinds, FindingKind::no_response, due.has(Flag::timeout) && ends_in_view && !black_hole);
+        allow(kinds, FindingKind::mtu_black_hole, due.has(Flag::timeout) && ends_in_view && black_hole);
+        allow(kinds, FindingKind::receiver_not_ready, due.has(Flag::nak_rnr));
+        allow(kinds, FindingKind::remote_error, due.has(Flag::nak_fatal));
+        allow(kinds, FindingKind::corruption, due.has(Flag::bad_icrc));
+        allow(kinds, FindingKind::reordering, due.has(Flag::out_of_order));
+        allow(kinds, FindingKind::duplication, due.has(Flag::duplicate));
+        allow(kinds, FindingKind::congestion, due.any_of({Flag::cnp, Flag::ecn_ce}));
+        allow(kinds, FindingKind::capture_loss, due.has(Flag::missed_by_capture));
+        allow(kinds, FindingKind::one_sided_capture,
+              frame.capture == Capture::kept && scenario.tap.one_sided());
+    }
+    kinds &= truth.justified;
+}
+
+}  // namespace
+
+Truth find_truth(const Scenario& scenario, const History& history) {
+    Truth truth{.frames = capture(scenario, history)};
+    Labeller labeller(scenario, history);
+    for (Labelled& frame : truth.frames) labeller.label(frame);
+    find_causes(scenario, history, truth);
+    find_evidence(scenario, history, truth);
+    return truth;
+}
+
+}  // namespace rdmascope::model
