@@ -1,1 +1,7 @@
 add_subdirectory(format)
+
+# Live capture is Linux only, and only rdmadump needs it.
+if(RDMASCOPE_RDMADUMP)
+    add_subdirectory(system)
+    add_subdirectory(verbs)
+endif()

@@ -45,6 +45,8 @@ struct Port {
 
     /// "mlx5_0:1".
     std::string name() const;
+    /// "rdma-mlx5_0-1".
+    std::string extcap_name() const;
     /// "eth2, 100 Gb/s, up".
     std::string summary() const;
 };

@@ -1,0 +1,14 @@
+pkg_check_modules(libibverbs REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(libmnl REQUIRED IMPORTED_TARGET libmnl)
+
+add_library(capture_verbs STATIC
+    clock.cpp
+    devices.cpp
+    failure.cpp
+    private_counter.cpp
+    queue.cpp
+    receiver.cpp
+    sniffer.cpp
+)
+target_link_libraries(capture_verbs PUBLIC capture_format
+                      PRIVATE capture_system PkgConfig::libibverbs PkgConfig::libmnl fmt::fmt-header-only)

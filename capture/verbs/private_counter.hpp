@@ -1,0 +1,37 @@
+// A counter set for one QP alone, through RDMA netlink, as `rdma statistic qp bind` makes it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace rdmascope::capture::verbs {
+
+/// Sends one netlink message and returns the reply, or nothing.
+using NetlinkExchange = std::function<std::vector<std::uint8_t>(std::span<const std::uint8_t>)>;
+
+/// Talks to the kernel's RDMA subsystem, on a socket that lasts as long as the function does.
+NetlinkExchange open_rdma_netlink();
+
+/// The kernel frees it together with the QP.
+class PrivateCounter {
+public:
+    /// The QP must be in RESET: later the kernel agrees, but counts nothing before RTS. Fails without
+    /// CAP_NET_ADMIN, and on a port whose counters are in automatic mode.
+    static std::optional<PrivateCounter> bind(NetlinkExchange exchange, std::uint32_t device_index,
+                                              std::uint32_t port, std::uint32_t qpn);
+
+    /// Needs no privileges.
+    std::optional<std::uint64_t> read(std::string_view name) const;
+
+private:
+    NetlinkExchange exchange_;
+    std::uint32_t device_index_ = 0;
+    std::uint32_t port_ = 0;
+    std::uint32_t id_ = 0;
+};
+
+}  // namespace rdmascope::capture::verbs

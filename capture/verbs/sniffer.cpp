@@ -1,0 +1,241 @@
+#include "capture/verbs/sniffer.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <sys/socket.h>
+
+#include <thread>
+
+#include "capture/system/descriptor.hpp"
+#include "capture/system/time.hpp"
+#include "capture/verbs/failure.hpp"
+#include "capture/verbs/receiver.hpp"
+
+namespace rdmascope::capture::verbs {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint32_t link_type_ethernet = 1;
+constexpr std::uint32_t link_type_erf = 197;
+constexpr std::string_view drop_counter = "out_of_buffer";
+
+Handle<ibv_context> open_device(const Port& port) {
+    const DeviceList list;
+    int error = ENODEV;
+    for (ibv_device* device : list.devices()) {
+        if (ibv_get_device_name(device) != port.device) continue;
+        if (Handle<ibv_context> context{ibv_open_device(device)}) return context;
+        error = errno;
+    }
+    throw StepError(port.name(), Step::open_device, error);
+}
+
+ibv_device_attr_ex query_device(ibv_context* context, const Port& port) {
+    ibv_device_attr_ex device{};
+    const int error = ibv_query_device_ex(context, nullptr, &device);
+    if (error != 0) throw StepError(port.name(), Step::open_device, error);
+    return device;
+}
+
+/// The tightest of a few tries: the thread may be interrupted between the two clocks.
+std::optional<ClockSample> sample_clocks(ibv_context* context) {
+    std::optional<ClockSample> best;
+    std::int64_t tightest = 0;
+    for (int attempt = 0; attempt < 5; ++attempt) {
+        ibv_values_ex values{.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
+        const std::int64_t before = system_time();
+        const int error = ibv_query_rt_values_ex(context, &values);
+        const std::int64_t spread = system_time() - before;
+        if (error != 0 || (values.comp_mask & IBV_VALUES_MASK_RAW_CLOCK) == 0) return std::nullopt;
+        if (best && spread >= tightest) continue;
+        tightest = spread;
+        // Despite its type, raw_clock holds ticks.
+        best = {static_cast<std::uint64_t>(values.raw_clock.tv_nsec), before + spread / 2};
+    }
+    return best;
+}
+
+std::optional<ClockCalibration> calibrate(ibv_context* context, const ibv_device_attr_ex& device) {
+    if (device.hca_core_clock == 0 || device.completion_timestamp_mask == 0) return std::nullopt;
+    const std::optional<ClockSample> first = sample_clocks(context);
+    if (!first) return std::nullopt;
+    return ClockCalibration(device.hca_core_clock, device.completion_timestamp_mask, *first);
+}
+
+class FlowSniffer final : public Sniffer {
+public:
+    FlowSniffer(const Port& port, const SourceOptions& options)
+        : port_(port),
+          context_(open_device(port)),
+          device_(query_device(context_.get(), port)),
+          calibration_(calibrate(context_.get(), device_)),
+          queue_(context_.get(), port, options.snap_length, device_, calibration_.has_value()),
+          receiver_(queue_, port.infiniband) {
+        fcntl(context_->async_fd, F_SETFL, fcntl(context_->async_fd, F_GETFL) | O_NONBLOCK);
+        if (!features().hardware_timestamps) calibration_.reset();
+        follow_clock();
+        if (options.promiscuous && !port.infiniband) become_promiscuous();
+        describe();
+        warn_of_limits();
+    }
+
+    const SnifferFeatures& features() const override { return queue_.features(); }
+    const format::InterfaceDescription& description() const override { return description_; }
+    std::chrono::milliseconds delivery_delay() const override { return 2ms; }
+    std::span<const Record> next() override { return receiver_.next(); }
+    void wait(std::chrono::milliseconds limit) override { receiver_.wait(limit); }
+
+    void start() override {
+        last_count_ = read_drop_counter();
+        ibv_flow_attr attributes{};
+        attributes.type = IBV_FLOW_ATTR_SNIFFER;
+        attributes.size = sizeof attributes;
+        attributes.port = port_.number;
+        flow_.reset(ibv_create_flow(queue_.qp(), &attributes));
+        if (const int error = errno; !flow_) throw StepError(port_.name(), Step::create_flow, error);
+    }
+
+    void stop() override {
+        if (!flow_) return;
+        flow_.reset();
+        // The kernel caches the port's counters for 10 ms, rounded up to a tick of at most as much.
+        std::this_thread::sleep_for(25ms);
+        count_ring_drops();
+        stopped_ = true;
+    }
+
+    SourceDrops drops() override {
+        if (!stopped_) count_ring_drops();
+        SourceDrops drops{.oversize = receiver_.oversize()};
+        if (last_count_) drops.ring = ring_drops_;
+        drops.ring_is_upper_bound = last_count_ && !features().private_counter;
+        return drops;
+    }
+
+    std::vector<SourceEvent> events() override {
+        if (std::chrono::steady_clock::now() >= next_calibration_) follow_clock();
+        for (ibv_async_event event{}; ibv_get_async_event(context_.get(), &event) == 0;) {
+            report(event);
+            // Destroying a QP or CQ waits for its events to be acknowledged.
+            ibv_ack_async_event(&event);
+        }
+        if (const char* cause = receiver_.failure()) report_failure(cause);
+        return std::exchange(events_, {});
+    }
+
+private:
+    std::optional<std::uint64_t> read_drop_counter() const {
+        if (queue_.private_counter()) return queue_.private_counter()->read(drop_counter);
+        return read_counter(port_, drop_counter);
+    }
+
+    void count_ring_drops() {
+        const std::optional<std::uint64_t> count = last_count_ ? read_drop_counter() : std::nullopt;
+        if (!count) return;
+        // The adapter's counter has 32 bits.
+        ring_drops_ += static_cast<std::uint32_t>(*count - *last_count_);
+        last_count_ = count;
+    }
+
+    void follow_clock() {
+        next_calibration_ = std::chrono::steady_clock::now() + 1s;
+        if (!calibration_) return;
+        if (const std::optional<ClockSample> sample = sample_clocks(context_.get()))
+            calibration_->update(*sample);
+        receiver_.set_clock(calibration_->line());
+    }
+
+    /// The flow alone does not let frames for other hosts in. The kernel undoes this when the socket closes.
+    void become_promiscuous() {
+        packet_mreq request{};
+        request.mr_ifindex = static_cast<int>(if_nametoindex(port_.netdev.c_str()));
+        request.mr_type = PACKET_MR_PROMISC;
+        if (request.mr_ifindex == 0) return;
+        Descriptor holder(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+        if (holder &&
+            setsockopt(holder.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof request) == 0) {
+            promiscuous_ = std::move(holder);
+            return;
+        }
+        const std::string cause = std::generic_category().message(errno);
+        say(fmt::format(
+            "cannot make {0} promiscuous: {1}. On a mirror port, run `ip link set {0} promisc on`.",
+            port_.netdev, cause));
+    }
+
+    void describe() {
+        description_.link_type = port_.infiniband ? link_type_erf : link_type_ethernet;
+        description_.name = port_.name();
+        description_.description = port_.summary();
+        description_.bits_per_second = port_.bits_per_second;
+        description_.comments.push_back(fmt::format(
+            "Sniffer flow: {} buffers, {} timestamps, {}promiscuous", features().ring_depth,
+            features().hardware_timestamps ? "hardware" : "software", promiscuous_ ? "" : "not "));
+    }
+
+    void warn_of_limits() {
+        if (const auto wanted = queue_.wanted_depth()) {
+            say(fmt::format("the ring has only {} of {} buffers, so bursts may be lost. {}",
+                            features().ring_depth, *wanted, remedy(Step::register_memory, ENOMEM)));
+        }
+        if (port_.bond) say("this is a bond: the sniffer may see the traffic of only one of its members.");
+        if (!port_.active) say("the link is down; the capture waits for it.");
+    }
+
+    void report(const ibv_async_event& event) {
+        switch (event.event_type) {
+            case IBV_EVENT_PORT_ERR:
+                if (event.element.port_num == port_.number)
+                    say("the link went down; the capture waits for it.");
+                break;
+            case IBV_EVENT_PORT_ACTIVE:
+                if (event.element.port_num == port_.number) say("the link is up; the capture goes on.");
+                break;
+            case IBV_EVENT_DEVICE_FATAL: report_failure("the device reported a fatal error"); break;
+            case IBV_EVENT_CQ_ERR: report_failure("the completion queue reported a fatal error"); break;
+            case IBV_EVENT_QP_FATAL:
+            case IBV_EVENT_QP_REQ_ERR:
+            case IBV_EVENT_QP_ACCESS_ERR: report_failure("the queue pair reported a fatal error"); break;
+            default: break;
+        }
+    }
+
+    void report_failure(std::string_view cause) {
+        if (std::exchange(failed_, true)) return;
+        say(fmt::format("{}, so its capture ends here. `dmesg` may say why.", cause));
+        events_.back().fatal = true;
+    }
+
+    void say(std::string_view message) { events_.push_back({fmt::format("{}: {}", port_.name(), message)}); }
+
+    Port port_;
+    Handle<ibv_context> context_;
+    ibv_device_attr_ex device_;
+    std::optional<ClockCalibration> calibration_;
+    ReceiveQueue queue_;
+    Receiver receiver_;
+    Descriptor promiscuous_;
+    // After the queue, so that it is destroyed first.
+    Handle<ibv_flow> flow_;
+
+    format::InterfaceDescription description_;
+    std::vector<SourceEvent> events_;
+    std::chrono::steady_clock::time_point next_calibration_;
+    std::optional<std::uint64_t> last_count_;
+    std::uint64_t ring_drops_ = 0;
+    bool stopped_ = false;
+    bool failed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Sniffer> open_sniffer(const Port& port, const SourceOptions& options) {
+    // Not even tried where it cannot work: on InfiniBand, mlx5 would take a UD QP for a raw one.
+    if (port.method == Method::none) throw SourceError(port.name(), "capture", EOPNOTSUPP, port.obstacle);
+    return std::make_unique<FlowSniffer>(port, options);
+}
+
+}  // namespace rdmascope::capture::verbs
