@@ -1,0 +1,53 @@
+// What reading tells of a capture, apart from the analysis. Names may hold any bytes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/format/counters.hpp"
+#include "dissector/analysis/frame.hpp"
+
+namespace rdmascope::cli {
+
+struct FileSummary {
+    std::string name;
+    /// Frames are numbered through all files: this file's first is frames_before + 1.
+    analysis::FrameNumber frames_before = 0;
+    std::uint64_t frames = 0;
+    std::optional<analysis::Nanoseconds> first_time;
+    analysis::Nanoseconds last_time = 0;
+    /// Why reading stopped before its end, or empty.
+    std::string warning;
+};
+
+struct CaptureSummary {
+    std::vector<FileSummary> files;
+    std::uint64_t packets = 0;
+    std::optional<std::uint64_t> reported_drops;
+    /// Left out on purpose by the recorder.
+    std::uint64_t omitted_packets = 0;
+    /// Packets that the snap length cut before the end of the BTH, and the most that one of them kept.
+    std::uint64_t cut_packets = 0;
+    std::size_t cut_length = 0;
+    /// Packets that it cut within the AETH or RETH.
+    std::uint64_t cut_extensions = 0;
+    std::uint64_t too_deep_packets = 0;
+    /// Packets, by link type.
+    std::map<std::uint32_t, std::uint64_t> unsupported_packets;
+    /// How far each adapter counter rose, by interface.
+    std::map<std::string, capture::format::Counters> adapter_counters;
+
+    std::optional<analysis::Nanoseconds> first_time() const;
+    std::optional<analysis::Nanoseconds> last_time() const;
+    std::optional<analysis::Nanoseconds> duration() const;
+    /// One sentence for each thing that kept a part of the capture from the analysis.
+    std::vector<std::string> warnings() const;
+    /// For a capture that yielded no RDMA packet: throws with the cause if that is because it could not be
+    /// read.
+    void refuse_if_unreadable() const;
+};
+
+}  // namespace rdmascope::cli

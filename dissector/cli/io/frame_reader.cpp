@@ -1,0 +1,165 @@
+#include "dissector/cli/io/frame_reader.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "capture/format/options.hpp"
+#include "dissector/analysis/omission.hpp"
+
+namespace rdmascope::cli {
+namespace {
+
+using capture::format::Counters;
+
+/// Ethernet, IPv4 and UDP: a packet cut shorter cannot even be told to be RDMA.
+constexpr std::size_t shortest_recognisable = 42;
+
+std::optional<std::uint64_t> total_size(std::span<const InputFile> files) {
+    std::uint64_t total = 0;
+    for (const InputFile& file : files) {
+        if (!file.size) return std::nullopt;
+        total += *file.size;
+    }
+    return total;
+}
+
+/// From each interface's first reading to its last, over all files.
+std::map<std::string, Counters> counter_changes(std::span<const capture::FileInterface> interfaces) {
+    std::map<std::string, Counters> first;
+    std::map<std::string, Counters> changes;
+    for (const capture::FileInterface& described : interfaces) {
+        for (const std::string& comment : described.comments) {
+            const auto counters = capture::format::parse_counters_comment(comment);
+            if (!counters) continue;
+            const auto [start, is_first] = first.try_emplace(described.name, *counters);
+            if (!is_first)
+                changes[described.name] = capture::format::counters_change(start->second, *counters);
+        }
+    }
+    return changes;
+}
+
+}  // namespace
+
+FrameReader::FrameReader(std::span<const InputFile> files, const wire::Parser& parser, std::string label)
+    : files_(files),
+      parser_(parser),
+      progress_(std::move(label), total_size(files)),
+      frames_(capture::max_batch_records) {}
+
+const capture::Reader& FrameReader::file() const {
+    if (!reader_) throw std::logic_error("no file is open");
+    return *reader_;
+}
+
+bool FrameReader::next() {
+    try {
+        if (read_batch()) return true;
+    } catch (const capture::ReadError& error) {
+        throw std::runtime_error(summary_.files.back().name + ": " + error.what());
+    }
+    progress_.erase();
+    frame_count_ = 0;
+    summary_.reported_drops = capture::reported_drops(interfaces_);
+    summary_.adapter_counters = counter_changes(interfaces_);
+    return false;
+}
+
+bool FrameReader::read_batch() {
+    while (reader_ || summary_.files.size() < files_.size()) {
+        if (!reader_) {
+            open_next_file();
+        } else if (const auto batch = reader_->next()) {
+            batch_ = *batch;
+            parse_batch(*reader_);
+            progress_.update(closed_bytes_ + reader_->bytes_read(), summary_.packets);
+            return true;
+        } else {
+            close_file(*reader_);
+            reader_.reset();
+        }
+    }
+    return false;
+}
+
+void FrameReader::open_next_file() {
+    const InputFile& input = files_[summary_.files.size()];
+    FileSummary opened{.name = input.name};
+    if (!summary_.files.empty())
+        opened.frames_before = summary_.files.back().frames_before + summary_.files.back().frames;
+    summary_.files.push_back(opened);
+    // The newest of a set of rotated files may have nothing in it yet.
+    if (input.size == 0U && opened.frames_before != 0) {
+        summary_.files.back().warning = "it is empty";
+    } else {
+        reader_.emplace(input.path);
+    }
+}
+
+void FrameReader::close_file(const capture::Reader& reader) {
+    summary_.files.back().frames = reader.frames();
+    summary_.files.back().warning = reader.warning();
+    closed_bytes_ += reader.bytes_read();
+    interfaces_.insert(interfaces_.end(), reader.interfaces().begin(), reader.interfaces().end());
+}
+
+void FrameReader::parse_batch(const capture::Reader& reader) {
+    frame_count_ = 0;
+    if (batch_.records.empty()) return;
+    FileSummary& current = summary_.files.back();
+    if (!current.first_time) current.first_time = batch_.records.front().time;
+    current.last_time = std::max(current.last_time, batch_.records.back().time);
+    summary_.packets += batch_.records.size();
+
+    const capture::FileInterface* const interfaces = reader.interfaces().data();
+    const wire::Parser& parser = parser_;
+    analysis::FrameNumber number = current.frames_before + batch_.first_frame;
+    analysis::Frame* frame = frames_.data();
+    for (const capture::Record& record : batch_.records) {
+        if (!record.options.empty()) [[unlikely]] {
+            note_omission(record);
+        }
+        const auto link_type = static_cast<wire::LinkType>(interfaces[record.interface_id].link_type);
+        const wire::Content content = parser.parse(link_type, record.data, frame->packet);
+        frame->number = number++;
+        frame->time = record.time;
+        if (content == wire::Content::transport) [[likely]] {
+            frame->after_omission = std::exchange(after_omission_, false);
+            if (!frame->packet.has_extension && !frame->packet.too_short) [[unlikely]] {
+                ++summary_.cut_extensions;
+            }
+            ++frame;
+        } else if (content == wire::Content::pause) {
+            frame++->after_omission = false;
+        } else {
+            note_skipped(record, link_type, content);
+        }
+    }
+    frame_count_ = frame - frames_.data();
+}
+
+void FrameReader::note_omission(const capture::Record& record) {
+    capture::for_each_comment(record.options, [&](std::string_view comment) {
+        if (const auto packets = analysis::parse_omission_comment(comment)) {
+            summary_.omitted_packets += *packets;
+            after_omission_ = true;
+        }
+    });
+}
+
+void FrameReader::note_skipped(const capture::Record& record, wire::LinkType link_type,
+                               wire::Content content) {
+    const std::size_t captured = record.data.size();
+    if (!wire::is_supported(link_type)) {
+        ++summary_.unsupported_packets[static_cast<std::uint32_t>(link_type)];
+    } else if (content == wire::Content::too_deep) {
+        ++summary_.too_deep_packets;
+    } else if (captured < record.wire_length &&
+               (content == wire::Content::cut_short || captured < shortest_recognisable)) {
+        ++summary_.cut_packets;
+        summary_.cut_length = std::max(summary_.cut_length, captured);
+    }
+}
+
+}  // namespace rdmascope::cli

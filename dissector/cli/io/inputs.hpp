@@ -1,0 +1,34 @@
+// The files that make up one capture.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dissector/cli/io/output.hpp"
+
+namespace rdmascope::cli {
+
+struct InputFile {
+    /// As the user gave it, so it may hold any bytes.
+    std::string name;
+    /// "-" is standard input.
+    std::filesystem::path path;
+    /// Unknown for a pipe.
+    std::optional<std::uint64_t> size;
+    /// Keeps the copy of a pipe that `path` then names.
+    std::shared_ptr<TemporaryFile> copy;
+};
+
+/// In the order of their first packets: a shell sorts cap10 before cap2, and a ring of files starts anywhere.
+/// With a pipe among them, they stay as given.
+std::vector<InputFile> open_inputs(std::span<const std::filesystem::path> paths);
+
+/// Copies pipes into the folder for temporary files, for the commands that read a capture twice.
+void make_rereadable(std::span<InputFile> files);
+
+}  // namespace rdmascope::cli

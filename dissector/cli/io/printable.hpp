@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace rdmascope::cli {
+
+/// Valid UTF-8 on one line. Other bytes, control codes and marks that reorder text are shown as \xNN.
+std::string printable(std::string_view text);
+
+}  // namespace rdmascope::cli

@@ -1,0 +1,36 @@
+// One pass of the engine over a capture, and what every form of the report is made from.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dissector/analysis/report.hpp"
+#include "dissector/cli/io/frame_reader.hpp"
+#include "dissector/cli/options.hpp"
+
+namespace rdmascope::cli {
+
+struct Diagnosis {
+    CaptureSummary capture;
+    analysis::Report report;
+    /// Whether --qp or --host has narrowed the report.
+    bool narrowed = false;
+    /// They quote file names, and so may hold any bytes.
+    std::vector<std::string> warnings;
+};
+
+/// Throws if the capture cannot be analysed.
+Diagnosis diagnose(std::span<const InputFile> files, const Options& options);
+
+/// Called for each batch, with one result for each of the reader's frames.
+using BatchVisitor =
+    std::function<void(const FrameReader& reader, std::span<const analysis::Result> results)>;
+
+/// Runs the engine again, for output that needs both hindsight and each frame's result. Flows get the same
+/// numbers.
+void revisit(std::span<const InputFile> files, const Options& options, std::string label,
+             const BatchVisitor& visit);
+
+}  // namespace rdmascope::cli

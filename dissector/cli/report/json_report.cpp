@@ -1,0 +1,147 @@
+#include "dissector/cli/report/json_report.hpp"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include "dissector/cli/report/json.hpp"
+
+namespace rdmascope::cli {
+namespace {
+
+using analysis::Connection;
+using analysis::Finding;
+
+/// Connections are formatted, not built as trees: there may be 100,000, and they hold only numbers and
+/// addresses.
+class ConnectionFormatter {
+public:
+    std::string_view format(const Connection& connection) {
+        text_.clear();
+        add(FMT_COMPILE(R"({{"stream":{},"transport":"{}","pairing":"{}")"), connection.stream,
+            name(connection.transport), name(connection.pairing));
+        add_end("a", connection.a);
+        add_end("b", connection.b);
+        add_member("path_mtu", connection.path_mtu);
+        add_member("max_messages_in_flight", connection.max_messages_in_flight);
+        add(FMT_COMPILE(R"(,"first_frame":{},"last_frame":{},"duration_ns":{},"time_lost_ns":{})"),
+            connection.first_frame, connection.last_frame, connection.last_time - connection.first_time,
+            connection.time_lost);
+        add_member("goodput_bps", connection.goodput());
+        add_member("retransmitted_share", connection.retransmitted_share());
+        add(FMT_COMPILE(R"(,"naks":{},"missed_packets":{})"), connection.naks(), connection.missed_packets);
+        add_latency(connection.ack_latency);
+        add(FMT_COMPILE(R"(,"filter":"{}")"), connection.filter());
+        add_flags(connection.flags);
+        text_.push_back('}');
+        return {text_.data(), text_.size()};
+    }
+
+private:
+    template <class Format, class... Values>
+    void add(const Format& format, const Values&... values) {
+        fmt::format_to(fmt::appender(text_), format, values...);
+    }
+
+    template <class Number>
+    void add_member(std::string_view key, const std::optional<Number>& value) {
+        if (value) {
+            add(FMT_COMPILE(R"(,"{}":{})"), key, *value);
+        } else {
+            add(FMT_COMPILE(R"(,"{}":null)"), key);
+        }
+    }
+
+    void add_end(std::string_view key, const analysis::End& end) {
+        add(FMT_COMPILE(R"(,"{}":{{"address":"{}")"), key, to_string(end.address));
+        add_member("qpn", end.qpn);
+        add_member("inner_address", end.inner_address
+                                        ? std::optional('"' + to_string(*end.inner_address) + '"')
+                                        : std::nullopt);
+        const auto started = [&](wire::Operation operation) {
+            return end.operations[static_cast<std::size_t>(operation)];
+        };
+        using enum wire::Operation;
+        add(FMT_COMPILE(
+                R"(,"packets":{},"bytes":{},"operations":{{"send":{},"write":{},"read":{},"atomic":{},"placement":{}}}}})"),
+            end.packets, end.bytes, started(send), started(write), started(read), started(atomic),
+            started(placement));
+    }
+
+    void add_latency(const std::optional<analysis::Latency>& latency) {
+        if (!latency) return text_.append(std::string_view(R"(,"ack_latency_ns":null)"));
+        add(FMT_COMPILE(R"(,"ack_latency_ns":{{"samples":{},"min":{},"p50":{},"p90":{},"p99":{},"max":{}}})"),
+            latency->samples, latency->min, latency->p50, latency->p90, latency->p99, latency->max);
+    }
+
+    void add_flags(const analysis::FlagCounts& flags) {
+        std::string_view before = R"(,"flags":{)";
+        for (const analysis::FlagDefinition& flag : analysis::flag_definitions) {
+            add(FMT_COMPILE(R"({}"{}":{})"), std::exchange(before, ","), flag.name, flags[flag.flag]);
+        }
+        text_.push_back('}');
+    }
+
+    fmt::memory_buffer text_;
+};
+
+Json capture_json(const Diagnosis& diagnosis) {
+    const CaptureSummary& capture = diagnosis.capture;
+    Json files = Json::array();
+    for (const FileSummary& file : capture.files) {
+        files.push_back(
+            {{"name", file.name}, {"first_frame", file.frames_before + 1}, {"frames", file.frames}});
+    }
+    return {{"files", files},
+            {"packets", capture.packets},
+            {"rdma_packets", diagnosis.report.rdma_packets},
+            {"reported_drops", or_null(capture.reported_drops)},
+            {"missed_packets", diagnosis.report.missed_packets},
+            {"omitted_packets", capture.omitted_packets},
+            {"evicted_flows", diagnosis.report.evicted_flows},
+            {"start_time_ns", or_null(capture.first_time())},
+            {"duration_ns", or_null(capture.duration())},
+            {"adapter_counters",
+             capture.adapter_counters.empty() ? Json(nullptr) : Json(capture.adapter_counters)},
+            {"warnings", diagnosis.warnings}};
+}
+
+Json totals_json(const analysis::FlagCounts& counts) {
+    Json totals;
+    for (const analysis::FlagDefinition& flag : analysis::flag_definitions)
+        totals[flag.name] = counts[flag.flag];
+    return totals;
+}
+
+Json finding_json(const Finding& finding) {
+    Json json;
+    json["kind"] = name(finding.kind);
+    json["severity"] = name(finding.severity);
+    json["confidence"] = name(finding.confidence);
+    json["stream"] = finding.streams.size() == 1 ? Json(finding.streams.front()) : Json(nullptr);
+    json["streams"] = finding.streams;
+    json["frames"] = finding.frames;
+    json["filter"] = finding.frames.empty() ? Json(nullptr) : Json(finding.filter());
+    json["time_lost_ns"] = or_null(finding.time_lost);
+    json["summary"] = finding.summary;
+    json["suspect"] = finding.suspect.empty() ? Json(nullptr) : Json(finding.suspect);
+    json["advice"] = finding.advice;
+    json["caused_by"] = or_null(finding.caused_by);
+    return json;
+}
+
+}  // namespace
+
+void write_json(const Diagnosis& diagnosis, Output& out) {
+    const analysis::Report& report = diagnosis.report;
+    out.write(fmt::format("{{\"schema\":{},\n\"capture\":{},\n\"totals\":{}", json_schema,
+                          dump(capture_json(diagnosis)), dump(totals_json(report.totals))));
+    ConnectionFormatter formatter;
+    write_array(out, "connections", report.connections,
+                [&](const Connection& one) { return formatter.format(one); });
+    const auto finding_text = [](const Finding& finding) { return dump(finding_json(finding)); };
+    write_array(out, "findings", report.findings, finding_text);
+    write_array(out, "verdict", report.verdict, finding_text);
+    out.write("}\n");
+}
+
+}  // namespace rdmascope::cli

@@ -1,0 +1,284 @@
+#include "dissector/cli/report/sections.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "dissector/analysis/units.hpp"
+#include "dissector/cli/io/printable.hpp"
+
+namespace rdmascope::cli {
+namespace {
+
+using namespace analysis;
+
+constexpr std::size_t max_listed_files = 12;
+constexpr std::size_t max_listed_streams = 12;
+constexpr std::size_t max_counter_rows = 200;
+
+/// The flag that counts the same kind of event as a counter of mlx5 or Soft-RoCE.
+std::optional<Flag> related_flag(std::string_view counter) {
+    static constexpr std::pair<std::string_view, Flag> related[] = {
+        {"out_of_sequence", Flag::nak_seq},
+        {"packet_seq_err", Flag::nak_seq},
+        {"out_of_seq_request", Flag::nak_seq},
+        {"rcvd_seq_err", Flag::nak_seq},
+        {"implied_nak_seq_err", Flag::psn_gap},
+        {"duplicate_request", Flag::retransmission},
+        {"local_ack_timeout_err", Flag::timeout},
+        {"roce_adp_retrans", Flag::timeout},
+        {"out_of_buffer", Flag::nak_rnr},
+        {"rnr_nak_retry_err", Flag::nak_rnr},
+        {"rcvd_rnr_err", Flag::nak_rnr},
+        {"send_rnr_err", Flag::nak_rnr},
+        {"req_remote_access_errors", Flag::nak_fatal},
+        {"req_remote_invalid_request", Flag::nak_fatal},
+        {"resp_remote_access_errors", Flag::nak_fatal},
+        {"rx_icrc_encapsulated", Flag::bad_icrc},
+        {"np_cnp_sent", Flag::cnp},
+        {"rp_cnp_handled", Flag::cnp},
+        {"np_ecn_marked_roce_packets", Flag::ecn_ce},
+    };
+    for (const auto& [name, flag] : related) {
+        if (name == counter) return flag;
+    }
+    return std::nullopt;
+}
+
+Cell number_cell(std::uint64_t number) { return {grouped(number), static_cast<double>(number)}; }
+
+/// A dash, sorted below every number, where the value is unknown.
+template <class Number, class Format>
+Cell cell(const std::optional<Number>& value, Format format) {
+    return value ? Cell{format(*value), static_cast<double>(*value)} : Cell{"-", -1};
+}
+
+std::string format_share(double share) {
+    if (share == 0) return "0";
+    return share < 0.001 ? "<0.1%" : fmt::format("{:.1f}%", 100 * share);
+}
+
+Cell operations_cell(const Connection& connection) {
+    std::vector<std::string> parts;
+    std::uint64_t total = 0;
+    for (std::size_t i = 0; i < wire::request_operation_count; ++i) {
+        const std::uint64_t count = connection.a.operations[i] + connection.b.operations[i];
+        if (count != 0)
+            parts.push_back(fmt::format("{} {}", grouped(count), name(static_cast<wire::Operation>(i))));
+        total += count;
+    }
+    return {parts.empty() ? "-" : fmt::to_string(fmt::join(parts, ", ")), static_cast<double>(total)};
+}
+
+std::vector<Cell> connection_row(const Connection& connection) {
+    const auto latency = [&](Nanoseconds Latency::*percentile) {
+        const auto& all = connection.ack_latency;
+        return cell(all ? std::optional(*all.*percentile) : std::nullopt, format_duration);
+    };
+    const Cell no_time_lost{"0", 0};
+    return {
+        {std::to_string(connection.stream), connection.stream},
+        {std::string(name(connection.transport))},
+        {describe(connection.a)},
+        {describe(connection.b)},
+        cell(std::optional(connection.a.bytes + connection.b.bytes), format_bytes),
+        cell(connection.goodput(), format_rate),
+        latency(&Latency::p50),
+        latency(&Latency::p99),
+        cell(connection.retransmitted_share(), format_share),
+        number_cell(connection.naks()),
+        connection.time_lost == 0 ? no_time_lost : cell(std::optional(connection.time_lost), format_duration),
+        operations_cell(connection)};
+}
+
+/// Wireshark opens one file at a time, and numbers its frames from 1.
+void add_frames_by_file(const Finding& finding, const CaptureSummary& capture, std::vector<Fact>& facts) {
+    for (const FileSummary& file : capture.files) {
+        Finding part;
+        for (const FrameNumber frame : finding.frames) {
+            if (frame > file.frames_before && frame - file.frames_before <= file.frames) {
+                part.frames.push_back(frame - file.frames_before);
+            }
+        }
+        if (part.frames.empty()) continue;
+        if (capture.files.size() > 1) facts.push_back({"In file", printable(file.name), true});
+        facts.push_back({"Filter", part.filter(), true});
+    }
+}
+
+void add_files(const CaptureSummary& capture, std::vector<Fact>& facts) {
+    const std::size_t count = capture.files.size();
+    for (std::size_t i = 0; i < count; ++i) {
+        const FileSummary& file = capture.files[i];
+        if (i >= max_listed_files && i + 1 < count) {
+            if (i == max_listed_files)
+                facts.push_back({"", fmt::format("({} more)", count - max_listed_files - 1)});
+            continue;
+        }
+        std::string text = printable(file.name);
+        if (count > 1 && file.frames != 0) {
+            text +=
+                fmt::format("  (frames {} to {})", file.frames_before + 1, file.frames_before + file.frames);
+        }
+        facts.push_back({i != 0 ? "" : count == 1 ? "File" : "Files", text, true});
+    }
+}
+
+std::string completeness(const Diagnosis& diagnosis) {
+    const CaptureSummary& capture = diagnosis.capture;
+    const std::uint64_t missed = diagnosis.report.missed_packets;
+    std::string text =
+        missed == 0 ? "The PSNs show no packet that the capture missed."
+                    : fmt::format("The PSNs show {} that the capture missed and the network delivered.",
+                                  format_count(missed, "packet"));
+    text += capture.reported_drops ? fmt::format(" The capturing tool reported {}.",
+                                                 format_count(*capture.reported_drops, "drop"))
+                                   : " The file does not say whether the capturing tool dropped any.";
+    if (capture.omitted_packets != 0) {
+        text += fmt::format(" The recorder left out {} on purpose.",
+                            format_count(capture.omitted_packets, "packet"));
+    }
+    return text;
+}
+
+std::string flag_totals(const FlagCounts& totals) {
+    std::vector<std::string> parts;
+    for (const FlagDefinition& flag : flag_definitions) {
+        if (totals[flag.flag] != 0)
+            parts.push_back(fmt::format("{} {}", grouped(totals[flag.flag]), flag.name));
+    }
+    return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string grouped(std::uint64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
+
+std::string describe(const End& end) {
+    return to_string(end.address) + (end.qpn ? fmt::format(" QP {:#x}", *end.qpn) : " QP ?");
+}
+
+std::string headline(const Diagnosis& diagnosis) {
+    const Report& report = diagnosis.report;
+    const std::string connections = format_count(report.connections.size(), "connection");
+    std::size_t problems = 0;
+    for (const Finding& finding : report.verdict)
+        problems += !finding.caused_by && finding.severity != Severity::info;
+    if (problems != 0)
+        return fmt::format("Found {}{}.", format_count(problems, "problem"),
+                           problems > 1 ? ", the costliest first" : "");
+    if (report.rdma_packets == 0) {
+        return fmt::format("No RDMA traffic in this capture of {}.",
+                           format_count(diagnosis.capture.packets, "packet"));
+    }
+    if (diagnosis.narrowed && report.connections.empty())
+        return "No connection in this capture matches --qp and --host.";
+    if (!report.verdict.empty())
+        return fmt::format("No harm to the traffic was found in {}, but note:", connections);
+    if (!diagnosis.warnings.empty())
+        return fmt::format("Healthy as far as it could be read: no fault was found in {}.", connections);
+    return fmt::format("Healthy: no fault was found in {}.", connections);
+}
+
+std::string headline_advice(const Diagnosis& diagnosis) {
+    if (diagnosis.report.rdma_packets != 0) return {};
+    return "RDMA bypasses ordinary capture: the adapter sends and receives it without the kernel, so tcpdump "
+           "and "
+           "Wireshark do not see it on the network interface. Capture with rdmadump (rdmadump -D lists the "
+           "ports) or "
+           "on a mirror port. If RoCEv2 runs on another UDP port than 4791, name it with --port.";
+}
+
+std::string finding_title(const Finding& finding) {
+    std::string kind(name(finding.kind));
+    std::ranges::replace(kind, '_', ' ');
+    kind.front() = static_cast<char>(std::toupper(kind.front()));
+    if (finding.kind == FindingKind::mtu_black_hole) kind = "MTU black hole";
+    if (finding.kind == FindingKind::one_sided_capture) kind = "One-sided capture";
+    const Nanoseconds lost = finding.time_lost.value_or(0);
+    return fmt::format("{} ({}, {}{})", kind, name(finding.severity), name(finding.confidence),
+                       lost > 0 ? "; cost " + format_duration(lost) : "");
+}
+
+std::vector<Fact> finding_facts(const Finding& finding, const CaptureSummary& capture) {
+    std::vector<Fact> facts;
+    if (!finding.suspect.empty()) facts.push_back({"Suspect", finding.suspect});
+    if (!finding.advice.empty()) facts.push_back({"Check", finding.advice});
+    if (const std::size_t count = finding.streams.size(); count != 0) {
+        const auto listed = std::span(finding.streams).first(std::min(count, max_listed_streams));
+        std::string text = fmt::to_string(fmt::join(listed, ", "));
+        if (count > listed.size()) text += fmt::format(" and {} more", grouped(count - listed.size()));
+        facts.push_back({count == 1 ? "Stream" : "Streams", text});
+    }
+    if (!finding.frames.empty()) facts.push_back({"Frames", fmt::to_string(fmt::join(finding.frames, ", "))});
+    add_frames_by_file(finding, capture, facts);
+    return facts;
+}
+
+std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
+    const CaptureSummary& capture = diagnosis.capture;
+    std::vector<Fact> facts;
+    add_files(capture, facts);
+    std::string packets =
+        fmt::format("{}, of which {} RDMA", grouped(capture.packets), grouped(diagnosis.report.rdma_packets));
+    if (const auto start = capture.first_time()) {
+        const std::tm utc = fmt::gmtime(static_cast<std::time_t>(*start / 1'000'000'000));
+        packets +=
+            fmt::format(", over {} from {:%F %T} UTC", format_duration(capture.duration().value_or(0)), utc);
+    }
+    facts.push_back({"Packets", packets});
+    if (!diagnosis.report.connections.empty()) {
+        facts.push_back({"Coverage", completeness(diagnosis)});
+        facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
+    }
+    const auto listed =
+        std::span(diagnosis.warnings).first(std::min(diagnosis.warnings.size(), max_listed_files));
+    for (const std::string& warning : listed) facts.push_back({"Warning", printable(warning)});
+    if (!capture.adapter_counters.empty() && counter_table(diagnosis).rows.empty()) {
+        facts.push_back({"Adapter", "None of its error counters rose during the capture."});
+    }
+    return facts;
+}
+
+Table counter_table(const Diagnosis& diagnosis) {
+    Table table{{{"Interface"}, {"Adapter counter"}, {"Rose by", true}, {"In the capture"}}, {}};
+    for (const auto& [interface_name, counters] : diagnosis.capture.adapter_counters) {
+        for (const auto& [counter, change] : counters) {
+            const std::optional<Flag> flag = related_flag(counter);
+            const std::uint64_t seen = flag ? diagnosis.report.totals[*flag] : 0;
+            if ((change == 0 && seen == 0) || table.rows.size() == max_counter_rows) continue;
+            table.rows.push_back(
+                {{printable(interface_name)},
+                 {printable(counter.substr(0, 64))},
+                 number_cell(change),
+                 {flag ? fmt::format("{} {}", grouped(seen), definition(*flag).name) : "-"}});
+        }
+    }
+    return table;
+}
+
+Table connection_table(const Report& report, std::size_t rows) {
+    Table table{{{"Stream", true},
+                 {"Type"},
+                 {"A"},
+                 {"B"},
+                 {"Bytes", true},
+                 {"Goodput", true},
+                 {"ACK p50", true},
+                 {"ACK p99", true},
+                 {"Resent", true},
+                 {"NAKs", true},
+                 {"Time lost", true},
+                 {"Operations"}},
+                {}};
+    for (const Connection& connection :
+         std::span(report.connections).first(std::min(rows, report.connections.size()))) {
+        table.rows.push_back(connection_row(connection));
+    }
+    return table;
+}
+
+}  // namespace rdmascope::cli

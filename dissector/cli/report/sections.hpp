@@ -1,0 +1,33 @@
+// The words and tables that the text and HTML reports share. Everything that comes out is printable.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dissector/cli/report/diagnosis.hpp"
+#include "dissector/cli/report/table.hpp"
+
+namespace rdmascope::cli {
+
+/// One line: that all is well, that there is nothing to judge, or how much was found.
+std::string headline(const Diagnosis& diagnosis);
+/// What to do about a capture with nothing to judge; otherwise empty.
+std::string headline_advice(const Diagnosis& diagnosis);
+
+/// "Network loss (warning, proven; cost 12.3 ms)".
+std::string finding_title(const analysis::Finding& finding);
+std::vector<Fact> finding_facts(const analysis::Finding& finding, const CaptureSummary& capture);
+
+/// What was read, and how complete it is.
+std::vector<Fact> capture_facts(const Diagnosis& diagnosis);
+/// The adapter counters that rose, or whose related flag was seen. No rows if there are none.
+Table counter_table(const Diagnosis& diagnosis);
+/// The first `rows` connections.
+Table connection_table(const analysis::Report& report, std::size_t rows);
+
+/// "192.0.2.1 QP 0x2d".
+std::string describe(const analysis::End& end);
+/// "12,345".
+std::string grouped(std::uint64_t number);
+
+}  // namespace rdmascope::cli

@@ -1,0 +1,61 @@
+#include "dissector/cli/report/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rdmascope::cli {
+namespace {
+constexpr std::size_t line_width = 100;
+}
+
+std::string to_text(const Table& table, std::string_view indent) {
+    std::vector<Cell> titles;
+    std::vector<std::size_t> widths;
+    for (const Column& column : table.columns) {
+        titles.push_back({std::string(column.title)});
+        widths.push_back(column.title.size());
+    }
+    for (const auto& row : table.rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].text.size());
+    }
+    std::string text;
+    const auto add_row = [&](const std::vector<Cell>& row) {
+        text += indent;
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            text += table.columns[i].is_number ? fmt::format("{:>{}}  ", row[i].text, widths[i])
+                                               : fmt::format("{:<{}}  ", row[i].text, widths[i]);
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        text += '\n';
+    };
+    add_row(titles);
+    std::ranges::for_each(table.rows, add_row);
+    return text;
+}
+
+std::string to_text(const std::vector<Fact>& facts, std::string_view indent) {
+    std::size_t width = 0;
+    for (const Fact& fact : facts) width = std::max(width, fact.label.size());
+    std::string text;
+    for (const Fact& fact : facts) {
+        const std::string lead = fmt::format("{}{:<{}}  ", indent, fact.label, width);
+        text += fact.is_literal ? lead + fact.text + '\n' : wrap(lead, fact.text);
+    }
+    return text;
+}
+
+std::string wrap(std::string_view lead, std::string_view text) {
+    const std::size_t room = line_width - std::min(lead.size(), line_width / 2);
+    std::string lines(lead);
+    while (text.size() > room) {
+        std::size_t space = text.rfind(' ', room);
+        if (space == std::string_view::npos) space = text.find(' ');
+        if (space == std::string_view::npos) break;
+        lines += fmt::format("{}\n{:{}}", text.substr(0, space), "", lead.size());
+        text.remove_prefix(space + 1);
+    }
+    return lines.append(text) + '\n';
+}
+
+}  // namespace rdmascope::cli

@@ -1,0 +1,49 @@
+#include "dissector/cli/report/text_report.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "dissector/analysis/units.hpp"
+#include "dissector/cli/report/sections.hpp"
+
+namespace rdmascope::cli {
+namespace {
+
+void write_verdict(const Diagnosis& diagnosis, std::size_t top, Output& out) {
+    out.write(headline(diagnosis) + '\n');
+    if (const std::string advice = headline_advice(diagnosis); !advice.empty()) out.write(wrap("", advice));
+    std::size_t causes = 0;
+    for (const analysis::Finding& finding : diagnosis.report.verdict) {
+        if (!finding.caused_by) ++causes;
+        if (causes > top) continue;
+        const std::string lead = finding.caused_by ? "     As a result: " : fmt::format("{}. ", causes);
+        const std::string indent(finding.caused_by ? 5 : lead.size(), ' ');
+        out.write(fmt::format("\n{}{}\n", lead, finding_title(finding)));
+        out.write(wrap(indent, finding.summary));
+        out.write(to_text(finding_facts(finding, diagnosis.capture), indent + "  "));
+    }
+    if (causes > top) out.write(fmt::format("\n{} more; --top 0 shows all.\n", grouped(causes - top)));
+}
+
+void write_connections(const analysis::Report& report, std::size_t top, Output& out) {
+    const std::size_t count = report.connections.size();
+    if (count == 0) return;
+    out.write(count == 1 ? "\nConnection\n" : "\nConnections, worst first\n");
+    out.write(to_text(connection_table(report, top), "  "));
+    if (count > top) out.write(fmt::format("  {} more; --top 0 shows all.\n", grouped(count - top)));
+}
+
+}  // namespace
+
+void write_text(const Diagnosis& diagnosis, std::size_t top, Output& out) {
+    if (top == 0) top = std::numeric_limits<std::size_t>::max();
+    write_verdict(diagnosis, top, out);
+    out.write("\nCapture\n" + to_text(capture_facts(diagnosis), "  "));
+    if (const Table counters = counter_table(diagnosis); !counters.rows.empty()) {
+        out.write("\nAdapter counters, for all of the port's traffic\n" + to_text(counters, "  "));
+    }
+    write_connections(diagnosis.report, top, out);
+}
+
+}  // namespace rdmascope::cli
