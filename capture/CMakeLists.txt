@@ -3,5 +3,6 @@ add_subdirectory(format)
 # Live capture is Linux only, and only rdmadump needs it.
 if(RDMASCOPE_RDMADUMP)
     add_subdirectory(system)
+    add_subdirectory(netdev)
     add_subdirectory(verbs)
 endif()
