@@ -1,2 +1,8 @@
-add_library(analysis STATIC flags.cpp omission.cpp report.cpp units.cpp)
+add_library(analysis STATIC
+    engine.cpp flags.cpp omission.cpp report.cpp units.cpp
+    sequence/evidence.cpp sequence/latency.cpp sequence/naks.cpp sequence/path_mtu.cpp sequence/repeats.cpp
+    sequence/requests.cpp sequence/responses.cpp sequence/rounds.cpp sequence/window.cpp
+    connections/flow_table.cpp connections/handshakes.cpp connections/lifetime.cpp connections/pairer.cpp
+    connections/pauses.cpp connections/tracker.cpp
+    findings/summary.cpp)
 target_link_libraries(analysis PUBLIC wire PRIVATE fmt::fmt-header-only)

@@ -29,6 +29,8 @@ struct CaptureFacts {
     std::optional<std::uint64_t> reported_drops;
 };
 
+class Tracker;
+
 class Engine {
 public:
     explicit Engine(Options options = {});
@@ -52,8 +54,7 @@ public:
     Report report(const CaptureFacts& facts = {}, const Selection& selection = {}) const;
 
 private:
-    class State;
-    std::unique_ptr<State> state_;
+    std::unique_ptr<Tracker> tracker_;
 };
 
 }  // namespace rdmascope::analysis

@@ -81,6 +81,7 @@ class FlagCounts {
 public:
     std::uint64_t operator[](Flag flag) const { return counts_[static_cast<std::size_t>(flag)]; }
     void add(Flags flags);
+    void add(Flag flag, std::uint64_t frames) { counts_[static_cast<std::size_t>(flag)] += frames; }
     void add(const FlagCounts& other);
 
 private:

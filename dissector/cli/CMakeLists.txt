@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(rdmascope EXCLUDE_FROM_ALL
+add_executable(rdmascope
     io/capture_summary.cpp
     io/frame_reader.cpp
     io/inputs.cpp

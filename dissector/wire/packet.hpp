@@ -80,6 +80,9 @@ struct Packet {
     bool too_short = false;
     Pause pause;
 
+    bool is_nak() const {
+        return info.operation == Operation::acknowledge && has_extension && aeth.type() != AckType::ack;
+    }
     bool is_management() const { return destination_qp <= 1; }
     bool congestion_experienced() const { return network == Network::roce_v2 && (traffic_class & 3) == 3; }
     /// Bytes of the frame up to the end of the transport headers.

@@ -1,0 +1,108 @@
+// One direction of one connection: all packets from one address to one QP.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "dissector/analysis/connections/stall.hpp"
+#include "dissector/analysis/connections/unpaired_responses.hpp"
+#include "dissector/analysis/report.hpp"
+#include "dissector/analysis/sequence/requester.hpp"
+#include "dissector/wire/ipoib.hpp"
+
+namespace rdmascope::analysis {
+
+/// A packet names only its destination QP.
+struct FlowKey {
+    wire::Address source;
+    wire::Address destination;
+    std::uint32_t qpn = 0;
+
+    static FlowKey of(const wire::Packet& packet) {
+        return {packet.source, packet.destination, packet.destination_qp};
+    }
+    bool operator==(const FlowKey&) const = default;
+};
+
+/// What is kept about a sender across its flows.
+struct Host {
+    HostActivity activity;
+    bool has_good_icrc = false;
+    /// Wrong ICRCs from before the first right one.
+    Tally unproven_icrcs;
+};
+
+/// Where a flow's pairing stands. Only Pairer changes it.
+struct PairingState {
+    /// Responses that fitted this peer and no other flow.
+    std::uint8_t proof = 0;
+    /// Responses in a row that did not fit the peer.
+    std::uint8_t strikes = 0;
+    /// Responses to pass over before looking through a crowd again.
+    std::uint8_t wait = 0;
+    bool port_varies = false;
+    std::uint16_t port = 0;
+    /// The latest PSN that was flagged as unexpected.
+    std::uint32_t stray_psn = 0;
+    /// The block of PSNs under which it is listed as a candidate.
+    std::optional<std::uint16_t> listed_block;
+    /// The requesters that all its responses so far have fitted.
+    std::vector<FlowId> candidates;
+};
+
+/// The members that every packet touches come first.
+struct Flow {
+    Flow(const FlowKey& flow_key, FlowId flow_id, WindowBudget& budget)
+        : id(flow_id), requester(budget), key(flow_key) {}
+
+    Flow* peer = nullptr;
+    std::shared_ptr<Host> host;
+    FlowId id;
+    /// The count of omissions when it was last seen.
+    std::uint32_t epoch = 0;
+    wire::Transport transport = wire::Transport::unknown;
+    wire::Network network = wire::Network::roce_v2;
+    Pairing pairing = Pairing::none;
+    /// Its QP numbers have passed to a later connection.
+    bool retired = false;
+    bool has_stream = false;
+    /// Copies are not counted.
+    std::uint64_t packets = 0;
+    std::uint64_t responses = 0;
+    /// Payload of READ responses and datagrams; requests are counted by `requester`.
+    std::uint64_t other_bytes = 0;
+    FrameNumber last_frame = 0;
+    Nanoseconds last_time = 0;
+    FrameNumber first_request_frame = 0;
+    std::unique_ptr<wire::InnerAddresses> inner;
+    CopyDetector copies;
+    Run run;
+    Requester requester;
+
+    FlowKey key;
+    std::optional<std::uint32_t> own_stream;
+    FrameNumber first_frame = 0;
+    Nanoseconds first_time = 0;
+    std::uint64_t datagrams = 0;
+    PairingState search;
+    UnpairedResponses unpaired_responses;
+    /// On the flow to QP 1: the connection that its latest message was about.
+    FlowId last_cm_flow = 0;
+    /// From CM.
+    std::optional<std::uint8_t> ack_timeout;
+    std::optional<std::uint8_t> retry_count;
+
+    void count(const Step& step) {
+        // CM may have opened the flow long before its first packet.
+        if (packets++ == 0) first_time = step.now;
+        last_frame = step.frame;
+        last_time = step.now;
+    }
+    bool is_settled() const { return pairing >= Pairing::established; }
+    Evidence& evidence() { return requester.evidence(); }
+    const Evidence& evidence() const { return requester.evidence(); }
+};
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,234 @@
+#include "dissector/analysis/connections/pairer.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace rdmascope::analysis {
+namespace {
+
+std::size_t path_of(const wire::Address& source, const wire::Address& destination) {
+    return KeyHash{}(FlowKey{source, destination});
+}
+
+}  // namespace
+
+int Pairer::affinity(const Flow& one, const Flow& other) {
+    if (one.network != wire::Network::roce_v2 || one.search.port_varies || other.search.port_varies) return 0;
+    // Some adapters put their own QP number into the port's low 14 bits.
+    const auto names = [](const Flow& from, const Flow& back) {
+        return ((from.search.port ^ back.key.qpn) & 0x3fff) == 0;
+    };
+    if (names(one, other) && names(other, one)) return 2;
+    return one.search.port == other.search.port ? 1 : 0;
+}
+
+void Pairer::list(Flow& flow, std::uint16_t block) {
+    const std::size_t path = path_of(flow.key.source, flow.key.destination);
+    if (flow.search.listed_block) {
+        auto node = by_psn_.extract({path, *flow.search.listed_block, flow.id});
+        node.key() = {path, block, flow.id};
+        by_psn_.insert(std::move(node));
+    } else {
+        by_psn_.emplace(std::tuple(path, block, flow.id), &flow);
+        by_port_.emplace(std::tuple(path, flow.search.port, flow.id), &flow);
+    }
+    flow.search.listed_block = block;
+}
+
+void Pairer::withdraw(Flow& flow) {
+    if (!flow.search.listed_block) return;
+    const std::size_t path = path_of(flow.key.source, flow.key.destination);
+    by_psn_.erase({path, *flow.search.listed_block, flow.id});
+    by_port_.erase({path, flow.search.port, flow.id});
+    flow.search.listed_block.reset();
+}
+
+void Pairer::link(Flow& responder, Flow& requester, Pairing pairing) {
+    if (responder.peer != &requester) {
+        if (responder.peer != nullptr) separate(responder);
+        if (requester.peer != nullptr) separate(requester);
+        // Earlier responses went by unshown, so what they answered must not count as unanswered.
+        if (responder.responses > 1) requester.requester.skip_responses();
+        if (requester.responses > 0) responder.requester.skip_responses();
+        responder.requester.mtu().prove(requester.requester.mtu().proven());
+        requester.requester.mtu().prove(responder.requester.mtu().proven());
+    }
+    table_.link(requester, responder, pairing);
+    for (Flow* flow : {&responder, &requester}) {
+        flow->search.strikes = 0;
+        flow->search.candidates = std::vector<FlowId>();
+        if (flow->is_settled()) withdraw(*flow);
+    }
+}
+
+void Pairer::separate(Flow& flow) {
+    for (Flow* side : {&flow, flow.peer}) {
+        side->requester.forget_responses();
+        side->search.proof = side->search.strikes = 0;
+        if (side->requester.tracking()) offer(*side, wrap(side->requester.frontier()));
+    }
+    table_.unlink(flow);
+}
+
+void Pairer::consider(Flow& flow, const Flow& responder, const Step& step) {
+    const bool reverse =
+        flow.key.source == responder.key.destination && flow.key.destination == responder.key.source;
+    if (!reverse || &flow == &responder || &flow == responder.peer || flow.transport != responder.transport)
+        return;
+    const Fit fit = flow.requester.fit(step.packet, step.now);
+    if (fit == Fit::none || std::ranges::find(found_, &flow, &Candidate::flow) != found_.end()) return;
+    found_.push_back({&flow, fit, affinity(responder, flow)});
+}
+
+void Pairer::gather_by_port(const Flow& responder, const Step& step, std::size_t path) {
+    if (responder.network != wire::Network::roce_v2 || responder.search.port_varies) return;
+    std::size_t count = 0;
+    for (auto at = by_port_.lower_bound({path, responder.search.port, 0}); at != by_port_.end(); ++at) {
+        if (std::get<0>(at->first) != path || std::get<1>(at->first) != responder.search.port) break;
+        if (++count > most_candidates / 4) break;
+        consider(*at->second, responder, step);
+    }
+    port_is_shared_ = count > 1;
+}
+
+/// Goes up from the response's block, and round: a requester is listed under a PSN at or ahead of its
+/// responses.
+void Pairer::gather_by_psn(const Flow& responder, const Step& step, std::size_t path) {
+    constexpr std::uint16_t usual_window = 16;
+    const std::uint16_t first_block = block_of(step.packet.psn) - 1;
+    const auto start = by_psn_.lower_bound({path, first_block, 0});
+    bool wrapped = false;
+    auto at = start;
+    for (std::size_t count = 0;; ++at, ++count) {
+        if (at == by_psn_.end() || std::get<0>(at->first) != path) {
+            if (std::exchange(wrapped, true)) return;
+            at = by_psn_.lower_bound({path, 0, 0});
+        }
+        if (wrapped && at == start) return;
+        const bool nearby = static_cast<std::uint16_t>(std::get<1>(at->first) - first_block) <= usual_window;
+        if (count == most_candidates) crowded_ = nearby;
+        const auto fits = [](const Candidate& candidate) { return candidate.fit == Fit::outstanding; };
+        if (count == most_candidates || (!nearby && std::ranges::any_of(found_, fits))) return;
+        consider(*at->second, responder, step);
+    }
+}
+
+void Pairer::gather(const Flow& responder, const Step& step) {
+    found_.clear();
+    crowded_ = port_is_shared_ = false;
+    const std::size_t path = path_of(responder.key.destination, responder.key.source);
+    gather_by_port(responder, step, path);
+    // Among very many flows, the only one that has the port and fits is proof enough.
+    const auto fitting = std::ranges::count(found_, Fit::outstanding, &Candidate::fit);
+    if (fitting == 1 && by_psn_.size() > most_candidates * 4 && found_.size() < most_candidates / 4) return;
+    gather_by_psn(responder, step, path);
+}
+
+bool Pairer::pair(Flow& responder, const Step& step) {
+    if (responder.search.wait > 0 && !step.packet.is_nak()) {
+        --responder.search.wait;
+        return responder.peer != nullptr && responder.peer->requester.expects(step.packet);
+    }
+    gather(responder, step);
+    std::erase_if(found_, [](const Candidate& candidate) { return candidate.flow->is_settled(); });
+    if (crowded_) responder.search.wait = 8;
+    const bool paired = responder.peer != nullptr ? review(responder, step) : choose(responder, step);
+    if (!paired && responder.peer != nullptr) responder.peer->requester.skip_responses();
+    return paired;
+}
+
+/// Holds a provisional pairing against one more response.
+bool Pairer::review(Flow& responder, const Step& step) {
+    Flow& peer = *responder.peer;
+    PairingState& search = responder.search;
+    const Fit own =
+        peer.requester.shows_restart(step.packet) ? Fit::none : peer.requester.fit(step.packet, step.now);
+    const int own_affinity = affinity(responder, peer);
+    const auto rivals = std::ranges::count(found_, Fit::outstanding, &Candidate::fit);
+    const bool outdone = std::ranges::any_of(found_, [&](const Candidate& rival) {
+        if (rival.fit != Fit::outstanding || rival.affinity < own_affinity) return false;
+        return rival.affinity > own_affinity || (own < Fit::repeated && rival.flow->peer == nullptr);
+    });
+
+    if (!outdone && own >= Fit::repeated) {
+        search.strikes = 0;
+        peer.search.strikes = 0;
+        const bool proves = own == Fit::outstanding && rivals == 0 && !crowded_;
+        const bool by_port = own_affinity > 0 && !port_is_shared_;
+        if (proves && (++search.proof >= enough_proof || by_port))
+            link(responder, peer, Pairing::established);
+        return true;
+    }
+    // A capture that misses packets makes the right peer look a little behind.
+    if (!outdone && own == Fit::near && (own_affinity > 0 || ++search.strikes <= 2 + search.proof)) {
+        if (step.packet.is_nak()) peer.requester.allow_round(step);
+        return false;
+    }
+    separate(responder);
+    return choose(responder, step);
+}
+
+bool Pairer::choose(Flow& responder, const Step& step) {
+    PairingState& search = responder.search;
+    // Narrows the field, unless that would leave nobody.
+    const auto prefer = [this](auto&& wanted) {
+        if (std::ranges::any_of(found_, wanted)) std::erase_if(found_, std::not_fn(wanted));
+    };
+    for (const int least : {1, 2}) prefer([least](const Candidate& one) { return one.affinity >= least; });
+    prefer([](const Candidate& one) { return one.fit == Fit::outstanding; });
+    prefer([](const Candidate& one) { return one.flow->peer == nullptr; });
+    if (found_.empty()) return false;
+
+    const bool outstanding = found_[0].fit == Fit::outstanding;
+    const auto was_candidate = [&](const Candidate& one) {
+        return std::ranges::find(search.candidates, one.flow->id) != search.candidates.end();
+    };
+    const bool again = std::ranges::any_of(found_, was_candidate);
+    if (outstanding) prefer(was_candidate);
+
+    Flow& best = *found_[0].flow;
+    const bool by_port = found_[0].affinity > 0 && (!port_is_shared_ || found_[0].affinity == 2);
+    // Taking a flow from its provisional peer needs a better port, or a second response that beats that peer
+    // to it.
+    const bool free = best.peer == nullptr || found_[0].affinity > affinity(*best.peer, best) ||
+                      (outstanding && again && found_[0].affinity == affinity(*best.peer, best));
+    if (found_.size() == 1 && free && !crowded_ && (outstanding || by_port)) {
+        link(responder, best, outstanding && by_port ? Pairing::established : Pairing::provisional);
+        return outstanding || unwrap(step.packet.psn, best.requester.frontier()) < best.requester.frontier();
+    }
+    search.candidates.clear();
+    for (const Candidate& candidate : found_) {
+        if (outstanding) search.candidates.push_back(candidate.flow->id);
+    }
+    warn_of_nak(step);
+    return false;
+}
+
+/// Whichever candidate the NAK is for will go back, and that is no timeout.
+void Pairer::warn_of_nak(const Step& step) {
+    if (!step.packet.is_nak()) return;
+    for (const Candidate& candidate : found_) candidate.flow->requester.allow_round(step);
+}
+
+Flow* Pairer::find_rival(const Flow& responder, const Step& step) {
+    gather(responder, step);
+    std::erase_if(found_, [](const Candidate& one) {
+        return one.fit != Fit::outstanding || one.flow->peer != nullptr;
+    });
+    const auto best = std::ranges::max_element(found_, {}, &Candidate::affinity);
+    return best == found_.end() ? nullptr : best->flow;
+}
+
+Flow* Pairer::find_restarted(const Flow& responder, const Step& step) {
+    gather(responder, step);
+    const auto restarted = [&](const Candidate& one) {
+        const Requester& requester = one.flow->requester;
+        return one.flow->is_settled() && requester.may_have_restarted() &&
+               requester.shows_restart(step.packet);
+    };
+    const auto found = std::ranges::find_if(found_, restarted);
+    return found == found_.end() ? nullptr : found->flow;
+}
+
+}  // namespace rdmascope::analysis

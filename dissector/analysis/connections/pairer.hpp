@@ -1,0 +1,80 @@
+// Finds the flow whose requests a response answers, where no CM exchange has said so.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "dissector/analysis/connections/flow_table.hpp"
+
+namespace rdmascope::analysis {
+
+class Pairer {
+public:
+    explicit Pairer(FlowTable& table) : table_(table) {}
+
+    /// For each packet of a flow that is not settled.
+    static void watch_port(Flow& flow, const wire::Packet& packet) {
+        if (flow.packets > 0 && flow.search.port != 0 && packet.source_port != flow.search.port) {
+            flow.search.port_varies = true;
+        } else if (!flow.search.listed_block) {
+            flow.search.port = packet.source_port;
+        }
+    }
+    /// Lists a requester as a candidate, under the PSN that it has just sent.
+    void offer(Flow& flow, std::uint32_t psn) {
+        if (flow.search.listed_block != block_of(psn)) list(flow, block_of(psn));
+    }
+    void withdraw(Flow& flow);
+
+    /// For a response on a flow that is not settled. True if its peer is now the one to show it to.
+    bool pair(Flow& responder, const Step& step);
+    /// A flow other than the peer that the response is plainly meant for.
+    Flow* find_rival(const Flow& responder, const Step& step);
+    /// A settled flow that, by this response on a new flow, has been reset and connected anew.
+    Flow* find_restarted(const Flow& responder, const Step& step);
+    /// Whether the pairing rests on too little to outweigh a rival.
+    static bool is_young(const Flow& flow) {
+        return flow.pairing != Pairing::cm && flow.responses < enough_proof;
+    }
+    /// How strongly the UDP source ports speak for the two being one connection; 0 if not at all.
+    static int affinity(const Flow& one, const Flow& other);
+
+    void link(Flow& responder, Flow& requester, Pairing pairing);
+    /// Undoes a wrong pairing.
+    void separate(Flow& flow);
+
+private:
+    static constexpr std::uint8_t enough_proof = 8;
+    /// However many flows are open between two hosts, one response looks at no more than this.
+    static constexpr std::size_t most_candidates = 64;
+
+    struct Candidate {
+        Flow* flow;
+        Fit fit;
+        int affinity;
+    };
+    /// The hash of the two addresses, then a block of PSNs or a port.
+    using Index = std::map<std::tuple<std::size_t, std::uint16_t, FlowId>, Flow*>;
+
+    static std::uint16_t block_of(std::uint32_t psn) { return psn >> 8; }
+    void list(Flow& flow, std::uint16_t block);
+    void gather(const Flow& responder, const Step& step);
+    void gather_by_port(const Flow& responder, const Step& step, std::size_t path);
+    void gather_by_psn(const Flow& responder, const Step& step, std::size_t path);
+    void consider(Flow& flow, const Flow& responder, const Step& step);
+    bool review(Flow& responder, const Step& step);
+    bool choose(Flow& responder, const Step& step);
+    void warn_of_nak(const Step& step);
+
+    FlowTable& table_;
+    Index by_psn_;
+    Index by_port_;
+    /// What the last gather() found, and whether there was more than it could look at.
+    std::vector<Candidate> found_;
+    bool crowded_ = false;
+    bool port_is_shared_ = false;
+};
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,35 @@
+#include "dissector/analysis/engine.hpp"
+
+#include "dissector/analysis/connections/tracker.hpp"
+#include "dissector/analysis/findings/summary.hpp"
+
+namespace rdmascope::analysis {
+
+Engine::Engine(Options options) : tracker_(std::make_unique<Tracker>(std::move(options))) {}
+Engine::~Engine() = default;
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+
+Result Engine::analyse(const Frame& frame) {
+    Result result;
+    tracker_->analyse({&frame, 1}, {&result, 1});
+    return result;
+}
+
+void Engine::analyse(std::span<const Frame> frames, std::span<Result> results) {
+    tracker_->analyse(frames, results);
+}
+
+std::optional<std::uint32_t> Engine::stream_of(FlowId flow) const {
+    return tracker_->table().stream_of(flow);
+}
+
+std::optional<std::uint32_t> Engine::source_qp_of(FlowId flow) const {
+    return tracker_->table().source_qp_of(flow);
+}
+
+Report Engine::report(const CaptureFacts& facts, const Selection& selection) const {
+    return summarise(*tracker_, facts, selection);
+}
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,102 @@
+// NAKs: which request each names, and on which side of the capture point it was lost.
+#include <utility>
+
+#include "dissector/analysis/sequence/requester.hpp"
+
+namespace rdmascope::analysis {
+
+void Requester::nak(Step& step, Psn psn) {
+    Recovery& recovery = recover();
+    const wire::Aeth aeth = step.packet.aeth;
+    const Sent* entry = entry_at(psn);
+    if (entry != nullptr && !entry->is_hole()) step.result.nak_for_frame = entry->latest_frame();
+
+    if (aeth.is_sequence_nak()) return sequence_nak(step, entry, psn);
+    if (aeth.type() == wire::AckType::rnr_nak) {
+        evidence_.add(Clue::not_ready, step.frame, step.result.nak_for_frame);
+        recovery.not_ready = {.psn = psn, .time = step.now, .frame = step.frame, .clue = Clue::not_ready};
+        recovery.rnr_timer = aeth.code();
+        return open_nak(*recovery.not_ready);
+    }
+    if (aeth.type() != wire::AckType::nak || recovery.refusal) return;
+
+    Refusal& refusal = recovery.refusal.emplace(Refusal{step.frame, aeth.code(), step.packet.psn});
+    if (entry == nullptr) return;
+    // Only a message's first packet has the key and the address.
+    for (Position at = window_.find(psn).value_or(0); !window_[at].is_hole(); --at) {
+        refusal.request = window_[at];
+        if (at == window_.begin() || window_[at].info().starts_message()) break;
+    }
+}
+
+void Requester::sequence_nak(Step& step, const Sent* entry, Psn psn) {
+    Recovery& recovery = *recovery_;
+    // The packets behind one that drew an RNR NAK can draw a sequence NAK. Nothing was lost.
+    const std::optional<OpenNak> not_ready = std::exchange(recovery.not_ready, std::nullopt);
+    if (not_ready && not_ready->psn == psn) {
+        const bool retried = recovery.pass.packets > 0 && recovery.pass.time > not_ready->time;
+        if (!retried || elapsed(recovery.pass.time, step.now) < latency_.min()) return;
+    }
+
+    OpenNak nak{psn, step.now, step.frame, 0, Clue::request_lost_somewhere};
+    if (entry != nullptr && entry->seen == Seen::late && recovery.late) {
+        recovery.reordered_below = next_;
+    } else if (const auto present = entry != nullptr ? was_in_latest_pass(*entry, psn) : std::nullopt) {
+        step.result.flags.set(*present ? Flag::lost_after_capture : Flag::lost_before_capture);
+        if (!*present) step.result.nak_for_frame = 0;
+        nak.clue = *present ? Clue::request_lost_after : Clue::request_lost_before;
+        nak.context = *present || entry->is_hole() ? entry->latest_frame() : 0;
+    }
+    if (recovery.reordered_below && psn < *recovery.reordered_below &&
+        (entry == nullptr || !entry->is_hole())) {
+        nak.clue = Clue::reordering_nak;
+    }
+    // Asking again for the same packet is no second loss.
+    const auto same = [&](const OpenNak& open) {
+        return open.psn == psn && !open.overtaken && open.frame != 0;
+    };
+    if (std::ranges::any_of(recovery.naks, same)) return;
+    evidence_.add(nak.clue, nak.frame, nak.context);
+    open_nak(nak);
+}
+
+/// Empty where the packets cannot tell.
+std::optional<bool> Requester::was_in_latest_pass(const Sent& entry, Psn psn) {
+    if (entry.seen == Seen::missing) return false;
+    if (entry.seen == Seen::before_start || entry.psn != psn) return std::nullopt;
+
+    Recovery& recovery = *recovery_;
+    const Pass& pass = recovery.pass;
+    const Pass& previous = recovery.previous_pass;
+    const bool by_current = pass.packets > 0 && psn >= pass.from && psn < cursor_;
+    const bool by_previous = previous.packets > 0 && psn >= previous.from && psn < previous.to;
+    if (entry.pass == pass_ || (!by_current && !by_previous)) return true;
+    if (!by_current && entry.pass == static_cast<std::uint16_t>(pass_ - 1)) return true;
+
+    // A pass went by without it. Under go-back-N it was lost on the way here; selective repeat never sent it.
+    if (recovery.goes_back_n && !recovery.repeats_selectively) return false;
+    // The responder has kept the packet before it, which that pass left out too.
+    const Sent* before = entry_at(psn - 1);
+    const Pass& skipping = by_current ? pass : previous;
+    if (before != nullptr && !before->is_hole() && before->psn > skipping.first_seen &&
+        before->pass == entry.pass) {
+        recovery.repeats_selectively = true;
+    }
+    return recovery.repeats_selectively && !recovery.goes_back_n ? std::optional(true) : std::nullopt;
+}
+
+void Requester::open_nak(const OpenNak& nak) {
+    std::vector<OpenNak>& naks = recover().naks;
+    std::erase_if(naks, [&](const OpenNak& open) { return open.psn == nak.psn; });
+    if (naks.size() >= Recovery::most_open_naks) naks.erase(naks.begin());
+    naks.push_back(nak);
+}
+
+void Requester::allow_round(const Step& step) {
+    const bool not_ready = step.packet.has_extension && step.packet.aeth.type() == wire::AckType::rnr_nak;
+    open_nak({.psn = unwrap(step.packet.psn, next_),
+              .time = step.now,
+              .clue = not_ready ? Clue::not_ready : Clue::request_lost_somewhere});
+}
+
+}  // namespace rdmascope::analysis

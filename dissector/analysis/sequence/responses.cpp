@@ -1,0 +1,288 @@
+// ACKs, READ responses and atomic ACKs: what they acknowledge, and what they show to be missing.
+#include <utility>
+
+#include "dissector/analysis/sequence/requester.hpp"
+
+namespace rdmascope::analysis {
+namespace {
+
+using wire::Operation;
+
+/// Whether this kind of response can name that request.
+bool answers(const wire::Packet& response, const Sent& entry) {
+    if (entry.is_hole() || response.is_nak()) return true;
+    switch (entry.info().operation) {
+        case Operation::atomic: return response.info.operation == Operation::atomic_acknowledge;
+        case Operation::read:
+        case Operation::placement: return response.info.operation == Operation::read_response;
+        default: return response.info.operation == Operation::acknowledge;
+    }
+}
+
+}  // namespace
+
+Fit Requester::fit(const wire::Packet& response, Nanoseconds now) const {
+    if (!tracking_ && !announced_) return Fit::none;
+    const Psn psn = unwrap(response.psn, acknowledged_);
+    if (psn >= next_) {
+        const bool in_open_read = open_read_ && response.info.operation == Operation::read_response &&
+                                  psn - next_ < mtu_.most_psns(window_[window_.end() - 1].remote.length);
+        return in_open_read ? Fit::outstanding : psn - next_ <= reach(now) ? Fit::near : Fit::none;
+    }
+    const Sent* entry = entry_at(psn);
+    if (entry == nullptr) {
+        if (psn >= start_)
+            return psn >= acknowledged_         ? Fit::outstanding
+                   : acknowledged_ - psn <= far ? Fit::repeated
+                                                : Fit::none;
+        return start_ - psn <= far ? Fit::near : Fit::none;
+    }
+    if (psn < acknowledged_) return Fit::repeated;
+    if (answers(response, *entry)) return Fit::outstanding;
+    // An ACK for a repeated packet names the last PSN that arrived, whatever its kind.
+    return response.info.operation == Operation::acknowledge ? Fit::near : Fit::none;
+}
+
+bool Requester::shows_restart(const wire::Packet& response) const {
+    if (!tracking_ || !msn_falls(response)) return false;
+    const Psn psn = unwrap(response.psn, acknowledged_);
+    const std::int32_t fall = distance24(response.aeth.msn, msn_);
+    const bool plain = response.info.operation == Operation::acknowledge;
+    // A READ's own responses may or may not count it yet.
+    if (psn >= acknowledged_) return psn < next_ && fall > 1;
+    // A replayed response may carry its first MSN, from as far back as a responder keeps READs and atomics.
+    constexpr std::int32_t responder_resources = 16;
+    if (!recovery_ || !recovery_->checkpoint || (!plain && fall <= responder_resources)) return false;
+    const Psn since_jump = psn - recovery_->checkpoint->psn;
+    return since_jump >= 0 && psn < cursor_ && response.aeth.msn <= since_jump + 1;
+}
+
+void Requester::response(Step& step, const AcknowledgedCallback& on_acknowledged) {
+    const wire::Packet& packet = step.packet;
+    const bool carries_data = packet.info.operation != Operation::acknowledge;
+    if (!tracking_ && !announced_) return;
+    const Psn psn = unwrap(packet.psn, acknowledged_);
+    if (psn >= base_) step.result.relative_psn = psn - base_;
+
+    if (packet.info.operation == Operation::read_response) {
+        mtu_.observe(packet);
+        if (open_read_) [[unlikely]]
+            extend_read(packet, psn);
+    }
+    // With the AETH cut off it may be a NAK, which does not cover the PSN that it names.
+    const bool refused = packet.is_nak();
+    const Psn through = refused || !packet.has_extension ? psn + carries_data : psn + 1;
+    if (through > acknowledged_) {
+        if (through > next_) [[unlikely]]
+            append_hole(step, through);
+        if (carries_data) check_read_response(step, psn);
+        acknowledge(step, through, on_acknowledged);
+        if (packet.info.aeth_at != 0 && packet.has_extension) {
+            msn_ = packet.aeth.msn;
+            has_msn_ = true;
+        }
+        catching_up_ = false;
+    } else if (carries_data) {
+        repeated_response(step, psn);
+    }
+    if (refused) [[unlikely]]
+        nak(step, psn);
+    if (recovery_) [[unlikely]]
+        follow_recovery(packet, psn);
+    answered_ = true;
+    last_response_ = step.now;
+}
+
+void Requester::extend_read(const wire::Packet& response, Psn psn) {
+    const Sent& read = window_[window_.end() - 1];
+    if (psn < read.psn) return;
+    if (read.has_remote() && mtu_.proven() != 0) return close_read(next_);
+    if (psn - read.psn >= mtu_.most_psns(read.remote.length)) return close_read(psn);
+    // One more than seen so far, unless this is the last.
+    const Psn end = psn + (response.info.ends_message() ? 1 : 2);
+    if (cursor_ == next_) cursor_ = std::max(next_, end);
+    next_ = std::max(next_, end);
+    open_read_ = !response.info.ends_message();
+}
+
+void Requester::follow_recovery(const wire::Packet& response, Psn psn) {
+    Recovery& recovery = *recovery_;
+    if (recovery.checkpoint && psn >= recovery.checkpoint->psn && response.info.aeth_at != 0 &&
+        !msn_falls(response)) {
+        recovery.checkpoint.reset();
+    }
+    if (!recovery.response_gaps.empty() && psn >= recovery.response_gaps.back().to)
+        recovery.gap_is_visible = true;
+    if (!response.has_extension && response.info.operation == Operation::acknowledge) {
+        open_nak({.psn = psn, .clue = Clue::unexplained_round});
+    }
+}
+
+/// Everything below `through` has reached the responder.
+void Requester::acknowledge(Step& step, Psn through, const AcknowledgedCallback& on_acknowledged) {
+    const Sent* latest = nullptr;
+    Position at = window_.pending();
+    for (; at != window_.end() && window_[at].psn < through; ++at) {
+        const Sent& entry = window_[at];
+        if (!entry.is_hole() && entry.psn >= acknowledged_) {
+            latest = &entry;
+            if (on_acknowledged) [[unlikely]] {
+                on_acknowledged(entry.frame, step.frame);
+                if (entry.resent_after != 0) on_acknowledged(entry.latest_frame(), step.frame);
+            }
+        }
+        if (entry.is_hole() || entry.needs_response()) [[unlikely]] {
+            const Psn end = end_of(at);
+            pass_over(step, entry, std::max(acknowledged_, entry.psn), std::min(end, through), through);
+            if (end > through) break;
+            if (entry.is_hole()) continue;
+        }
+        messages_ -= entry.ends_message();
+        largest_delivered_ = std::max(largest_delivered_, entry.size);
+    }
+    if (overflowed_ && through > window_[window_.begin()].psn) [[unlikely]] {
+        overflowed_ = false;
+        if (recovery_) note_missed(step, std::exchange(recovery_->forgotten_missing, 0));
+    }
+    window_.set_pending(at);
+    acknowledged_ = through;
+    if (catching_up_) max_messages_ = std::min(max_messages_, messages_ + 1);
+
+    if (latest == nullptr) return;
+    step.result.acks_frame = latest->latest_frame();
+    // Only a response that names the request itself, sent once, measures a round trip.
+    if (latest->seen != Seen::resent && latest->psn + 1 == through && step.now >= latest->time) {
+        step.result.ack_rtt = step.packet.is_nak() ? Result::unknown : step.now - latest->time;
+        if (step.result.ack_rtt != Result::unknown) latency_.add(step.result.ack_rtt);
+    }
+}
+
+/// The response covers the PSNs `from` to `to` of a hole, a READ or an atomic.
+void Requester::pass_over(Step& step, const Sent& entry, Psn from, Psn to, Psn through) {
+    const wire::OpcodeInfo& info = step.packet.info;
+    const bool own_psn = info.operation != Operation::acknowledge && to == through;
+    if (own_psn) --to;
+    if (entry.seen == Seen::missing) return note_missed(step, to - from + (own_psn && info.starts_message()));
+    if (entry.is_hole() || from >= to || catching_up_) return;
+
+    Recovery& recovery = recover();
+    if (recovery.response_gaps.size() >= Recovery::most_response_gaps) {
+        const ResponseGap& oldest = recovery.response_gaps.front();
+        if (!oldest.asked_again) recovery.missed_packets += oldest.to - oldest.from;
+        recovery.response_gaps.erase(recovery.response_gaps.begin());
+    }
+    recovery.response_gaps.push_back(
+        {from, to, step.now, step.frame, entry.seen == Seen::resent && !recovery.replaying});
+    recovery.gap_is_visible = true;
+    if (info.operation == Operation::read_response && !step.result.flags.has(Flag::psn_gap)) {
+        step.result.flags.set(Flag::psn_gap);
+        step.result.expected_psn = static_cast<std::int32_t>(wrap(from));
+    }
+}
+
+void Requester::note_missed(Step& step, std::uint64_t packets) {
+    if (packets == 0) return;
+    step.result.flags.set(Flag::missed_by_capture);
+    recover().missed_packets += packets;
+}
+
+/// For a READ response or atomic ACK whose PSN has not been answered before.
+void Requester::check_read_response(Step& step, Psn psn) {
+    const wire::Packet& packet = step.packet;
+    step.result.new_bytes = packet.payload_length;
+    const Sent* entry = entry_at(psn);
+    if (entry == nullptr || entry->is_hole()) return;
+    if (entry->seen == Seen::resent) {
+        // A resumed READ is framed anew, or not, as the responder likes.
+        if (recovery_ && recovery_->replaying) step.result.flags.set(Flag::replayed_response);
+        return;
+    }
+    if (!answers(packet, *entry)) return step.result.flags.set(Flag::bad_opcode_sequence);
+    const std::uint32_t mtu = mtu_.proven();
+    if (!entry->is_read() || !entry->has_remote() || (mtu == 0 && psn != entry->psn)) return;
+
+    const Psn offset = (psn - entry->psn) * mtu;
+    const Psn remaining = entry->remote.length - offset;
+    // The range was taken too long while the MTU was open, so this answers a request that was missed.
+    if (remaining <= 0 && offset != 0) return;
+    const bool last = mtu == 0 ? packet.info.ends_message() : remaining <= mtu;
+    const bool starts_anew = packet.info.starts_message() && offset != 0 && recovery_;
+    if ((packet.info.starts_message() != (offset == 0) && !starts_anew) ||
+        packet.info.ends_message() != last) {
+        step.result.flags.set(Flag::bad_opcode_sequence);
+    } else if (contradicts_mtu(packet, mtu) || (last && packet.payload_length != remaining)) {
+        step.result.flags.set(Flag::bad_length);
+    }
+}
+
+void Requester::repeated_response(Step& step, Psn psn) {
+    const Sent* entry = entry_at(psn);
+    if (entry == nullptr && psn < start_) {
+        step.result.new_bytes = pass_ == 0 ? step.packet.payload_length : 0;
+        return;
+    }
+    Recovery& recovery = recover();
+    std::vector<ResponseGap>& gaps = recovery.response_gaps;
+    const auto gap =
+        std::ranges::find_if(gaps, [&](const ResponseGap& one) { return one.from <= psn && psn < one.to; });
+    const bool asked_again = entry == nullptr ? pass_ != 0 : entry->seen == Seen::resent;
+    const bool unasked = step.id_order == IdOrder::older || (!asked_again && !after_long_silence(step.now));
+
+    if (gap != gaps.end()) {
+        step.result.new_bytes = step.packet.payload_length;
+        if (unasked) evidence_.add(Clue::late_packet, step.frame, gap->frame);
+        if (unasked && gap->asked_again) evidence_.retract(Clue::response_lost_before, 0, gap->frame);
+        ResponseGap rest = *gap;
+        rest.from = psn + 1;
+        gap->to = psn;
+        const auto after = gap->from == gap->to ? gaps.erase(gap) : gap + 1;
+        if (rest.from < rest.to && gaps.size() < 2 * Recovery::most_response_gaps) gaps.insert(after, rest);
+        if (unasked) return step.result.flags.set(Flag::out_of_order);
+    } else if (entry != nullptr && entry->is_hole()) {
+        return;
+    } else if (step.id_order == IdOrder::older) {
+        return step.result.flags.set(pass_ != 0 ? Flag::out_of_order : Flag::duplicate);
+    } else if (unasked && step.id_order == IdOrder::unknown && pass_ == 0) {
+        return step.result.flags.set(Flag::duplicate);
+    }
+    step.result.flags.set(Flag::replayed_response);
+    recovery.replaying = true;
+    // A replay that jumps a gap shows the requester the gap once more.
+    if (!gaps.empty() &&
+        std::ranges::any_of(gaps, [&](const ResponseGap& one) { return one.asked_again && one.to <= psn; })) {
+        recovery.gap_is_visible = true;
+    }
+}
+
+void Requester::forget_responses() {
+    answered_ = has_msn_ = false;
+    catching_up_ = true;
+    latency_ = {};
+    largest_delivered_ = 0;
+    if (recovery_) {
+        recovery_->missed_packets = 0;
+        recovery_->response_gaps.clear();
+        recovery_->checkpoint.reset();
+    }
+    if (window_.empty()) return;
+    window_.set_pending(window_.begin());
+    acknowledged_ = window_[window_.begin()].psn;
+    messages_ = 0;
+    for (Position at = window_.begin(); at != window_.end(); ++at) {
+        messages_ += window_[at].ends_message();
+    }
+}
+
+std::uint64_t Requester::missed_packets(Nanoseconds end_of_capture) const {
+    if (!recovery_) return 0;
+    // Responses that the requester had time to ask for again, and did not, must have reached it.
+    std::uint64_t packets = recovery_->missed_packets;
+    for (const ResponseGap& gap : recovery_->response_gaps) {
+        const bool had_time =
+            last_request_ > gap.time || elapsed(gap.time, end_of_capture) / 2 > latency_.smoothed();
+        if (!gap.asked_again && had_time) packets += gap.to - gap.from;
+    }
+    return packets;
+}
+
+}  // namespace rdmascope::analysis

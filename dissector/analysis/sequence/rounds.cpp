@@ -1,0 +1,184 @@
+// Rounds of retransmission: where one begins, and what began it.
+#include "dissector/analysis/sequence/requester.hpp"
+
+namespace rdmascope::analysis {
+
+bool Requester::continues_pass(const Step& step, const Sent* entry, Psn psn) const {
+    const Recovery& recovery = *recovery_;
+    const Pass& pass = recovery.pass;
+    if (pass.packets == 0) return false;
+    if (psn >= cursor_ && cursor_ < pass.to) {
+        return !after_long_silence(step.now) || (psn == cursor_ && psn != acknowledged_);
+    }
+    // A packet of this pass that was itself overtaken, or the next hole of a selective repeat.
+    const bool named = std::ranges::any_of(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; });
+    return entry != nullptr && (entry->is_hole() || entry->pass != pass_) && psn > pass.first_seen &&
+           psn < pass.to && !named && !after_long_silence(step.now);
+}
+
+void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
+    Recovery& recovery = *recovery_;
+    const Sent* entry = at ? &window_[*at] : nullptr;
+    const std::optional<OpenNak> nak = take_nak(step, psn);
+    if (!nak && psn < acknowledged_ && answered_) set_checkpoint(step, psn);
+
+    // Repeats that run on from a gap's fill show that the fill was resent too.
+    const bool fill_was_resent = recovery.late && recovery.late->frame != 0 && recovery.late->next == psn &&
+                                 !nak && !after_long_silence(step.now);
+    if (fill_was_resent)
+        evidence_.retract(Clue::late_packet, recovery.late->frame, recovery.late->revealed_by);
+    // One NAK, one lone fill, and now the same PSN again: that fill was the late original.
+    const Pass& last = recovery.pass;
+    const bool fill_was_late = last.nak && last.nak->clue == Clue::request_lost_before && last.packets == 1 &&
+                               last.first_seen == psn && !after_long_silence(step.now);
+    if (fill_was_late) {
+        blame_reordering(*last.nak);
+        evidence_.add(Clue::late_packet, entry != nullptr ? FrameNumber{entry->frame} : 0);
+    }
+
+    const Nanoseconds sent = entry != nullptr ? entry->time : last_request_;
+    const Interval wait{std::max(sent, recovery.accounted_until), step.now};
+    const std::optional<Clue> by_responses = at && !nak ? explain_by_responses(step, *at, psn) : std::nullopt;
+    const bool gap_explains = by_responses == Clue::response_lost_before && recovery.gap_is_visible;
+    const bool by_timer =
+        !nak && !gap_explains && !fill_was_resent && !fill_was_late && timer_explains(step, entry, psn);
+
+    Retries& retries = recovery.retries;
+    const bool progress =
+        answered_ ? acknowledged_ != retries.acknowledged || (psn != retries.psn && psn < acknowledged_)
+                  : psn != retries.psn;
+    if (progress || retries.rounds == 0) retries = {.psn = psn, .acknowledged = acknowledged_};
+    retries.frontier = next_;
+    ++retries.rounds;
+
+    if (by_timer) {
+        count_timeout(step, entry, psn, wait);
+    } else if (nak || by_responses || fill_was_late) {
+        Tally& cause = evidence_.of(fill_was_late ? Clue::reordering_nak : nak ? nak->clue : *by_responses);
+        cause.lose(wait);
+    } else if (fill_was_resent ||
+               (entry != nullptr && entry->seen == Seen::missing && psn >= acknowledged_)) {
+        const FrameNumber gap = fill_was_resent ? recovery.late->revealed_by : FrameNumber{entry->frame};
+        evidence_.add(Clue::request_lost_before, step.frame, gap).lose(wait);
+    } else {
+        evidence_.add(Clue::unexplained_round, step.frame, entry != nullptr ? entry->latest_frame() : 0)
+            .lose(wait);
+    }
+
+    recovery.accounted_until = step.now;
+    recovery.gap_is_visible = false;
+    recovery.replaying = !gap_explains;
+    recovery.late.reset();
+    recovery.previous_pass = recovery.pass;
+    recovery.previous_pass.to = cursor_;
+    const Psn from = answered_ ? std::min(psn, acknowledged_) : psn;
+    recovery.pass = {
+        .from = from, .first_seen = psn, .to = next_, .time = step.now, .nak = nak, .by_timer = by_timer};
+    ++pass_;
+}
+
+/// A NAK explains one round only.
+std::optional<OpenNak> Requester::take_nak(const Step& step, Psn psn) {
+    std::vector<OpenNak>& naks = recovery_->naks;
+    const bool silent = after_long_silence(step.now);
+    auto found = std::ranges::find_if(
+        naks, [&](const OpenNak& nak) { return nak.psn == psn && !(nak.overtaken && silent); });
+    if (found == naks.end()) {
+        // A sender that starts below the NAK after a long silence never got it.
+        found = std::ranges::find_if(naks, [&](const OpenNak& nak) {
+            return !nak.overtaken && nak.psn >= acknowledged_ &&
+                   (psn > nak.psn || !silent || nak.clue == Clue::not_ready);
+        });
+    }
+    std::optional<OpenNak> taken;
+    if (found != naks.end()) {
+        taken = *found;
+        naks.erase(found);
+    }
+    if (silent) naks.clear();
+    for (OpenNak& nak : naks) nak.overtaken = true;
+    return taken;
+}
+
+/// A lost READ or atomic response draws no NAK: the requester asks again. Counts the loss, if this is one.
+std::optional<Clue> Requester::explain_by_responses(const Step& step, Position at, Psn psn) {
+    Recovery& recovery = *recovery_;
+    const Sent& entry = window_[at];
+    const ResponseGap* own = nullptr;
+    for (ResponseGap& gap : recovery.response_gaps) {
+        if (gap.to <= psn) continue;
+        gap.asked_again = true;
+        if (own == nullptr && gap.from < end_of(at)) own = &gap;
+    }
+    if (step.packet.info.operation < wire::Operation::read) return std::nullopt;
+
+    const bool resumed = entry.is_read() && psn > entry.psn;
+    if (own != nullptr || (resumed && answered_ && psn >= acknowledged_)) {
+        evidence_.add(Clue::response_lost_before, step.frame,
+                      own != nullptr ? own->frame : FrameNumber{entry.frame});
+        return Clue::response_lost_before;
+    }
+    // The responses passed here. A later one told the requester of the loss, or the timer did.
+    if (resumed || (psn + 1 < acknowledged_ && !after_long_silence(step.now))) {
+        const Clue clue = answered_ ? Clue::response_lost_after : Clue::response_lost_somewhere;
+        evidence_.add(clue, step.frame, entry.frame);
+        return clue;
+    }
+    return std::nullopt;
+}
+
+bool Requester::timer_explains(const Step& step, const Sent* entry, Psn psn) const {
+    const Recovery& recovery = *recovery_;
+    if (after_long_silence(step.now)) {
+        // A gap that this capture saw has drawn a NAK that it did not see.
+        return answered_ || entry == nullptr || !entry->is_hole() || recovery.retries.rounds > 0;
+    }
+    // Short of a long silence, any chance of a NAK or a gap that this capture cannot see rules the timer out.
+    const bool asks_again = step.packet.info.operation >= wire::Operation::read && psn + 1 < acknowledged_;
+    if (!answered_ || catching_up_ || entry == nullptr || psn > acknowledged_ || asks_again ||
+        recovery.missed_packets > 0) {
+        return false;
+    }
+    const Nanoseconds waited = elapsed(std::max(entry->time, recovery.pass.time), step.now);
+    const bool nak_possible = psn == acknowledged_ && psn + 1 < next_;
+    return waited >= quickest_retry() && (!nak_possible || waited / 3 >= latency_.smoothed());
+}
+
+void Requester::count_timeout(Step& step, const Sent* entry, Psn psn, Interval wait) {
+    Recovery& recovery = *recovery_;
+    step.result.flags.set(Flag::timeout);
+    const bool answered_here = answered_ && psn < acknowledged_ && nothing_outstanding();
+    const bool first = recovery.retries.timeouts.count == 0;
+    const FrameNumber original = first && entry != nullptr ? entry->latest_frame() : 0;
+    evidence_.add(answered_here ? Clue::timeout_after_answer : Clue::timeout, step.frame, original)
+        .lose(wait);
+
+    Tally& timeouts = recovery.retries.timeouts;
+    ++timeouts.count;
+    timeouts.cite(original);
+    timeouts.cite(step.frame);
+    timeouts.lose(wait);
+    recovery.retries.answered_here = answered_here;
+    const Nanoseconds length = elapsed(wait.from, wait.to);
+    recovery.shortest_timeout = std::min(recovery.shortest_timeout.value_or(length), length);
+}
+
+/// The packet that this NAK asked for was only late.
+void Requester::blame_reordering(const OpenNak& nak) {
+    Recovery& recovery = *recovery_;
+    recovery.reordered_below = next_;
+    if (nak.clue == Clue::reordering_nak || nak.clue == Clue::not_ready || nak.frame == 0) return;
+    evidence_.retract(nak.clue, nak.frame, nak.context);
+    evidence_.add(Clue::reordering_nak, nak.frame);
+    // The follow-up NAK may have come already.
+    for (OpenNak& later : recovery.naks) {
+        if (later.psn != nak.psn + 1 || later.clue == Clue::not_ready || later.clue == Clue::reordering_nak)
+            continue;
+        evidence_.retract(later.clue, later.frame, later.context);
+        evidence_.add(later.clue = Clue::reordering_nak, later.frame);
+    }
+    if (recovery.pass.nak && recovery.pass.nak->frame == nak.frame)
+        recovery.pass.nak->clue = Clue::reordering_nak;
+}
+
+}  // namespace rdmascope::analysis
