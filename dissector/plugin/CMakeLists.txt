@@ -1,5 +1,19 @@
+pkg_check_modules(WIRESHARK REQUIRED IMPORTED_TARGET GLOBAL wireshark>=4.0)
+find_library(WIRETAP_LIBRARY wiretap HINTS ${WIRESHARK_LIBDIR} REQUIRED)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" series ${WIRESHARK_VERSION})
+
 # build/wireshark is laid out as Wireshark's own folders are, for scripts/uninstalled.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/wireshark/plugins ${PROJECT_BINARY_DIR}/wireshark/extcap)
+set(folder ${PROJECT_BINARY_DIR}/wireshark)
+configure_file(link_type_247.lua ${folder}/plugins/rdmascope_link_type_247.lua COPYONLY)
+file(MAKE_DIRECTORY ${folder}/extcap)
 if(RDMASCOPE_RDMADUMP)
-    file(CREATE_LINK ../../bin/rdmadump ${PROJECT_BINARY_DIR}/wireshark/extcap/rdmadump SYMBOLIC)
+    file(CREATE_LINK ../../bin/rdmadump ${folder}/extcap/rdmadump SYMBOLIC)
 endif()
+
+add_library(plugin MODULE annotate.cpp builtin.cpp fields.cpp hooks.cpp plugin.cpp session.cpp statistics.cpp
+            tables.cpp)
+target_link_libraries(plugin PRIVATE analysis fmt::fmt-header-only PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
+target_link_options(plugin PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                    LINKER:--no-undefined LINKER:--as-needed)
+set_target_properties(plugin PROPERTIES PREFIX "" OUTPUT_NAME rdmascope
+                      LIBRARY_OUTPUT_DIRECTORY ${folder}/plugins/${series}/epan)

@@ -1,0 +1,156 @@
+#include "dissector/plugin/annotate.hpp"
+
+#include <optional>
+
+#include "dissector/plugin/builtin.hpp"
+#include "dissector/plugin/fields.hpp"
+#include "dissector/plugin/session.hpp"
+
+namespace rdmascope::plugin {
+namespace {
+
+using analysis::Flag;
+
+/// Adds generated fields to one tree. A value that does not apply adds nothing.
+struct Branch {
+    tvbuff_t* tvb;
+    proto_tree* tree;
+
+    proto_item* count(Field field, std::int64_t value) const {
+        if (value < 0) return nullptr;
+        return generated(proto_tree_add_uint(tree, id(field), tvb, 0, 0, static_cast<std::uint32_t>(value)));
+    }
+    void long_count(Field field, std::int64_t value) const {
+        if (value >= 0) generated(proto_tree_add_uint64(tree, id(field), tvb, 0, 0, value));
+    }
+    void link(Field field, analysis::FrameNumber frame) const {
+        if (frame != 0) count(field, static_cast<std::int64_t>(frame));
+    }
+    void duration(Field field, analysis::Nanoseconds value) const {
+        if (value < 0) return;
+        const nstime_t time = to_nstime(value);
+        generated(proto_tree_add_time(tree, id(field), tvb, 0, 0, &time));
+    }
+    void text(Field field, const char* value) const {
+        generated(proto_tree_add_string(tree, id(field), tvb, 0, 0, value));
+    }
+    Branch branch(Field field, Subtree subtree) const {
+        proto_item* item = generated(proto_tree_add_item(tree, id(field), tvb, 0, 0, ENC_NA));
+        return {tvb, proto_item_add_subtree(item, id(subtree))};
+    }
+
+    static proto_item* generated(proto_item* item) {
+        proto_item_set_generated(item);
+        return item;
+    }
+};
+
+std::optional<analysis::Nanoseconds> rnr_delay(const Visit& visit) {
+    if (!visit.has_aeth() || visit.packet.aeth.type() != wire::AckType::rnr_nak) return std::nullopt;
+    return wire::rnr_delay(visit.packet.aeth.code());
+}
+
+/// What a flag means for this very frame, where its numbers say more than the definition does. Expert
+/// summaries carry no numbers, so that they group.
+const char* particulars(Flag flag, const Visit& visit, const FrameAnalysis& result) {
+    wmem_allocator_t* pool = visit.pinfo->pool;
+    const unsigned psn = visit.packet.psn;
+    switch (flag) {
+        case Flag::lost_after_capture:
+            if (result.nak_for_frame == 0) return nullptr;
+            return wmem_strdup_printf(
+                pool,
+                "It asks for PSN %u, which was seen in frame %u and was therefore lost or "
+                "discarded after the capture point.",
+                psn, static_cast<unsigned>(result.nak_for_frame));
+        case Flag::lost_before_capture:
+            return wmem_strdup_printf(pool,
+                                      "It asks for PSN %u, which was missing here too and was therefore lost "
+                                      "before the capture point.",
+                                      psn);
+        case Flag::psn_gap:
+            if (result.expected_psn < 0) return nullptr;
+            return wmem_strdup_printf(pool, "PSN %d was expected, and %u came.", result.expected_psn, psn);
+        case Flag::nak_rnr:
+            if (const auto delay = rnr_delay(visit))
+                return wmem_strdup_printf(pool, "The sender must wait %.2f ms, then resend from PSN %u.",
+                                          static_cast<double>(*delay) / 1e6, psn);
+            return nullptr;
+        default: return nullptr;
+    }
+}
+
+void add_flags(const Visit& visit, const FrameAnalysis& result, const Branch& parent) {
+    const Branch flags = parent.branch(Field::flags, Subtree::flags);
+    const char* prefix = "";
+    for (const analysis::FlagDefinition& flag : analysis::flag_definitions) {
+        if (!result.flags.has(flag.flag)) continue;
+        expert_add_info(visit.pinfo, flags.tree, expert_item(flag.flag));
+        const char* sentence = particulars(flag.flag, visit, result);
+        flags.text(Field::explanation, sentence != nullptr ? sentence : flag.explanation);
+
+        if (!col_get_writable(visit.pinfo->cinfo, COL_INFO)) continue;
+        // The Info column names a CNP and a pause frame already.
+        if (flag.flag != Flag::cnp && flag.flag != Flag::pause)
+            prefix = wmem_strdup_printf(visit.pinfo->pool, "%s[%s] ", prefix, flag.text);
+        if (sentence != nullptr && visit.has_aeth()) col_append_str(visit.pinfo->cinfo, COL_INFO, sentence);
+    }
+    if (*prefix != '\0') col_prepend_fence_fstr(visit.pinfo->cinfo, COL_INFO, "%s", prefix);
+}
+
+void add_analysis(const Visit& visit, const FrameAnalysis& result, const Branch& parent) {
+    const auto delay = rnr_delay(visit);
+    if (!result.flags.any() && result.relative_psn < 0 && result.new_bytes == 0 && !delay) return;
+    const Branch analysis = parent.branch(Field::analysis, Subtree::analysis);
+    analysis.long_count(Field::relative_psn, result.relative_psn);
+    analysis.count(Field::expected_psn, result.expected_psn);
+    analysis.link(Field::acks_frame, result.acks_frame);
+    analysis.link(Field::acked_in, result.acked_in);
+    analysis.duration(Field::ack_rtt, result.ack_rtt);
+    analysis.link(Field::original_frame, result.original_frame);
+    analysis.link(Field::nak_for_frame, result.nak_for_frame);
+    if (delay) analysis.duration(Field::rnr_delay, *delay);
+    analysis.count(Field::packets_in_flight, result.packets_in_flight);
+    analysis.count(Field::messages_in_flight, result.messages_in_flight);
+    if (result.new_bytes != 0) analysis.count(Field::new_bytes, result.new_bytes);
+    if (result.flags.any()) add_flags(visit, result, analysis);
+}
+
+void add_connection(const Visit& visit, const FrameAnalysis& result, const Branch& top) {
+    if (const auto stream = session->stream_of(result.flow)) {
+        top.count(Field::stream, *stream);
+        proto_item_append_text(top.tree, ", Stream: %u", *stream);
+    }
+    if (const auto source_qp = session->source_qp_of(result.flow)) {
+        top.count(Field::source_qp, *source_qp);
+        proto_item_set_hidden(top.count(Field::qp, *source_qp));
+    }
+    proto_item_set_hidden(top.count(Field::qp, visit.packet.destination_qp));
+    top.count(Field::len, visit.packet.payload_length);
+    proto_item_append_text(top.tree, ", PSN: %u, Len: %u", visit.packet.psn, visit.packet.payload_length);
+}
+
+}  // namespace
+
+void annotate(const Visit& visit) {
+    const auto result = session->find(visit.pinfo->num);
+    if (!result) return;
+    // Most visits want no field of ours. Expert items, and headers under the built-in's names, are always
+    // due.
+    if (!result->flags.any() && !lacks_headers(visit) &&
+        !proto_field_is_referenced(visit.tree, protocol_id()))
+        return;
+
+    // Expert items are listed under the current protocol.
+    const char* const outer_protocol = visit.pinfo->current_proto;
+    visit.pinfo->current_proto = "RDMA";
+    proto_item* item =
+        Branch::generated(proto_tree_add_item(visit.tree, protocol_id(), visit.tvb, 0, 0, ENC_NA));
+    const Branch top{visit.tvb, proto_item_add_subtree(item, id(Subtree::protocol))};
+    if (visit.has_bth()) add_connection(visit, *result, top);
+    if (lacks_headers(visit)) add_missing_headers(visit, top.tree);
+    add_analysis(visit, *result, top);
+    visit.pinfo->current_proto = outer_protocol;
+}
+
+}  // namespace rdmascope::plugin

@@ -1,0 +1,76 @@
+// Wireshark's headers, and every difference between its versions.
+//
+// Wireshark's exceptions are long jumps, so only trivially destructible locals may be alive across a
+// call that takes a tvb or a tree. C++ exceptions must never reach Wireshark.
+#pragma once
+
+#include <cstdint>
+
+// Wireshark's other headers count on this one coming first.
+#include <epan/packet.h>
+#include <ws_version.h>
+
+#include <epan/conversation_filter.h>
+#include <epan/exceptions.h>
+#include <epan/expert.h>
+#include <epan/prefs-int.h>
+#include <epan/prefs.h>
+#include <epan/srt_table.h>
+#include <epan/stat_tap_ui.h>
+#include <epan/tap.h>
+#include <wiretap/wtap.h>
+#include <wsutil/report_message.h>
+
+#define RDMASCOPE_WIRESHARK (WIRESHARK_VERSION_MAJOR * 100 + WIRESHARK_VERSION_MINOR)
+#if RDMASCOPE_WIRESHARK < 400
+#error "The plugin needs Wireshark 4.0 or later."
+#endif
+#if RDMASCOPE_WIRESHARK >= 404
+#include <wsutil/plugins.h>
+#endif
+
+namespace rdmascope::plugin {
+
+#if RDMASCOPE_WIRESHARK >= 404
+/// What Wireshark's preferences and callbacks use for truth.
+using Boolean = bool;
+inline constexpr std::uint32_t plugin_description = WS_PLUGIN_DESC_DISSECTOR;
+#else
+using Boolean = gboolean;
+inline constexpr std::uint32_t plugin_description = 0;
+#endif
+
+template <bool (*applies)(packet_info*), char* (*build)(packet_info*)>
+void add_conversation_filter(const char* protocol, const char* title) {
+#if RDMASCOPE_WIRESHARK >= 402
+    register_conversation_filter(
+        protocol, title, [](packet_info* pinfo, void*) -> Boolean { return applies(pinfo); },
+        [](packet_info* pinfo, void*) { return build(pinfo); }, nullptr);
+#else
+    register_conversation_filter(
+        protocol, title, [](packet_info* pinfo) -> Boolean { return applies(pinfo); }, build);
+#endif
+}
+
+/// The callback of a -z option.
+template <void (*start)(const char* argument)>
+auto start_option(const char* argument, void*) {
+    start(argument);
+#if RDMASCOPE_WIRESHARK >= 406
+    return true;
+#endif
+}
+
+inline nstime_t to_nstime(std::int64_t nanoseconds) {
+    return {nanoseconds / 1'000'000'000, static_cast<int>(nanoseconds % 1'000'000'000)};
+}
+
+/// Runs `after` even if `body` throws one of Wireshark's exceptions, which then goes on its way.
+template <typename Body, typename After>
+void try_finally(const Body& body, const After& after) {
+    TRY { body(); }
+    FINALLY { after(); }
+    ENDTRY;
+}
+
+}  // namespace rdmascope::plugin

@@ -1,0 +1,241 @@
+#include "dissector/plugin/hooks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include <epan/etypes.h>
+#include <epan/proto_data.h>
+
+#include "dissector/analysis/omission.hpp"
+#include "dissector/plugin/annotate.hpp"
+#include "dissector/plugin/builtin.hpp"
+#include "dissector/plugin/fields.hpp"
+#include "dissector/plugin/session.hpp"
+#include "dissector/plugin/statistics.hpp"
+
+namespace rdmascope::plugin {
+namespace {
+
+constexpr unsigned udp_protocol = 17;
+constexpr int udp_header_length = 8;
+
+struct Hook {
+    dissector_handle_t builtin = nullptr;
+    dissector_handle_t wrapper = nullptr;
+};
+Hook udp, roce_v2, roce_v1, infiniband, mac_control;
+dissector_handle_t unknown_link_type;
+dissector_table_t udp_ports;
+protocol_t* rdma_protocol;
+pref_t* ignore_ipv6_zero_checksum;
+
+wire::Bytes captured_bytes(tvbuff_t* tvb) {
+    const unsigned length = tvb_captured_length(tvb);
+    return {length == 0 ? nullptr : tvb_get_ptr(tvb, 0, static_cast<int>(length)), length};
+}
+
+/// A packet that an ICMP error quotes was not sent again, and one inside RDMA payload is only payload.
+bool wanted(packet_info* pinfo) {
+    return session && !pinfo->flags.in_error_pkt && proto_is_protocol_enabled(rdma_protocol) &&
+           p_get_proto_data(pinfo->pool, pinfo, protocol_id(), 0) == nullptr;
+}
+
+analysis::Nanoseconds nanoseconds(const nstime_t& time) {
+    // A damaged file can hold any time; this much fits.
+    constexpr std::int64_t latest = 9'000'000'000;
+    return std::clamp<std::int64_t>(time.secs, 0, latest) * 1'000'000'000 + time.nsecs;
+}
+
+void read_packet_options(wtap_block_t block, analysis::Frame& frame) {
+    if (block == nullptr) return;
+    guint64 drops = 0;
+    if (wtap_block_get_uint64_option_value(block, OPT_PKT_DROPCOUNT, &drops) == WTAP_OPTTYPE_SUCCESS)
+        session->add_reported_drops(drops);
+    char* comment = nullptr;
+    for (unsigned i = 0;
+         wtap_block_get_nth_string_option_value(block, OPT_COMMENT, i, &comment) == WTAP_OPTTYPE_SUCCESS; ++i)
+        if (analysis::parse_omission_comment(comment)) frame.after_omission = true;
+}
+
+/// Parses `bytes`, in which the tvb begins at `tvb_offset`; analyses the frame on the first visit; lets the
+/// built-in dissector do its work; and adds the analysis, also if that dissector gives up.
+int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::size_t tvb_offset,
+            tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    const bool first_visit = !PINFO_FD_VISITED(pinfo);
+    analysis::Frame frame;
+    const wire::Content content = session->parser(first_visit).parse(link_type, bytes, frame.packet);
+    const Visit visit{tvb, pinfo, tree, frame.packet, static_cast<int>(frame.packet.bth_offset - tvb_offset)};
+    if (content != wire::Content::transport && content != wire::Content::pause) {
+        call_builtin(hook.builtin, visit, data);
+        return static_cast<int>(tvb_captured_length(tvb));
+    }
+
+    p_add_proto_data(pinfo->pool, pinfo, protocol_id(), 0, rdma_protocol);
+    if (first_visit) {
+        frame.number = pinfo->num;
+        frame.time = nanoseconds(pinfo->abs_ts);
+        read_packet_options(pinfo->rec->block, frame);
+        if (!session->analyse(frame))
+            report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", pinfo->num);
+    }
+    try_finally([&] { call_builtin(hook.builtin, visit, data); },
+                [&] {
+                    annotate(visit);
+                    queue_for_statistics(pinfo);
+                });
+    return static_cast<int>(tvb_captured_length(tvb));
+}
+
+/// Wireshark does not say where the IP header was, but it says what the source address is. The header
+/// is the nearest one before UDP that has this address. Reassembled fragments have none.
+wire::Bytes from_ip_header(wire::Bytes frame, std::size_t udp_offset, const address& source) {
+    const bool ipv4 = source.type == AT_IPv4;
+    if (!ipv4 && source.type != AT_IPv6) return {};
+    const std::size_t source_at = ipv4 ? 12 : 8;
+    for (std::size_t length = ipv4 ? 20 : 40; length <= udp_offset; length += 4) {
+        const wire::Bytes packet = frame.subspan(udp_offset - length);
+        if (packet[0] >> 4 == (ipv4 ? 4 : 6) && std::memcmp(&packet[source_at], source.data, source.len) == 0)
+            return packet;
+    }
+    return {};
+}
+
+int dissect_roce_v2(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    const wire::Bytes frame = captured_bytes(tvb_get_ds_tvb(tvb));
+    const auto bth_offset = static_cast<std::size_t>(tvb_raw_offset(tvb));
+    wire::Bytes packet;
+    if (bth_offset >= udp_header_length && bth_offset <= frame.size())
+        packet = from_ip_header(frame, bth_offset - udp_header_length, pinfo->net_src);
+    if (!wanted(pinfo)) return call_dissector_only(roce_v2.builtin, tvb, pinfo, tree, data);
+
+    session->parser(!PINFO_FD_VISITED(pinfo)).add_port(static_cast<std::uint16_t>(pinfo->destport));
+    return dissect(roce_v2, wire::LinkType::raw_ip, packet, bth_offset - (frame.size() - packet.size()), tvb,
+                   pinfo, tree, data);
+}
+
+/// UDP offers a datagram to its lower port's dissector first, and RoCE's source port can be anything. But
+/// a changed entry goes before a default one. So the entry is changed for the length of one datagram, which
+/// also leaves Decode As and the port preference to name the built-in dissector.
+int dissect_udp(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    const unsigned port = tvb_captured_length(tvb) < udp_header_length ? 0 : tvb_get_ntohs(tvb, 2);
+    if (dissector_get_uint_handle(udp_ports, port) != roce_v2.builtin || !wanted(pinfo))
+        return call_dissector_only(udp.builtin, tvb, pinfo, tree, data);
+
+    // RoCE senders leave the UDP checksum at zero over IPv6 too: the ICRC covers the packet.
+    const bool excuse_checksum = pinfo->net_src.type == AT_IPv6 && ignore_ipv6_zero_checksum != nullptr &&
+                                 prefs_set_bool_value(ignore_ipv6_zero_checksum, true, pref_current) != 0;
+    dissector_change_uint("udp.port", port, roce_v2.wrapper);
+    int length = 0;
+    try_finally([&] { length = call_dissector_only(udp.builtin, tvb, pinfo, tree, data); },
+                [&] {
+                    dissector_change_uint("udp.port", port, roce_v2.builtin);
+                    if (excuse_checksum) prefs_set_bool_value(ignore_ipv6_zero_checksum, false, pref_current);
+                });
+    return length;
+}
+
+int dissect_roce_v1(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    if (!wanted(pinfo)) return call_dissector_only(roce_v1.builtin, tvb, pinfo, tree, data);
+    return dissect(roce_v1, wire::LinkType::grh, captured_bytes(tvb), 0, tvb, pinfo, tree, data);
+}
+
+int dissect_infiniband(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    if (!wanted(pinfo)) return call_dissector_only(infiniband.builtin, tvb, pinfo, tree, data);
+    return dissect(infiniband, wire::LinkType::infiniband, captured_bytes(tvb), 0, tvb, pinfo, tree, data);
+}
+
+/// The parser takes pause frames whole, so a plain Ethernet header is put back in front.
+int dissect_mac_control(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    if (!wanted(pinfo)) return call_dissector_only(mac_control.builtin, tvb, pinfo, tree, data);
+    constexpr std::size_t header_length = 14;
+    std::array<std::uint8_t, 60> frame{};
+    if (pinfo->dl_src.type == AT_ETHER) std::memcpy(&frame[6], pinfo->dl_src.data, 6);
+    frame[12] = ETHERTYPE_MAC_CONTROL >> 8;
+    frame[13] = ETHERTYPE_MAC_CONTROL & 0xff;
+    const wire::Bytes body = captured_bytes(tvb);
+    const std::size_t length = std::min(body.size(), frame.size() - header_length);
+    std::copy_n(body.begin(), length, &frame[header_length]);
+    return dissect(mac_control, wire::LinkType::ethernet, {frame.data(), header_length + length},
+                   header_length, tvb, pinfo, tree, data);
+}
+
+/// Wiretap reads link type 247 in pcapng as "unknown" and forgets the number. InfiniBand is told from other
+/// unknown link types by an LRH whose length is the frame's, with or without the VCRC.
+int dissect_unknown_link_type(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    const wire::Bytes lrh = captured_bytes(tvb);
+    if (lrh.size() >= 8 && (lrh[0] & 0x0f) == 0 && (lrh[1] & 0x02) != 0) {
+        const unsigned length = (wire::be16(&lrh[4]) & 0x7ffU) * 4;
+        if (tvb_reported_length(tvb) == length || tvb_reported_length(tvb) == length + 2)
+            return dissect_infiniband(tvb, pinfo, tree, data);
+    }
+    col_set_str(pinfo->cinfo, COL_PROTOCOL, "UNKNOWN");
+    col_set_str(pinfo->cinfo, COL_INFO, "Unknown link type");
+    return call_data_dissector(tvb, pinfo, tree);
+}
+
+/// A protocol in name only adds no layer to the frame, and is enabled whenever its parent is.
+int wrapper_protocol(const char* parent, const char* title, const char* name) {
+    return proto_register_protocol_in_name_only(title, title, name, proto_get_id_by_filter_name(parent),
+                                                FT_PROTOCOL);
+}
+
+dissector_handle_t default_entry(const char* table, unsigned value) {
+    return dissector_get_default_uint_handle(table, value);
+}
+
+/// Default entries stay defaults, and what the user chose stays the user's choice.
+void replace_entries(const char* table, const Hook& hook) {
+    struct Search {
+        dissector_handle_t builtin;
+        std::vector<std::pair<unsigned, bool>> found;
+    } search{hook.builtin, {}};
+    dissector_table_foreach(
+        table,
+        [](const char*, ftenum_t, void* key, void* value, void* context) {
+            auto& state = *static_cast<Search*>(context);
+            auto* entry = static_cast<dtbl_entry_t*>(value);
+            if (dtbl_entry_get_handle(entry) == state.builtin)
+                state.found.emplace_back(GPOINTER_TO_UINT(key),
+                                         dtbl_entry_get_initial_handle(entry) == state.builtin);
+        },
+        &search);
+    for (const auto& [value, is_default] : search.found)
+        (is_default ? dissector_add_uint : dissector_change_uint)(table, value, hook.wrapper);
+}
+
+}  // namespace
+
+void register_hooks() {
+    // Decode As saves these titles in the user's profile: keep them.
+    const int over_udp = wrapper_protocol("udp", "UDP with RDMA analysis", "rdma_udp");
+    const int over_infiniband = wrapper_protocol("infiniband", "IB with RDMA analysis", "rdma_infiniband");
+    const int over_mac_control = wrapper_protocol("macc", "MACC with RDMA analysis", "rdma_macc");
+
+    udp = {default_entry("ip.proto", udp_protocol), create_dissector_handle(dissect_udp, over_udp)};
+    roce_v2 = {default_entry("udp.port", wire::roce_v2_port),
+               create_dissector_handle(dissect_roce_v2, over_infiniband)};
+    roce_v1 = {default_entry("ethertype", ETHERTYPE_ROCE),
+               create_dissector_handle(dissect_roce_v1, over_infiniband)};
+    infiniband = {find_dissector("infiniband"), create_dissector_handle(dissect_infiniband, over_infiniband)};
+    mac_control = {default_entry("ethertype", ETHERTYPE_MAC_CONTROL),
+                   create_dissector_handle(dissect_mac_control, over_mac_control)};
+    unknown_link_type = create_dissector_handle(dissect_unknown_link_type, over_infiniband);
+    dissector_add_uint("wtap_encap", WTAP_ENCAP_UNKNOWN, unknown_link_type);
+
+    udp_ports = find_dissector_table("udp.port");
+    rdma_protocol = find_protocol_by_id(protocol_id());
+    ignore_ipv6_zero_checksum = prefs_find_preference(prefs_find_module("udp"), "ignore_ipv6_zero_checksum");
+}
+
+void install_hooks() {
+    replace_entries("ip.proto", udp);
+    replace_entries("ethertype", roce_v1);
+    replace_entries("ethertype", mac_control);
+    replace_entries("erf.types.type", infiniband);
+    replace_entries("wtap_encap", infiniband);
+}
+
+}  // namespace rdmascope::plugin

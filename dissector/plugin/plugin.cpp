@@ -1,0 +1,85 @@
+// The plugin's entry points and preferences.
+#include <array>
+
+#include "dissector/plugin/builtin.hpp"
+#include "dissector/plugin/fields.hpp"
+#include "dissector/plugin/hooks.hpp"
+#include "dissector/plugin/session.hpp"
+#include "dissector/plugin/statistics.hpp"
+
+namespace rdmascope::plugin {
+namespace {
+
+constexpr auto path_mtus = std::to_array<enum_val_t>({
+    {"auto", "From the capture", 0},
+    {"256", "256", 256},
+    {"512", "512", 512},
+    {"1024", "1024", 1024},
+    {"2048", "2048", 2048},
+    {"4096", "4096", 4096},
+    {nullptr, nullptr, 0},
+});
+constexpr analysis::Nanoseconds millisecond = 1'000'000;
+
+int path_mtu = 0;
+Boolean check_icrc = true;
+unsigned stall_threshold_ms;
+
+void register_preferences() {
+    stall_threshold_ms = analysis::Options{}.stall_threshold / millisecond;
+    module_t* module = prefs_register_protocol(protocol_id(), nullptr);
+    prefs_register_enum_preference(
+        module, "path_mtu", "Path MTU",
+        "For connections whose packets do not tell it. It decides how many PSNs a READ "
+        "request uses.",
+        &path_mtu, path_mtus.data(), false);
+    prefs_register_bool_preference(
+        module, "check_icrc", "Check the ICRC",
+        "Whether to check the invariant CRC of packets that were captured whole. Turn it "
+        "off if the capture was rewritten, for example to hide addresses.",
+        &check_icrc);
+    prefs_register_uint_preference(module, "stall_threshold", "Stall threshold (ms)",
+                                   "The shortest silence that the findings can call a sender stall.", 10,
+                                   &stall_threshold_ms);
+}
+
+void open_capture() {
+    analysis::Options options;
+    if (path_mtu != 0) options.path_mtu = path_mtu;
+    options.stall_threshold = stall_threshold_ms * millisecond;
+    session.emplace(options, check_icrc);
+    install_hooks();
+}
+
+void register_protocol() {
+    register_fields();
+    register_preferences();
+    register_statistics();
+    register_init_routine(open_capture);
+    register_cleanup_routine([] { session.reset(); });
+}
+
+void register_handoff() {
+    find_builtin_parts();
+    register_hooks();
+}
+
+}  // namespace
+}  // namespace rdmascope::plugin
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+extern const char plugin_version[] = RDMASCOPE_VERSION;
+extern const int plugin_want_major = WIRESHARK_VERSION_MAJOR;
+extern const int plugin_want_minor = WIRESHARK_VERSION_MINOR;
+
+std::uint32_t plugin_describe() { return rdmascope::plugin::plugin_description; }
+
+void plugin_register() {
+    static const proto_plugin plugin{rdmascope::plugin::register_protocol,
+                                     rdmascope::plugin::register_handoff};
+    proto_register_plugin(&plugin);
+}
+}
+#pragma GCC visibility pop

@@ -1,0 +1,244 @@
+#include "dissector/plugin/statistics.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
+#include <exception>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+
+#include "dissector/plugin/fields.hpp"
+#include "dissector/plugin/session.hpp"
+#include "dissector/plugin/tables.hpp"
+
+namespace rdmascope::plugin {
+namespace {
+
+constexpr const char* tap_name = "rdma";
+int tap = -1;
+tap_param filter_parameter{PARAM_FILTER, "filter", "Filter", nullptr, true};
+
+analysis::FlowId flow_of(const packet_info* pinfo) {
+    const auto result = session ? session->find(pinfo->num) : std::nullopt;
+    return result ? result->flow : 0;
+}
+
+std::optional<std::uint32_t> stream_of(const packet_info* pinfo) {
+    return session ? session->stream_of(flow_of(pinfo)) : std::nullopt;
+}
+
+std::vector<Row> current_rows(const Table& table) {
+    return table.rows(session ? session->report() : analysis::Report{});
+}
+
+/// The boundary that C++ exceptions must not cross.
+template <typename Work>
+tap_packet_status guarded(const Work& work) noexcept {
+    try {
+        work();
+        return TAP_PACKET_REDRAW;
+    } catch (const std::exception& error) {
+        report_failure("The RDMA table could not be made: %s", error.what());
+        return TAP_PACKET_FAILED;
+    }
+}
+
+/// One -z option of tshark. The generic table of tshark has no hook at the end of the file, where
+/// hindsight is complete, and does not align its columns.
+class Printout {
+public:
+    static void start(const char* argument, const Table& table) {
+        std::string_view filter = argument;
+        filter.remove_prefix(std::min(std::string_view(table.option).size() + 1, filter.size()));
+        auto* printout = new Printout(table, filter);
+        const GString* error = register_tap_listener(
+            tap_name, printout, filter.empty() ? nullptr : printout->filter_.c_str(), TL_REQUIRES_NOTHING,
+            nullptr,
+            [](void* self, packet_info* pinfo, epan_dissect_t*, const void*, tap_flags_t) {
+                return guarded([&] { static_cast<Printout*>(self)->flows_.insert(flow_of(pinfo)); });
+            },
+            [](void* self) { guarded([&] { static_cast<Printout*>(self)->print(); }); },
+            [](void* self) { delete static_cast<Printout*>(self); });
+        if (error == nullptr) return;
+        report_failure("-z %s: %s", table.option, error->str);
+        std::exit(EXIT_FAILURE);
+    }
+
+private:
+    Printout(const Table& table, std::string_view filter) : table_(table), filter_(filter) {}
+
+    void print() const {
+        std::vector<Row> rows = current_rows(table_);
+        if (!filter_.empty() && session) {
+            std::unordered_set<std::uint32_t> streams;
+            for (const analysis::FlowId flow : flows_)
+                if (const auto stream = session->stream_of(flow)) streams.insert(*stream);
+            std::erase_if(rows, [&](const Row& row) {
+                return !row.streams.empty() && std::ranges::none_of(row.streams, [&](auto stream) {
+                    return streams.contains(stream);
+                });
+            });
+        }
+        const std::string rule(100, '=');
+        std::printf("%s\n%s\nFilter: %s\n\n%s%s\n", rule.c_str(), table_.title,
+                    filter_.empty() ? "<No Filter>" : filter_.c_str(), lay_out(table_, rows).c_str(),
+                    rule.c_str());
+    }
+
+    const Table& table_;
+    std::string filter_;
+    /// The flows with a frame that matched. Their stream numbers are settled only at the end.
+    std::unordered_set<analysis::FlowId> flows_;
+};
+
+/// One dialog under Statistics. Wireshark has read the capture when it opens one, so the report is made at
+/// the start of the pass over the frames, and a row appears with the first frame of its connection that
+/// matches.
+class Dialog {
+public:
+    void add_to_menu(const Table& table, void (*start_callback)(stat_tap_table_ui*),
+                     tap_packet_cb frame_callback) {
+        table_ = &table;
+        for (const Column& column : table.columns)
+            columns_.push_back(
+                {TABLE_ITEM_STRING, column.is_number ? TAP_ALIGN_RIGHT : TAP_ALIGN_LEFT, column.title, "%s"});
+        ui_.group = REGISTER_PACKET_STAT_GROUP_UNSORTED;
+        ui_.title = table.title;
+        ui_.tap_name = tap_name;
+        ui_.cli_string = table.option;
+        ui_.stat_tap_init_cb = start_callback;
+        ui_.packet_func = frame_callback;
+        ui_.nfields = columns_.size();
+        ui_.fields = columns_.data();
+        ui_.nparams = 1;
+        ui_.params = &filter_parameter;
+        register_stat_tap_table_ui(&ui_);
+    }
+
+    void start() {
+        clear_shown_rows();
+        waiting_.clear();
+        for (Row& made : current_rows(*table_)) {
+            Entry& entry = entries_.emplace_back(Entry{std::move(made)});
+            for (const std::uint32_t stream : entry.row.streams) waiting_.emplace(stream, &entry);
+            if (entry.row.streams.empty()) show(entry);
+        }
+    }
+
+    void on_frame(const packet_info* pinfo) {
+        const auto stream = stream_of(pinfo);
+        if (!stream) return;
+        const auto [first, last] = waiting_.equal_range(*stream);
+        for (auto match = first; match != last; ++match) show(*match->second);
+        waiting_.erase(first, last);
+    }
+
+private:
+    struct Entry {
+        Row row;
+        bool is_shown = false;
+    };
+
+    /// Dialogs of one kind share one table, and an older one still points into its rows. So those are freed
+    /// only after the last dialog has closed, which Wireshark shows by dropping the table.
+    void clear_shown_rows() {
+        shown_ = stat_tap_find_table(&ui_, table_->title);
+        if (shown_ == nullptr) {
+            entries_.clear();
+            retired_.clear();
+            shown_ = stat_tap_init_table(table_->title, static_cast<int>(columns_.size()), 0, nullptr);
+            stat_tap_add_table(&ui_, shown_);
+        }
+        while (shown_->num_elements > 0)
+            retired_.emplace_back(shown_->elements[--shown_->num_elements], g_free);
+    }
+
+    void show(Entry& entry) {
+        if (std::exchange(entry.is_shown, true)) return;
+        std::vector<stat_tap_table_item_type> cells(columns_.size());
+        for (std::size_t i = 0; i < cells.size(); ++i) {
+            cells[i].type = TABLE_ITEM_STRING;
+            cells[i].value.string_value = entry.row.cells[i].c_str();
+        }
+        stat_tap_init_table_row(shown_, shown_->num_elements, cells.size(), cells.data());
+    }
+
+    const Table* table_ = nullptr;
+    std::vector<stat_tap_table_item> columns_;
+    stat_tap_table_ui ui_{};
+    stat_tap_table* shown_ = nullptr;
+    std::deque<Entry> entries_;
+    std::multimap<std::uint32_t, Entry*> waiting_;
+    std::vector<std::unique_ptr<stat_tap_table_item_type, decltype(&g_free)>> retired_;
+};
+
+template <const Table& table>
+void start_printout(const char* argument) {
+    Printout::start(argument, table);
+}
+
+/// Wireshark's callbacks carry no context, hence one instance of this for each table.
+template <const Table& table>
+void register_table() {
+    if (g_strcmp0(g_get_prgname(), "tshark") == 0) {
+        static stat_tap_ui option{REGISTER_PACKET_STAT_GROUP_UNSORTED, table.title, table.option,
+                                  start_option<start_printout<table>>};
+        register_stat_tap_ui(&option, nullptr);
+        return;
+    }
+    static Dialog dialog;
+    dialog.add_to_menu(
+        table, [](stat_tap_table_ui*) { guarded([] { dialog.start(); }); },
+        [](void*, packet_info* pinfo, epan_dissect_t*, const void*, tap_flags_t) {
+            return guarded([&] { dialog.on_frame(pinfo); });
+        });
+}
+
+/// Service response times by stream. Of the dialogs that a plugin can have, only this one turns a row into a
+/// filter on right-click.
+void start_response_times(register_srt*, GArray* tables) {
+    init_srt_table("RDMA", nullptr, tables, 0, "Connection", "rdma.stream", nullptr);
+}
+
+tap_packet_status add_response_time(void* context, packet_info* pinfo, epan_dissect_t*, const void*,
+                                    tap_flags_t) {
+    const auto result = session->find(pinfo->num);
+    const auto stream = stream_of(pinfo);
+    if (!result || !stream || result->ack_rtt < 0) return TAP_PACKET_DONT_REDRAW;
+
+    auto* table = g_array_index(static_cast<srt_data_t*>(context)->srt_array, srt_stat_table*, 0);
+    const int row = static_cast<int>(*stream);
+    if (row >= table->num_procs || table->procedures[row].procedure == nullptr)
+        init_srt_table_row(table, row, wmem_strdup_printf(pinfo->pool, "Stream %d", row));
+    const nstime_t wait = to_nstime(result->ack_rtt);
+    nstime_t request_time;
+    nstime_delta(&request_time, &pinfo->abs_ts, &wait);
+    add_srt_table_data(table, row, &request_time, pinfo);
+    return TAP_PACKET_REDRAW;
+}
+
+bool is_in_connection(packet_info* pinfo) { return stream_of(pinfo).has_value(); }
+
+char* connection_filter(packet_info* pinfo) {
+    const auto stream = stream_of(pinfo);
+    return stream ? g_strdup_printf("rdma.stream == %u", *stream) : nullptr;
+}
+
+}  // namespace
+
+void register_statistics() {
+    tap = register_tap(tap_name);
+    register_table<connection_table>();
+    register_table<findings_table>();
+    register_srt_table(protocol_id(), tap_name, 1, add_response_time, start_response_times, nullptr);
+    add_conversation_filter<is_in_connection, connection_filter>("rdma", "RDMA connection");
+}
+
+void queue_for_statistics(packet_info* pinfo) { tap_queue_packet(tap, pinfo, pinfo); }
+
+}  // namespace rdmascope::plugin

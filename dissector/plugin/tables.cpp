@@ -1,0 +1,187 @@
+#include "dissector/plugin/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "dissector/analysis/units.hpp"
+
+namespace rdmascope::plugin {
+namespace {
+
+using analysis::Flag;
+
+constexpr std::string_view unknown = "-";
+constexpr std::size_t details_width = 90;
+
+constexpr auto connection_columns = std::to_array<Column>({
+    {"Stream", true},
+    {"Type"},
+    {"Address A"},
+    {"QP A"},
+    {"Address B"},
+    {"QP B"},
+    {"Packets", true},
+    {"Bytes", true},
+    {"Mb/s", true},
+    {"ACK p50 us", true},
+    {"ACK p99 us", true},
+    {"Resent", true},
+    {"NAKs", true},
+    {"Timeouts", true},
+    {"CNPs", true},
+    {"Lost ms", true},
+    {"Filter"},
+});
+constexpr auto findings_columns =
+    std::to_array<Column>({{"Rank", true}, {"Severity"}, {"Finding"}, {"Details"}});
+
+std::string qp_cell(const std::optional<std::uint32_t>& qpn) {
+    return qpn ? fmt::format("{:#08x}", *qpn) : std::string(unknown);
+}
+
+std::string scaled(const std::optional<double>& value, double unit) {
+    return value ? fmt::format("{:.2f}", *value / unit) : std::string(unknown);
+}
+
+void pad_numbers(std::vector<Row>& rows, std::span<const Column> columns) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+        if (!columns[i].is_number) continue;
+        std::size_t width = 0;
+        for (const Row& row : rows) width = std::max(width, row.cells[i].size());
+        for (Row& row : rows) row.cells[i].insert(0, width - row.cells[i].size(), ' ');
+    }
+}
+
+Row connection_row(const analysis::Connection& connection) {
+    const auto& latency = connection.ack_latency;
+    return {{connection.stream},
+            {
+                fmt::to_string(connection.stream),
+                std::string(wire::name(connection.transport)),
+                wire::to_string(connection.a.address),
+                qp_cell(connection.a.qpn),
+                wire::to_string(connection.b.address),
+                qp_cell(connection.b.qpn),
+                fmt::to_string(connection.a.packets + connection.b.packets),
+                fmt::to_string(connection.a.bytes + connection.b.bytes),
+                scaled(connection.goodput(), 1e6),
+                latency ? scaled(latency->p50, 1e3) : std::string(unknown),
+                latency ? scaled(latency->p99, 1e3) : std::string(unknown),
+                fmt::to_string(connection.flags[Flag::retransmission]),
+                fmt::to_string(connection.naks()),
+                fmt::to_string(connection.flags[Flag::timeout]),
+                fmt::to_string(connection.flags[Flag::cnp]),
+                scaled(connection.time_lost, 1e6),
+                fmt::format("rdma.stream == {}", connection.stream),
+            }};
+}
+
+std::vector<Row> connection_rows(const analysis::Report& report) {
+    std::vector<Row> rows;
+    rows.reserve(report.connections.size());
+    for (const analysis::Connection& connection : report.connections)
+        rows.push_back(connection_row(connection));
+    pad_numbers(rows, connection_columns);
+    return rows;
+}
+
+std::string wrap(std::string text) {
+    for (std::size_t line = 0; text.size() - line > details_width;) {
+        const std::size_t space = text.rfind(' ', line + details_width);
+        if (space == std::string::npos || space < line) break;
+        text[space] = '\n';
+        line = space + 1;
+    }
+    return text;
+}
+
+std::string details(const analysis::Finding& finding) {
+    std::string text = wrap(finding.summary);
+    if (!finding.suspect.empty()) text += '\n' + wrap("Suspect: " + finding.suspect);
+    if (!finding.advice.empty()) text += '\n' + wrap("Check: " + finding.advice);
+    if (!finding.frames.empty()) text += "\nFilter: " + finding.filter();
+    return text;
+}
+
+std::string heading(const analysis::Finding& finding) {
+    std::string text = fmt::format("{}\n{}", name(finding.kind), name(finding.confidence));
+    if (finding.streams.size() == 1) text += fmt::format("\nstream {}", finding.streams.front());
+    if (finding.streams.size() > 1) text += '\n' + analysis::format_count(finding.streams.size(), "stream");
+    if (finding.time_lost) text += fmt::format("\n{} lost", analysis::format_duration(*finding.time_lost));
+    if (finding.caused_by) text += fmt::format("\ncaused by {}", *finding.caused_by + 1);
+    return text;
+}
+
+std::vector<Row> findings_rows(const analysis::Report& report) {
+    std::vector<Row> rows;
+    rows.reserve(report.verdict.size());
+    for (const analysis::Finding& finding : report.verdict)
+        rows.push_back({finding.streams,
+                        {fmt::to_string(rows.size() + 1), std::string(name(finding.severity)),
+                         heading(finding), details(finding)}});
+    if (rows.empty()) {
+        const std::string all_clear =
+            report.rdma_packets == 0
+                ? "There is no RDMA in this capture. RDMA bypasses ordinary capture: choose an rdma- "
+                  "interface."
+                : fmt::format("No trouble found in {}.",
+                              analysis::format_count(report.rdma_packets, "RDMA packet"));
+        rows.push_back({{}, {"", "", "none", all_clear}});
+    }
+    pad_numbers(rows, findings_columns);
+    return rows;
+}
+
+/// Takes the first line off `text`.
+std::string_view next_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
+}
+
+/// Returns how many lines the row took.
+int lay_out_row(std::string& out, std::span<const Column> columns, std::span<const std::size_t> widths,
+                const Row& row) {
+    std::vector<std::string_view> rest(row.cells.begin(), row.cells.end());
+    int lines = 0;
+    for (; !std::ranges::all_of(rest, &std::string_view::empty); ++lines) {
+        for (std::size_t i = 0; i < columns.size(); ++i) {
+            const std::string_view line = next_line(rest[i]);
+            out += columns[i].is_number ? fmt::format("{:>{}}  ", line, widths[i])
+                                        : fmt::format("{:<{}}  ", line, widths[i]);
+        }
+        out.erase(out.find_last_not_of(' ') + 1);
+        out += '\n';
+    }
+    return lines;
+}
+
+}  // namespace
+
+const Table connection_table{"RDMA Connections", "rdma,stat", connection_columns, connection_rows};
+const Table findings_table{"RDMA Findings", "rdma,findings", findings_columns, findings_rows};
+
+std::string lay_out(const Table& table, std::span<const Row> rows) {
+    Row titles;
+    std::vector<std::size_t> widths;
+    for (const Column& column : table.columns) {
+        titles.cells.emplace_back(column.title);
+        widths.push_back(titles.cells.back().size());
+    }
+    for (const Row& row : rows)
+        for (std::size_t i = 0; i < widths.size(); ++i)
+            for (std::string_view rest = row.cells[i]; !rest.empty();)
+                widths[i] = std::max(widths[i], next_line(rest).size());
+
+    std::string out;
+    lay_out_row(out, table.columns, widths, titles);
+    for (const Row& row : rows)
+        if (lay_out_row(out, table.columns, widths, row) > 1 && &row != &rows.back()) out += '\n';
+    return out;
+}
+
+}  // namespace rdmascope::plugin

@@ -1,0 +1,40 @@
+// The table of connections and the table of findings, as text. tshark prints them; Wireshark has dialogs.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dissector/analysis/report.hpp"
+
+namespace rdmascope::plugin {
+
+struct Column {
+    const char* title;
+    /// Numbers are padded to one width, so that sorting them as text sorts them by value.
+    bool is_number = false;
+};
+
+struct Row {
+    /// The connections that it speaks of; none if it speaks of the whole capture.
+    std::vector<std::uint32_t> streams;
+    /// A cell may have several lines.
+    std::vector<std::string> cells;
+};
+
+struct Table {
+    const char* title;
+    /// What follows -z.
+    const char* option;
+    std::span<const Column> columns;
+    std::vector<Row> (*rows)(const analysis::Report& report);
+};
+
+extern const Table connection_table;
+extern const Table findings_table;
+
+/// The heading and the rows, in aligned columns.
+std::string lay_out(const Table& table, std::span<const Row> rows);
+
+}  // namespace rdmascope::plugin

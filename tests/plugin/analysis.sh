@@ -1,0 +1,138 @@
+#!/usr/bin/env bash
+# What the plugin says of a capture: flags, links, measures, preferences and tables.
+# shellcheck source=common.sh
+. "$(dirname "$0")/common.sh"
+
+test_nak_says_where_its_psn_was_seen() {
+    local capture=$SAMPLES/nak_with_every_psn_present.pcap
+    local sentence='was seen in frame 5 and was therefore lost or discarded after the capture point'
+    expect_equal "$(flags_by_frame "$capture")" "$(lines '9 nak_seq' '9 lost_after_capture')"
+    expect_equal "$(fields "$capture" 'frame.number == 9' rdma.analysis.nak_for_frame)" 5
+    expect_contains "$(fields "$capture" 'frame.number == 9' rdma.analysis.explanation)" "$sentence"
+    local summary
+    summary=$(tshark -n -r "$capture" -Y 'frame.number == 9')
+    expect_contains "$summary" '[Sequence NAK] [Lost after the capture point] RC Acknowledge'
+    expect_contains "$summary" "$sentence"
+}
+
+test_flags_are_the_commands_frame_by_frame() {
+    local capture
+    for capture in "$SAMPLES"/*.pcap; do
+        echo "$capture"
+        flags_by_frame "$capture" >plugin.txt
+        rdmascope --json "$capture" | jq -r '.totals | to_entries[] | select(.value > 0) | "\(.value) \(.key)"' |
+            sort >totals.txt
+        cut -d' ' -f2 plugin.txt | sort | uniq -c | awk '{ print $1, $2 }' | sort | diff totals.txt -
+    done
+}
+
+test_one_pass_and_two_passes_agree() {
+    local capture measures=(expected_psn relative_psn acks_frame ack_rtt original_frame nak_for_frame
+        packets_in_flight messages_in_flight new_bytes explanation)
+    for capture in "$SAMPLES"/{write_loss_at_receiver,read_resp_loss,rping_cm}.pcap; do
+        fields "$capture" rdma frame.number "${measures[@]/#/rdma.analysis.}" >one.txt
+        fields "$capture" rdma frame.number "${measures[@]/#/rdma.analysis.}" -- -2 >two.txt
+        (($(wc -l <one.txt) > 100)) || fail "too few frames in $capture"
+        diff one.txt two.txt
+    done
+}
+
+test_links_and_measures() {
+    local capture=$SAMPLES/nak_with_every_psn_present.pcap
+    expect_equal "$(fields "$capture" 'frame.number in {2, 4}' rdma.analysis.acks_frame)" "$(lines 1 3)"
+    expect_equal "$(fields "$capture" 'frame.number == 4' rdma.analysis.ack_rtt)" \
+        "$(fields "$capture" 'frame.number == 4' frame.time_delta)"
+    expect_equal "$(fields "$capture" rdma.analysis.acked_in frame.number rdma.analysis.acked_in -- -2)" \
+        "$(lines '1 2' '3 4')"
+    expect_equal "$(fields "$capture" 'frame.number in {5..8}' rdma.len \
+        rdma.analysis.{relative_psn,packets_in_flight,messages_in_flight})" \
+        "$(lines '4096 1 1 1' '4096 2 2 1' '1632 3 3 1' '140 4 4 2')"
+    expect_equal "$(frames_matching "$capture" 'rdma.stream == 0 && rdma.qp == 0x244 && rdma.qp == 0x17c' -2)" \
+        '1 2 3 4 5 6 7 8 9'
+}
+
+test_rnr_timer_and_original_frame() {
+    local capture=$SAMPLES/rnr_timer_zero.pcap
+    expect_equal "$(fields "$capture" rdma.analysis.nak_rnr rdma.analysis.rnr_delay | uniq)" 0.655360000
+    expect_equal "$(fields "$capture" rdma.analysis.retransmission frame.number rdma.analysis.original_frame)" \
+        "$(lines '3 1' '7 5' '11 9')"
+}
+
+test_expert_summaries_group_under_rdma() {
+    tshark -n -q -r "$SAMPLES/write_loss.pcap" -z expert | awk '$3 == "RDMA" { $1 = $1; print }' | sort >summary.txt
+    diff summary.txt <(lines '3 Sequence RDMA Lost after the capture point' '3 Sequence RDMA Sequence NAK' \
+        '41 Sequence RDMA Retransmission' | sort)
+}
+
+test_packets_left_out_on_purpose_are_no_loss() {
+    mkcapture generate --packets 400 --connections 1 --hosts 2 whole.pcap >/dev/null
+    editcap whole.pcap cut.pcapng 101-300
+    editcap -a '101:rdmadump: packets left out on purpose before this one: 200' cut.pcapng marked.pcapng
+    expect_contains "$(flags_by_frame cut.pcapng)" psn_gap
+    expect_equal "$(flags_by_frame marked.pcapng)" ''
+    expect_equal "$(flags_by_frame marked.pcapng -2)" ''
+}
+
+test_preferences() {
+    scene read-of-unknown-mtu read.pcap
+    expect_equal "$(flags_by_frame read.pcap)" ''
+    expect_equal "$(flags_by_frame read.pcap -o rdma.path_mtu:4096)" '2 psn_gap'
+
+    scene corrupted corrupted.pcap
+    expect_equal "$(flags_by_frame corrupted.pcap)" '3 bad_icrc'
+    expect_equal "$(flags_by_frame corrupted.pcap -o rdma.check_icrc:false)" ''
+
+    local findings=(tshark -q -r "$SAMPLES/sender_stall.pcap" -z 'rdma,findings')
+    expect_contains "$("${findings[@]}")" sender_stall
+    expect_lacks "$("${findings[@]}" -o rdma.stall_threshold:60000)" sender_stall
+}
+
+test_connection_table_and_its_filters() {
+    local capture=$SAMPLES/sender_stall.pcap
+    tshark -q -r "$capture" -z rdma,stat | grep 'rdma.stream ==' >table.txt
+    expect_equal "$(awk '{ print $3, $4, $5, $6 }' table.txt | sort)" \
+        "$(printf '192.0.2.1 %#08x 192.0.2.2 %#08x\n' 21 39 22 44 23 43 24 48)"
+    local row
+    read -ra row <table.txt
+    expect_equal "$(count_matching "$capture" "${row[*]: -3}" -2)" "${row[6]}" 'packets of the first row'
+    expect_equal "$(tshark -q -r "$capture" -z 'rdma,stat,rdma.qp == 44' | awk '/rdma.stream/ { print $4 }')" 0x000016
+    expect_status 1 tshark -q -r "$capture" -z 'rdma,stat,no such field'
+}
+
+test_findings_table() {
+    local table
+    table=$(tshark -q -r "$SAMPLES/mtu_blackhole.pcap" -z rdma,findings)
+    expect_contains "$table" mtu_black_hole
+    (($(count_matching "$SAMPLES/mtu_blackhole.pcap" "$(sed -n 's/.* Filter: //p' <<<"$table" | head -1)") > 0)) ||
+        fail "the evidence filter matches nothing"
+    expect_contains "$(tshark -q -r "$SAMPLES/healthy.pcap" -z rdma,findings)" 'No trouble found'
+    tshark -r "$SAMPLES/healthy.pcap" -Y tcp -w tcp.pcapng
+    expect_contains "$(tshark -q -r tcp.pcapng -z rdma,findings)" 'no RDMA in this capture'
+}
+
+test_response_time_table() {
+    local capture=$SAMPLES/write_loss.pcap
+    expect_equal "$(tshark -q -r "$capture" -z rdma,srt | awk '$2 == "Stream" { print $4 }')" \
+        "$(count_matching "$capture" rdma.analysis.ack_rtt)"
+}
+
+test_a_read_filter_and_session_resets_do_no_harm() {
+    expect_equal "$(count_matching "$SAMPLES/write_loss.pcap" rdma -2 -R rdma.analysis.nak_seq)" 3
+    expect_equal "$(count_matching "$SAMPLES/write_loss.pcap" rdma -M 50)" 244
+}
+
+test_live_capture_on_the_software_adapter() {
+    LD_LIBRARY_PATH=$BUILD/simnic SIMNIC_REPLAY=$SAMPLES/write_loss.pcap \
+        tshark -n -l -i rdma-mlx5_0-1 -c 265 -a duration:120 >live.txt
+    expect_equal "$(grep -c 'Sequence NAK' live.txt)" 3
+    expect_equal "$(grep -c '\[Retransmission\]' live.txt)" 41
+    expect_lacks "$(grep RRoCE live.txt)" Malformed
+}
+
+test_field_reference_is_current() {
+    field_reference | diff "$ROOT/docs/fields.md" - || fail "run: cmake --build build --target field-reference"
+    diff <(tshark -G fields | awk -F'\t' '$1 == "F" && $5 == "rdma" { print $3 }' | sort) \
+        <({ flag_names | sed 's/^/rdma.analysis./' && grep -oP '^\| `\Krdma\.[a-z_.]+' "$ROOT/docs/fields.md"; } | sort)
+}
+
+run_tests "$@"
