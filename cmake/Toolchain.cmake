@@ -20,5 +20,6 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-# Always linked as fmt::fmt-header-only: the plugin may load nothing that Wireshark does not.
+# What goes into the plugin uses fmt::fmt-header-only, so that it loads nothing that Wireshark does not.
+# The rest uses fmt::fmt, which takes 3 s less to compile in each file.
 find_package(fmt REQUIRED)

@@ -1,0 +1,3 @@
+#compdef rdmadump rdmascope
+# The options come from --help.
+_gnu_generic "$@"
