@@ -1,0 +1,32 @@
+pkg_check_modules(libpcap REQUIRED IMPORTED_TARGET libpcap)
+
+add_subdirectory(health)
+
+# Which packets are kept, and how much of each.
+add_library(extcap_select STATIC
+    select/batch_analyser.cpp
+    select/flight_recorder.cpp
+    select/packet_cutter.cpp
+    select/qp_selector.cpp
+    select/trigger.cpp
+)
+target_link_libraries(extcap_select PUBLIC analysis capture_pipeline PRIVATE PkgConfig::libpcap fmt::fmt)
+
+add_library(extcap_control STATIC wireshark/control.cpp)
+
+add_executable(rdmadump
+    main.cpp
+    options.cpp
+    session/console.cpp
+    session/counter_watch.cpp
+    session/cpu_plan.cpp
+    session/inputs.cpp
+    session/session.cpp
+    session/signals.cpp
+    session/statistics.cpp
+    session/stats_file.cpp
+    wireshark/protocol.cpp
+    wireshark/toolbar.cpp
+)
+target_link_libraries(rdmadump PRIVATE
+    capture_netdev capture_output capture_verbs extcap_control extcap_health extcap_select fmt::fmt)

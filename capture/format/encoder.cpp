@@ -2,37 +2,15 @@
 
 #include <algorithm>
 
+#include "capture/format/options.hpp"
+
 namespace rdmascope::capture::format {
 namespace {
 
-constexpr std::uint32_t section_header_block = 0x0a0d0d0a;
-constexpr std::uint32_t interface_description_block = 1;
-constexpr std::uint32_t interface_statistics_block = 5;
+using namespace pcapng;
+
 // The top bit marks a block type as being for local use.
 constexpr std::uint32_t padding_block = 0x8000'5244;
-
-enum OptionCode : std::uint16_t {
-    opt_endofopt = 0,
-    opt_comment = 1,
-    shb_hardware = 2,
-    shb_os = 3,
-    shb_userappl = 4,
-    if_name = 2,
-    if_description = 3,
-    if_speed = 8,
-    if_tsresol = 9,
-    if_filter = 11,
-    if_fcslen = 13,
-    epb_dropcount = 4,
-    isb_starttime = 2,
-    isb_endtime = 3,
-    isb_ifrecv = 4,
-    isb_ifdrop = 5,
-    isb_osdrop = 7,
-    isb_usrdeliv = 8,
-};
-
-constexpr std::size_t padded(std::size_t size) { return (size + 3) & ~std::size_t{3}; }
 
 template <typename Integer>
 void append(Buffer& out, Integer value) {
@@ -79,7 +57,7 @@ void append_option(Buffer& options, std::uint16_t code, std::span<const std::uin
     append(options, code);
     append(options, static_cast<std::uint16_t>(value.size()));
     const std::size_t at = options.size();
-    options.resize(at + padded(value.size()));
+    options.resize(at + padded_to_word(value.size()));
     std::copy(value.begin(), value.end(), options.data() + at);
 }
 
@@ -87,7 +65,7 @@ void append_comment(Buffer& options, std::string_view text) { append_text(option
 
 void append_section_header(Buffer& out, const SectionDescription& section) {
     Buffer body;
-    append(body, std::uint32_t{0x1a2b3c4d});
+    append(body, byte_order_magic);
     append(body, std::uint16_t{1});
     append(body, std::uint16_t{0});
     append(body, std::int64_t{-1});  // The section's length is not known.
@@ -132,16 +110,11 @@ void append_packet(Buffer& out, const Record& record) {
 }
 
 std::uint8_t* detail::encode_packet_options(std::uint8_t* out, const Record& record) {
-    for (auto rest = record.options; rest.size() >= 4;) {
-        std::uint16_t code = 0;
-        std::uint16_t length = 0;
-        std::memcpy(&code, rest.data(), 2);
-        std::memcpy(&length, rest.data() + 2, 2);
-        const std::size_t size = 4 + padded(length);
-        if (code == opt_endofopt || size > rest.size()) break;
-        if (code != epb_dropcount || record.dropped_before == 0) out = std::copy_n(rest.data(), size, out);
-        rest = rest.subspan(size);
-    }
+    for_each_option<boost::endian::order::native>(
+        record.options, [&](std::uint16_t code, std::span<const std::uint8_t> value) {
+            if (code == epb_dropcount && record.dropped_before != 0) return;
+            out = std::copy_n(value.data() - 4, 4 + padded_to_word(value.size()), out);
+        });
     if (record.dropped_before != 0) {
         out = put(out, std::uint16_t{epb_dropcount});
         out = put(out, std::uint16_t{8});

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "capture/format/pcapng_numbers.hpp"
 #include "capture/record.hpp"
 
 namespace rdmascope::capture::format {
@@ -80,8 +81,6 @@ void append_pcap_header(Buffer& out, std::uint32_t link_type, std::uint32_t snap
 /// Writes a pcap record, which has no room for options or drops, and returns its end.
 inline std::uint8_t* encode_pcap_packet(std::uint8_t* out, const Record& record);
 
-inline constexpr std::uint32_t enhanced_packet_block = 6;
-inline constexpr std::size_t pcap_header_size = 24;
 inline constexpr std::size_t pcap_record_header_size = 16;
 
 namespace detail {
@@ -100,7 +99,7 @@ inline std::uint8_t* encode_packet(std::uint8_t* out, const Record& record) {
     using detail::put;
     const auto captured = static_cast<std::uint32_t>(record.data.size());
     const auto time = static_cast<std::uint64_t>(record.time);
-    put(out, enhanced_packet_block);
+    put(out, pcapng::enhanced_packet_block);
     put(out + 8, record.interface_id);
     put(out + 12, static_cast<std::uint32_t>(time >> 32));
     put(out + 16, static_cast<std::uint32_t>(time));

@@ -254,6 +254,7 @@ private:
             if (code == if_fcslen && value.size() == 1)
                 described.fcs_bytes = value[0] < 8 ? value[0] : value[0] / 8;
         });
+        described.description_comment_count = described.comments.size();
     }
 
     void decode_statistics(Bytes block) {

@@ -128,6 +128,7 @@ struct Reader::State {
 
 Reader::Reader(const std::filesystem::path& path) : state_(std::make_unique<State>(open_file(path))) {}
 Reader::Reader(std::span<const std::uint8_t> bytes) : state_(std::make_unique<State>(open_memory(bytes))) {}
+Reader::Reader(std::unique_ptr<Input> input) : state_(std::make_unique<State>(std::move(input))) {}
 Reader::~Reader() = default;
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;

@@ -38,6 +38,8 @@ struct FileInterface {
     std::string name;
     /// Those on its description and its statistics, in file order.
     std::vector<std::string> comments;
+    /// How many of them are on its description.
+    std::size_t description_comment_count = 0;
 
     std::optional<std::int64_t> first_time;
     /// The sum of epb_dropcount so far.
@@ -63,12 +65,15 @@ struct Batch {
     std::span<const std::uint8_t> bytes;
 };
 
+class Input;
+
 class Reader {
 public:
     /// "-" is standard input. Reads the file header, and throws ReadError if it is not a capture's.
     explicit Reader(const std::filesystem::path& path);
     /// The bytes must outlast the reader.
     explicit Reader(std::span<const std::uint8_t> bytes);
+    explicit Reader(std::unique_ptr<Input> input);
     ~Reader();
     Reader(Reader&&) noexcept;
     Reader& operator=(Reader&&) noexcept;

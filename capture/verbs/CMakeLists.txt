@@ -11,4 +11,4 @@ add_library(capture_verbs STATIC
     sniffer.cpp
 )
 target_link_libraries(capture_verbs PUBLIC capture_format
-                      PRIVATE capture_system PkgConfig::libibverbs PkgConfig::libmnl fmt::fmt-header-only)
+                      PRIVATE capture_system PkgConfig::libibverbs PkgConfig::libmnl fmt::fmt)

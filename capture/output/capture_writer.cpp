@@ -1,0 +1,247 @@
+#include "capture/output/capture_writer.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "capture/output/salvage.hpp"
+#include "capture/pipeline/tally.hpp"
+#include "capture/system/time.hpp"
+
+namespace rdmascope::capture {
+
+using namespace std::chrono_literals;
+
+CaptureWriter::CaptureWriter(WriterOptions options, const Feed& feed)
+    : options_(std::move(options)),
+      feed_(feed),
+      rotation_(options_.path, options_.rotation, feed.start_time()),
+      queue_(options_.backlog_bytes),
+      latest_time_(feed.start_time()) {
+    open_file(feed.start_time());
+    if (state_ == State::failed) throw std::runtime_error(failure_);
+}
+
+void CaptureWriter::open_file(std::int64_t time) {
+    const int given = options_.path == "-" ? STDOUT_FILENO : options_.fd;
+    name_ = options_.path == "-" ? "standard output" : rotation_.file_name();
+    std::error_code absent;
+    const std::string input = options_.input_path == "-" ? "/dev/stdin" : options_.input_path;
+    if (given < 0 && std::filesystem::is_regular_file(name_, absent) &&
+        std::filesystem::equivalent(name_, input, absent)) {
+        state_ = State::failed;
+        failure_ = fmt::format("{} is the file being read: choose another name for the output.", name_);
+        return;
+    }
+    // The header comes first: an existing file is not touched for an input that cannot be written.
+    described_ = 0;
+    const format::Buffer header = file_header();
+    file_ = Descriptor(given >= 0 ? dup(given)
+                                  : open(name_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (!file_) return fail("create", errno);
+
+    struct stat status {};
+    own_file_ = given < 0 && fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode);
+    queue_.begin({file_.get(), own_file_, options_.format == FileFormat::pcapng});
+    file_start_ = time;
+    add(files_, 1);
+    queue_.append(header);
+    queue_.drain();
+    if (const int error = queue_.error()) {
+        queue_.take_failure();
+        fail("write", error);
+        // A rotated file without a header would spoil the set.
+        if (own_file_) unlink(name_.c_str());
+        file_ = Descriptor();
+    }
+}
+
+format::Buffer CaptureWriter::file_header() {
+    format::Buffer header;
+    if (options_.format == FileFormat::pcapng) {
+        format::append_section_header(header, options_.section);
+    } else {
+        std::uint32_t snap_length = feed_.interface_count() == 1 ? feed_.description(0).snap_length : 0;
+        format::append_pcap_header(header, feed_.interface_count() != 0 ? feed_.description(0).link_type : 1,
+                                   snap_length);
+    }
+    describe_new_interfaces(header);
+    return header;
+}
+
+void CaptureWriter::describe_new_interfaces(format::Buffer& out) {
+    interfaces_.resize(feed_.interface_count());
+    for (; described_ < interfaces_.size(); ++described_) {
+        format::InterfaceDescription description = feed_.description(described_);
+        if (options_.format == FileFormat::pcapng) {
+            for (std::string& comment : feed_.opening_comments(described_))
+                description.comments.push_back(std::move(comment));
+            format::append_interface(out, description);
+        } else if (description.link_type != feed_.description(0).link_type) {
+            throw std::runtime_error(
+                "a pcap file holds one link type, and these interfaces have several: use --format pcapng.");
+        }
+    }
+}
+
+void CaptureWriter::write(std::span<const Record> records) {
+    if (!satisfied() && described_ != feed_.interface_count()) {
+        format::Buffer blocks;
+        describe_new_interfaces(blocks);
+        queue_.append(blocks);
+    }
+    const std::uint64_t wanted = satisfied() || giving_up_ ? 0 : options_.packet_limit - written_;
+    const std::size_t count = std::min<std::uint64_t>(wanted, records.size());
+    const bool pcap = options_.format == FileFormat::pcap;
+    std::size_t done = 0;
+    std::size_t counted = 0;
+    for (; done < count; ++done) {
+        const Record& record = records[done];
+        if (rotation_.due(record.time, queue_.size())) [[unlikely]] {
+            add(written_, done - std::exchange(counted, done));
+            rotate(record.time);
+            if (satisfied()) break;
+        }
+        std::uint8_t* at = queue_.reserve(format::encoded_size_limit(record));
+        queue_.commit(pcap ? format::encode_pcap_packet(at, record) : format::encode_packet(at, record));
+        Interface& of_packet = interfaces_[record.interface_id];
+        ++of_packet.written;
+        of_packet.told_drops += record.dropped_before;
+    }
+    add(written_, done - counted);
+    if (done != 0) latest_time_ = records[done - 1].time;
+    if (!satisfied() && written_ == options_.packet_limit) state_ = State::complete;
+    for (const Record& record : records.subspan(done)) discard(record.interface_id, 1);
+    attend();
+}
+
+void CaptureWriter::idle(std::int64_t time) {
+    if (!satisfied() && feed_.is_live() && rotation_.due(time, 0)) rotate(time);
+    attend();
+}
+
+/// Notices a failed write or a reader that has left, and keeps the file no more than a moment behind.
+void CaptureWriter::attend() {
+    if (!file_) return;
+    if (queue_.error() != 0) recover();
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_flush_) return;
+    next_flush_ = now + (own_file_ ? 200ms : 20ms);
+    queue_.flush();
+    pollfd output{file_.get(), 0, 0};
+    if (!own_file_ && !satisfied() && poll(&output, 1, 0) > 0) state_ = State::reader_left;
+}
+
+void CaptureWriter::discard(std::uint32_t interface_id, std::uint64_t packets) {
+    if (interface_id >= interfaces_.size()) interfaces_.resize(interface_id + 1);
+    const bool wanted = state_ == State::writing || state_ == State::failed;
+    (wanted ? interfaces_[interface_id].unwritten : interfaces_[interface_id].surplus) += packets;
+    add(wanted ? unwritten_ : surplus_, packets);
+}
+
+void CaptureWriter::fail(std::string_view action, int error) {
+    if (state_ == State::failed) return;
+    state_ = error == EPIPE ? State::reader_left : State::failed;
+    if (error == EPIPE) return;
+    const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+    failure_ = fmt::format("cannot {} {}: {}.{}", action, name_, std::generic_category().message(error),
+                           full ? " Make room, or bound the capture with -C and -W." : "");
+}
+
+/// Cuts the file back to a whole block, far enough to leave room for the statistics.
+void CaptureWriter::recover() {
+    constexpr std::size_t room_for_statistics = 8192;
+    queue_.drain();
+    fail("write", queue_.error());
+    const WriteQueue::Failure failure = queue_.take_failure();
+    const std::size_t room = own_file_ ? std::min(failure.written, room_for_statistics) : 0;
+    const Salvage kept = salvage(options_.format, failure.bytes, failure.written - room);
+    described_ -= kept.lost_interfaces;
+    for (const auto& [interface_id, packets] : kept.lost_packets) {
+        interfaces_[interface_id].written -= packets;
+        written_ -= packets;
+        discard(interface_id, packets);
+    }
+    const auto length = static_cast<off_t>(failure.offset + kept.length);
+    if (own_file_ && ftruncate(file_.get(), length) == 0 && lseek(file_.get(), length, SEEK_SET) == length) {
+        queue_.begin({file_.get(), true, false, static_cast<std::uint64_t>(length)});
+    } else {
+        file_ = Descriptor();
+    }
+}
+
+void CaptureWriter::rotate(std::int64_t time) {
+    queue_.drain();
+    if (queue_.error() != 0) return recover();
+    if (!rotation_.advance(time)) {
+        state_ = State::complete;
+        return;
+    }
+    close_file(time, false);
+    if (!satisfied()) open_file(time);
+}
+
+void CaptureWriter::remark(std::string comment) {
+    // A link may flap all night.
+    constexpr std::size_t most_remarks = 100;
+    const std::lock_guard lock(remarks_mutex_);
+    if (remarks_.size() == most_remarks) remarks_.erase(remarks_.begin());
+    remarks_.push_back(std::move(comment));
+}
+
+void CaptureWriter::close() {
+    if (file_ && !satisfied() && options_.format == FileFormat::pcapng) write({});
+    if (file_) queue_.drain();
+    if (file_ && queue_.error() != 0) recover();
+    if (file_) close_file(feed_.is_live() ? system_time() : latest_time_, true);
+}
+
+void CaptureWriter::close_file(std::int64_t time, bool last) {
+    if (options_.format == FileFormat::pcapng) queue_.append(statistics(time, last));
+    queue_.drain();
+    if (queue_.error() != 0) recover();
+    // A network file system may report a full disk only now.
+    if (file_ && ::close(file_.release()) != 0) fail("write", errno);
+}
+
+/// One block an interface, with this file's share alone: with more than one, Wireshark shows no drops.
+format::Buffer CaptureWriter::statistics(std::int64_t time, bool last) {
+    format::Buffer blocks;
+    for (std::uint32_t id = 0; id < described_; ++id) {
+        Interface& ours = interfaces_[id];
+        const FeedCounts counts = feed_.counts(id);
+        // The last file also takes the drops that no packet followed.
+        const std::uint64_t drops =
+            last ? counts.known_drops() + ours.unwritten - ours.drops_in_earlier_files : ours.told_drops;
+        format::InterfaceStatistics block{.interface_id = id,
+                                          .start_time = file_start_,
+                                          .end_time = time,
+                                          .written = ours.written,
+                                          .comments = feed_.closing_comments(id)};
+        if (counts.source.ring) {
+            block.dropped = drops;
+        } else if (drops != 0) {
+            block.dropped_by_host = drops;
+        }
+        if (counts.source.ring && !options_.rotation.any()) {
+            block.received = counts.received - ours.surplus + *counts.source.ring + counts.source.oversize;
+        }
+        if (ours.unwritten != 0)
+            block.comments.push_back(fmt::format("Dropped at the output: {}", ours.unwritten));
+        if (id == 0) {
+            const std::lock_guard lock(remarks_mutex_);
+            for (std::string& remark : std::exchange(remarks_, {}))
+                block.comments.push_back(std::move(remark));
+        }
+        format::append_statistics(blocks, block);
+        ours.drops_in_earlier_files += drops;
+        ours.written = ours.told_drops = 0;
+    }
+    return blocks;
+}
+
+}  // namespace rdmascope::capture

@@ -1,0 +1,59 @@
+#include "capture/output/rotation.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <climits>
+#include <ctime>
+
+namespace rdmascope::capture {
+namespace {
+
+constexpr std::int64_t second = 1'000'000'000;
+
+}  // namespace
+
+Rotation::Rotation(std::string pattern, const RotationOptions& options, std::int64_t start_time)
+    : pattern_(std::move(pattern)),
+      options_(options),
+      size_limit_(options.file_bytes != 0 ? options.file_bytes : std::numeric_limits<std::uint64_t>::max()) {
+    if (options_.file_seconds != 0) begin_period(start_time);
+}
+
+void Rotation::begin_period(std::int64_t time) {
+    period_start_ = time;
+    // A file's own timestamps may be anything.
+    if (__builtin_add_overflow(time, options_.file_seconds * second, &period_end_)) {
+        period_end_ = std::numeric_limits<std::int64_t>::max();
+    }
+    ++periods_;
+    number_ = 0;
+}
+
+std::string Rotation::file_name() const {
+    std::string name = pattern_;
+    if (options_.file_seconds != 0) {
+        const std::time_t start = period_start_ / second;
+        std::tm local{};
+        localtime_r(&start, &local);
+        std::array<char, PATH_MAX> text{};
+        name.assign(text.data(), std::strftime(text.data(), text.size(), pattern_.c_str(), &local));
+    }
+    if (options_.file_bytes == 0) return name;
+    if (options_.file_count > 1) {
+        return fmt::format("{}{:0{}}", name, number_, std::to_string(options_.file_count - 1).size());
+    }
+    return number_ == 0 ? name : name + std::to_string(number_);
+}
+
+bool Rotation::advance(std::int64_t time) {
+    if (options_.file_seconds != 0 && time >= period_end_) {
+        if (options_.file_bytes == 0 && periods_ == options_.file_count) return false;
+        begin_period(time);
+    } else if (++number_ == options_.file_count && options_.file_seconds == 0) {
+        number_ = 0;
+    }
+    return true;
+}
+
+}  // namespace rdmascope::capture

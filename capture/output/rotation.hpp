@@ -1,0 +1,47 @@
+// When a long capture moves on to its next file, and what that is called: tcpdump's -C, -G and -W.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+
+namespace rdmascope::capture {
+
+/// 0 is no limit.
+struct RotationOptions {
+    std::uint64_t file_bytes = 0;
+    std::uint32_t file_seconds = 0;
+    /// By size alone, the files are reused in turn. By time alone, the capture ends after so many.
+    /// By both, it only sets how many digits the names have.
+    std::uint32_t file_count = 0;
+
+    bool any() const { return file_bytes != 0 || file_seconds != 0; }
+};
+
+class Rotation {
+public:
+    /// With `file_seconds`, `pattern` goes through strftime.
+    Rotation(std::string pattern, const RotationOptions& options, std::int64_t start_time);
+
+    std::string file_name() const;
+    /// Whether a packet of that time belongs in the next file, given the size of this one.
+    bool due(std::int64_t time, std::uint64_t size) const {
+        return time >= period_end_ || size > size_limit_;
+    }
+    /// Moves on, when it is due. False if that was the last file.
+    bool advance(std::int64_t time);
+
+private:
+    void begin_period(std::int64_t time);
+
+    std::string pattern_;
+    RotationOptions options_;
+    std::uint64_t size_limit_;
+    std::int64_t period_start_ = 0;
+    std::int64_t period_end_ = std::numeric_limits<std::int64_t>::max();
+    std::uint32_t periods_ = 0;
+    /// Within the period.
+    std::uint32_t number_ = 0;
+};
+
+}  // namespace rdmascope::capture

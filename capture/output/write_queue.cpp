@@ -1,0 +1,159 @@
+#include "capture/output/write_queue.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "capture/format/encoder.hpp"
+
+namespace rdmascope::capture {
+namespace {
+
+constexpr std::size_t direct_alignment = 4096;
+constexpr std::size_t padding_room = direct_alignment + format::min_padding_size;
+constexpr std::size_t file_chunk_size = 4 << 20;
+constexpr std::size_t pipe_chunk_size = 256 << 10;
+
+}  // namespace
+
+WriteQueue::WriteQueue(std::size_t backlog_bytes)
+    : backlog_bytes_(backlog_bytes), thread_([this] { run(); }) {}
+
+WriteQueue::~WriteQueue() {
+    {
+        const std::lock_guard lock(mutex_);
+        closing_ = true;
+    }
+    changed_.notify_all();
+    thread_.join();
+}
+
+void WriteQueue::begin(const Destination& destination) {
+    destination_ = destination;
+    chunk_size_ = destination.own_file ? file_chunk_size : pipe_chunk_size;
+    handed_over_ = written_ = destination.size;
+    direct_ = false;
+    direct_works_ = destination.own_file && destination.paddable;
+}
+
+void WriteQueue::append(std::span<const std::uint8_t> blocks) {
+    commit(std::ranges::copy(blocks, reserve(blocks.size())).out);
+}
+
+void WriteQueue::next_chunk(std::size_t bytes) {
+    // Only full chunks are padded: at a rate that fills none, the page cache is cheap enough.
+    if (destination_.own_file && destination_.paddable && cursor_ != current_.memory.data()) {
+        std::size_t padding = -size() % direct_alignment;
+        if (padding != 0 && padding < format::min_padding_size) padding += direct_alignment;
+        if (padding != 0) format::encode_padding(cursor_, padding);
+        cursor_ += padding;
+    }
+    hand_over();
+
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return waiting_.size() * chunk_size_ <= backlog_bytes_ || error() != 0; });
+    // The latest one is the likeliest to be in the cache.
+    if (!spare_.empty()) {
+        current_ = std::move(spare_.back());
+        spare_.pop_back();
+    }
+    lock.unlock();
+    if (current_.memory.size() < bytes + padding_room) {
+        current_.memory = Memory(std::max(chunk_size_, bytes + padding_room), {});
+    }
+    cursor_ = current_.memory.data();
+    limit_ = cursor_ + current_.memory.size() - padding_room;
+}
+
+void WriteQueue::hand_over() {
+    current_.size = cursor_ - current_.memory.data();
+    if (current_.size == 0) return;
+    handed_over_ += current_.size;
+    cursor_ = limit_ = nullptr;
+    {
+        const std::lock_guard lock(mutex_);
+        waiting_.push_back(std::exchange(current_, {}));
+    }
+    changed_.notify_all();
+}
+
+void WriteQueue::flush() {
+    std::unique_lock lock(mutex_);
+    if (!waiting_.empty()) return;
+    lock.unlock();
+    hand_over();
+}
+
+void WriteQueue::drain() {
+    hand_over();
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return waiting_.empty() || error() != 0; });
+}
+
+WriteQueue::Failure WriteQueue::take_failure() {
+    const std::lock_guard lock(mutex_);
+    Failure failure;
+    for (const Chunk& chunk : waiting_) {
+        failure.bytes.insert(failure.bytes.end(), chunk.memory.data(), chunk.memory.data() + chunk.size);
+    }
+    failure.offset = handed_over_ - failure.bytes.size();
+    failure.written = written_ - failure.offset;
+    waiting_.clear();
+    use_direct_io(false);
+    error_ = 0;
+    return failure;
+}
+
+void WriteQueue::run() {
+    pthread_setname_np(pthread_self(), "write");
+    std::unique_lock lock(mutex_);
+    for (;;) {
+        changed_.wait(lock, [&] { return closing_ || (!waiting_.empty() && error() == 0); });
+        if (closing_) return;
+        const Chunk& chunk = waiting_.front();
+        lock.unlock();
+        const int error = write_chunk(chunk);
+        lock.lock();
+        error_ = error;
+        if (error == 0) {
+            spare_.push_back(std::move(waiting_.front()));
+            waiting_.pop_front();
+        }
+        changed_.notify_all();
+    }
+}
+
+bool WriteQueue::use_direct_io(bool direct) {
+    if (direct == direct_) return true;
+    const int flags = fcntl(destination_.fd, F_GETFL);
+    if (fcntl(destination_.fd, F_SETFL, direct ? flags | O_DIRECT : flags & ~O_DIRECT) != 0) return false;
+    direct_ = direct;
+    return true;
+}
+
+int WriteQueue::write_chunk(const Chunk& chunk) {
+    for (std::size_t done = 0; done < chunk.size;) {
+        const bool aligned = (written_ | done | chunk.size) % direct_alignment == 0;
+        if (!use_direct_io(direct_works_ && aligned)) direct_works_ = false;
+        const ssize_t count = write(destination_.fd, chunk.memory.data() + done, chunk.size - done);
+        if (count >= 0) {
+            done += count;
+            written_ += count;
+        } else if (errno == EAGAIN) {
+            pollfd output{destination_.fd, POLLOUT, 0};
+            poll(&output, 1, -1);
+        } else if (direct_) {
+            // The file system may want another alignment, or may still take a part through the page cache.
+            direct_works_ = false;
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+}  // namespace rdmascope::capture

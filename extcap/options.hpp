@@ -1,0 +1,72 @@
+// rdmadump's command line, for people and for Wireshark.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "capture/format/reader.hpp"
+#include "capture/output/rotation.hpp"
+#include "extcap/select/packet_cutter.hpp"
+#include "extcap/select/trigger.hpp"
+
+namespace rdmascope::extcap {
+
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+inline constexpr std::size_t default_buffer_kib = 512 << 10;
+/// Wireshark takes about three seconds to read this much. More would only put it further behind.
+inline constexpr std::size_t default_extcap_buffer_kib = 32 << 10;
+inline constexpr const char* replay_interface = "rdma-replay";
+
+enum class Action : std::uint8_t {
+    capture,
+    list_ports,
+    doctor,
+    self_test,
+    extcap_interfaces,
+    extcap_dlts,
+    extcap_config,
+    extcap_check_filter,
+};
+
+struct Options {
+    Action action = Action::capture;
+    std::vector<std::string> interfaces;
+    /// Empty for a live capture.
+    std::string input;
+    std::string output;
+    capture::FileFormat format = capture::FileFormat::pcapng;
+    capture::RotationOptions rotation;
+    std::string stats_path;
+
+    CutOptions cut;
+    std::vector<std::uint32_t> qpns;
+    TriggerOptions trigger;
+
+    std::optional<std::uint64_t> count;
+    std::optional<double> duration;
+    /// For each interface.
+    std::size_t buffer_bytes = 0;
+    bool memory_first = false;
+    bool promiscuous = true;
+    /// For the polling threads, in the order of the interfaces.
+    std::vector<int> cpus;
+    bool quiet = false;
+
+    /// Wireshark started us: `output` is its pipe.
+    bool extcap = false;
+    std::string control_in;
+    std::string control_out;
+    /// In Wireshark's dialog, what is wrong with a setting can be told only once the pipe is open.
+    std::string refusal;
+};
+
+/// An exit status instead, once it has printed the help, the version or what is wrong.
+std::variant<Options, int> parse_options(int argc, const char* const* argv);
+
+std::string host_name();
+
+}  // namespace rdmascope::extcap

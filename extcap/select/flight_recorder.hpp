@@ -1,0 +1,87 @@
+// Analyses every packet, keeps the recent past in memory, and passes on only the windows around triggers.
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <mutex>
+
+#include "capture/pipeline/record_ring.hpp"
+#include "extcap/select/batch_analyser.hpp"
+#include "extcap/select/outlet.hpp"
+#include "extcap/select/trigger.hpp"
+
+namespace rdmascope::extcap {
+
+class FlightRecorder final : public capture::Sink {
+public:
+    struct Counts {
+        std::uint64_t triggers = 0;
+        /// Overlapping windows count as one.
+        std::uint64_t windows = 0;
+        std::uint64_t left_out = 0;
+        /// Windows that begin later than --before asks, for want of memory.
+        std::uint64_t short_windows = 0;
+    };
+
+    /// `memory_bytes` holds the past.
+    FlightRecorder(TriggerOptions options, std::size_t memory_bytes, const capture::Feed& feed,
+                   const wire::Parser& parser, Sink& next);
+
+    void write(std::span<const capture::Record> records) override;
+    void idle(std::int64_t time) override;
+    void finish() override;
+    bool satisfied() const override {
+        return done_.load(std::memory_order_relaxed) || outlet_.next().satisfied();
+    }
+
+    // For any thread.
+
+    /// A trigger from outside the packets. It fires when they have reached `time`.
+    void request(std::string cause, std::int64_t time);
+    Counts counts() const { return {triggers_, windows_, outlet_.left_out(), short_windows_}; }
+
+private:
+    struct Request {
+        std::string cause;
+        std::int64_t time = 0;
+    };
+
+    bool accepts_triggers() const { return options_.limit == 0 || triggers_ < options_.limit; }
+    bool in_window(std::int64_t time) const;
+    bool too_old(std::uint64_t packets_back, std::int64_t time, std::int64_t now) const;
+    void take(const capture::Record& record, analysis::Flags flags);
+    void remember(const capture::Record& record);
+    void forget(const capture::Record& oldest);
+    void forget_old(std::int64_t now);
+    void serve_requests(std::int64_t until);
+    void open_window(std::int64_t time, std::string_view cause, bool on_last_remembered);
+    void pass(const capture::Record& record);
+
+    TriggerOptions options_;
+    BatchAnalyser analyser_;
+    Outlet outlet_;
+
+    capture::RecordRing past_;
+    std::uint64_t remembered_ = 0;
+    /// The last packet that was forgotten to make room: its time, if no other has been forgotten since.
+    std::optional<std::int64_t> squeezed_out_;
+    std::int64_t latest_time_ = 0;
+
+    /// The open window's end, in the unit of --after: packets left, or a time.
+    std::optional<std::int64_t> window_end_;
+    /// Outlet::left_out() at the last mark, and at the last window.
+    std::uint64_t marked_ = 0;
+    std::optional<std::uint64_t> left_out_before_window_;
+    /// For the next packet that is passed on.
+    std::vector<std::string> comments_;
+
+    std::mutex mutex_;
+    std::deque<Request> requests_;
+    std::atomic<bool> has_requests_ = false;
+    std::atomic<bool> done_ = false;
+    std::atomic<std::uint64_t> triggers_ = 0;
+    std::atomic<std::uint64_t> windows_ = 0;
+    std::atomic<std::uint64_t> short_windows_ = 0;
+};
+
+}  // namespace rdmascope::extcap

@@ -1,0 +1,123 @@
+#include "extcap/select/packet_cutter.hpp"
+
+#include <fmt/format.h>
+#include <pcap/pcap.h>
+
+#include <algorithm>
+
+#include "dissector/wire/ipoib.hpp"
+
+namespace rdmascope::extcap {
+namespace {
+
+/// Holds a whole management packet, even over IPv6 inside a tunnel.
+constexpr std::uint32_t longest_headers = 448;
+/// For packets that are not RDMA: enough for IPv6 and TCP with options.
+constexpr std::uint32_t other_headers = 128;
+constexpr std::uint32_t erf_header_size = 16;
+
+class Filter {
+public:
+    Filter(const std::string& text, wire::LinkType link_type) {
+        // Of the link types that we parse, only this one has another number in libpcap than in a file.
+        const int dlt = link_type == wire::LinkType::raw_ip ? DLT_RAW : static_cast<int>(link_type);
+        const std::unique_ptr<pcap_t, decltype(&pcap_close)> pcap(pcap_open_dead(dlt, 262'144), pcap_close);
+        if (!pcap) throw std::bad_alloc();
+        if (pcap_compile(pcap.get(), &program_, text.c_str(), 1, PCAP_NETMASK_UNKNOWN) == 0) return;
+        throw std::runtime_error(fmt::format(
+            "bad capture filter: {}{}", pcap_geterr(pcap.get()),
+            link_type == wire::LinkType::erf ? ". On InfiniBand, select with --qp or --host." : ""));
+    }
+    Filter(const Filter&) = delete;
+    Filter& operator=(const Filter&) = delete;
+    ~Filter() { pcap_freecode(&program_); }
+
+    bool matches(const capture::Record& record) const {
+        const pcap_pkthdr header{{}, static_cast<bpf_u_int32>(record.data.size()), record.wire_length};
+        return pcap_offline_filter(&program_, &header, record.data.data()) != 0;
+    }
+
+private:
+    bpf_program program_{};
+};
+
+class PacketCutter final : public capture::Cutter {
+public:
+    PacketCutter(const CutOptions& options, wire::LinkType link_type)
+        : options_(options), link_type_(link_type), parser_(options.parser(false)) {
+        if (!options.filter.empty()) filter_.emplace(options.filter, link_type);
+        limit_ = options.snap_length.value_or(longest_headers);
+        // ERF's header is no part of the packet, and a record without all of it cannot be read.
+        if (limit_ != 0 && link_type == wire::LinkType::erf) limit_ += erf_header_size;
+    }
+
+    void measure(std::span<const capture::Record> records, std::span<std::uint32_t> lengths) override {
+        const bool headers_only = !options_.snap_length;
+        const bool by_host = !options_.hosts.empty();
+        const std::size_t limit = limit_ != 0 ? limit_ : reject - 1;
+        for (std::size_t i = 0; i < records.size(); ++i) {
+            const capture::Record& record = records[i];
+            lengths[i] = reject;
+            if (filter_ && !filter_->matches(record)) continue;
+            if (headers_only || by_host) parser_.parse(link_type_, record.data, packet_);
+            if (by_host && !has_host()) continue;
+            lengths[i] = std::min({record.data.size(), limit, headers_only ? headers_length() : limit});
+        }
+    }
+
+    void amend(capture::format::InterfaceDescription& description) const override {
+        description.filter = options_.filter;
+        if (limit_ != 0 && (description.snap_length == 0 || limit_ < description.snap_length))
+            description.snap_length = limit_;
+    }
+
+private:
+    bool has_host() const {
+        return packet_.content == wire::Content::transport &&
+               std::ranges::any_of(options_.hosts, [&](const wire::Address& host) {
+                   return host == packet_.source || host == packet_.destination;
+               });
+    }
+
+    std::size_t headers_length() const {
+        if (packet_.content != wire::Content::transport) {
+            return packet_.content == wire::Content::other ? other_headers : limit_;
+        }
+        // What carries no user data stays whole, with its ICRC.
+        if (packet_.payload_length == 0 || packet_.is_management() ||
+            packet_.info.operation == wire::Operation::cnp)
+            return limit_;
+        // IPoIB's inner IP header says whose traffic a connection carries.
+        const bool ipoib = packet_.info.starts_message() && wire::parse_ipoib(packet_);
+        return packet_.headers_end() + (ipoib ? wire::ipoib_header_length : 0);
+    }
+
+    CutOptions options_;
+    wire::LinkType link_type_;
+    wire::Parser parser_;
+    std::optional<Filter> filter_;
+    std::uint32_t limit_ = 0;
+    wire::Packet packet_;
+};
+
+}  // namespace
+
+std::uint32_t CutOptions::bytes_needed() const {
+    if (snap_length == 0U) return 0;
+    // What is selected must not depend on how much is kept.
+    const bool looks_inside = !snap_length || !filter.empty() || !hosts.empty();
+    return std::max(snap_length.value_or(0), looks_inside ? longest_headers : 0);
+}
+
+wire::Parser CutOptions::parser(bool check_icrc) const {
+    wire::Parser result;
+    result.check_icrc(check_icrc);
+    for (const std::uint16_t port : ports) result.add_port(port);
+    return result;
+}
+
+std::unique_ptr<capture::Cutter> make_cutter(const CutOptions& options, std::uint32_t link_type) {
+    return std::make_unique<PacketCutter>(options, static_cast<wire::LinkType>(link_type));
+}
+
+}  // namespace rdmascope::extcap

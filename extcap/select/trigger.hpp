@@ -1,0 +1,39 @@
+// What --trigger, --before and --after ask for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dissector/analysis/flags.hpp"
+
+namespace rdmascope::extcap {
+
+/// One side of a window.
+struct Extent {
+    enum class Unit : std::uint8_t { packets, nanoseconds };
+
+    std::int64_t amount = 0;
+    Unit unit = Unit::packets;
+};
+
+/// "10000", or a time: "500us", "20ms", "1.5s". Throws std::invalid_argument.
+Extent parse_extent(std::string_view text);
+
+struct TriggerOptions {
+    /// Whether the flight recorder is on. It then always obeys SIGUSR1.
+    bool enabled = false;
+    analysis::Flags flags;
+    /// Adapter counters, by their names in sysfs.
+    std::vector<std::string> counters;
+    Extent before{10'000};
+    Extent after{1'000};
+    /// The capture ends with the window of this trigger; 0 is no limit.
+    std::uint64_t limit = 0;
+
+    /// A flag, "nak", "rnr", "counter:NAME" or "signal". Throws std::invalid_argument.
+    void add(std::string_view name);
+};
+
+}  // namespace rdmascope::extcap

@@ -1,0 +1,246 @@
+#include "extcap/session/session.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <pthread.h>
+#include <sys/utsname.h>
+
+#include <future>
+
+#include "capture/output/capture_writer.hpp"
+#include "capture/system/time.hpp"
+#include "dissector/analysis/units.hpp"
+#include "extcap/select/qp_selector.hpp"
+#include "extcap/session/counter_watch.hpp"
+#include "extcap/session/inputs.hpp"
+#include "extcap/session/signals.hpp"
+#include "extcap/session/stats_file.hpp"
+
+namespace rdmascope::extcap {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+capture::WriterOptions writer_options(const Options& options, const Inputs& inputs, int output_fd) {
+    utsname system{};
+    uname(&system);
+    capture::WriterOptions writer{.path = options.output,
+                                  .fd = output_fd,
+                                  .input_path = options.input,
+                                  .format = options.format,
+                                  .rotation = options.rotation};
+    if (options.count) writer.packet_limit = *options.count;
+    // A window is written all at once, and the analysis must go on while a slow reader takes it. Otherwise
+    // the backlog belongs in the buffer, where it can be given up at the end.
+    const bool piped = options.output == "-" || output_fd >= 0;
+    writer.backlog_bytes = options.trigger.enabled ? 64 << 20 : piped ? 1 << 20 : 16 << 20;
+    writer.section.application = "rdmadump " RDMASCOPE_VERSION;
+    if (inputs.feed->is_live()) writer.section.os = fmt::format("{} {}", system.sysname, system.release);
+    writer.section.comments = inputs.comments;
+    return writer;
+}
+
+/// At most -B, and no more than the packets of --before can need: a smaller ring stays in the cache.
+std::size_t memory_for_past(const Options& options) {
+    const Extent& before = options.trigger.before;
+    const std::uint32_t longest = options.cut.bytes_needed();
+    if (before.unit != Extent::Unit::packets || longest == 0) return options.buffer_bytes;
+    const std::size_t each = capture::RecordRing::footprint(longest);
+    constexpr std::size_t slack = 1 << 20;
+    return std::min(std::min<std::size_t>(before.amount, options.buffer_bytes / each) * each + slack,
+                    options.buffer_bytes);
+}
+
+class Session {
+public:
+    Session(const Options& options, FrontEnd& front_end, int output_fd)
+        : options_(options),
+          front_end_(front_end),
+          inputs_(open_inputs(options, front_end)),
+          feed_(*inputs_.feed),
+          counters_(inputs_.ports, options.trigger.counters),
+          stats_file_(options),
+          writer_(writer_options(options, inputs_, output_fd), feed_) {
+        if (options.trigger.enabled) {
+            const wire::Parser parser =
+                options.cut.parser(options.trigger.flags.has(analysis::Flag::bad_icrc));
+            head_ = &recorder_.emplace(options.trigger, memory_for_past(options), feed_, parser, *head_);
+        }
+        if (!options.qpns.empty())
+            head_ = &selector_.emplace(options.qpns, feed_, options.cut.parser(false), *head_);
+    }
+
+    Statistics run() {
+        announce();
+        std::future<void> recording = std::async(std::launch::async, [this] { record(); });
+        try {
+            auto next_progress = start_ + 500ms;
+            while (recording.wait_until(next_check()) != std::future_status::ready) {
+                supervise();
+                if (Clock::now() < next_progress) continue;
+                next_progress = Clock::now() + 500ms;
+                front_end_.show_progress(statistics());
+            }
+            recording.get();
+        } catch (const std::exception& error) {
+            fail(error.what());
+        }
+        stop();
+        if (recording.valid()) recording.wait();
+        return conclude();
+    }
+
+private:
+    void record() {
+        pthread_setname_np(pthread_self(), "record");
+        feed_.run(*head_);
+    }
+
+    void announce() {
+        const auto& snap_length = options_.cut.snap_length;
+        const std::string kept = !snap_length        ? "headers only"
+                                 : *snap_length == 0 ? "whole packets"
+                                                     : fmt::format("{} bytes a packet", *snap_length);
+        for (std::uint32_t id = 0; feed_.is_live() && id < feed_.interface_count(); ++id) {
+            const capture::format::InterfaceDescription& described = feed_.description(id);
+            const std::string summary =
+                described.description.empty() ? "" : " (" + described.description + ")";
+            front_end_.note(fmt::format("listening on {}{}, {}", described.name, summary, kept));
+        }
+        if (options_.rotation.file_seconds != 0 && options_.output.find('%') == std::string::npos) {
+            front_end_.warn(
+                "each -G period overwrites the last, because the name has no time in it, such as %H%M%S.");
+        }
+    }
+
+    Clock::time_point deadline() const {
+        if (!options_.duration || stopped_at_) return Clock::time_point::max();
+        return start_ +
+               std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(*options_.duration));
+    }
+
+    Clock::time_point next_check() const { return std::min(Clock::now() + 50ms, deadline()); }
+
+    void supervise() {
+        // Wireshark kills an extcap that takes long to stop, and the file would lack its statistics.
+        constexpr auto extcap_patience = 5s;
+        const int signals = stop_signals();
+        if (signals > 0 || head_->satisfied() || Clock::now() >= deadline()) stop();
+        if (signals > 0 && !signalled_at_) {
+            signalled_at_ = Clock::now();
+            if (feed_.backlog() > 0.05)
+                front_end_.note("writing what is in the buffer; interrupt again to drop it.");
+        }
+        if (signals > 1 ||
+            (options_.extcap && signalled_at_ && Clock::now() > *signalled_at_ + extcap_patience)) {
+            writer_.give_up();
+        }
+        report_events();
+
+        const bool signalled = take_user_signal();
+        if (signalled && !recorder_) {
+            const Statistics now = statistics();
+            front_end_.warn(fmt::format("received {}, written {}, dropped {}", with_commas(now.feed.received),
+                                        with_commas(now.written), dropped_text(now)));
+        }
+        if (signalled) trigger("SIGUSR1");
+        if (front_end_.take_trigger()) trigger("the toolbar's button");
+        for (std::string& cause : counters_.risen()) trigger(std::move(cause));
+    }
+
+    void trigger(std::string cause) {
+        // A file's packets have another clock, so there it fires at once.
+        const std::int64_t time =
+            feed_.is_live() ? capture::system_time() : std::numeric_limits<std::int64_t>::min();
+        if (recorder_) recorder_->request(std::move(cause), time);
+    }
+
+    void report_events() {
+        for (const capture::SourceEvent& event : feed_.supervise()) {
+            event.fatal ? fail(event.message) : front_end_.warn(event.message);
+            writer_.remark(fmt::format("{:%F %T} UTC: {}", fmt::gmtime(std::time(nullptr)), event.message));
+        }
+    }
+
+    void stop() {
+        if (stopped_at_) return;
+        stopped_at_ = Clock::now();
+        feed_.stop();
+    }
+
+    Statistics statistics() const {
+        const capture::WriterCounts output = writer_.counts();
+        Statistics result{.feed = feed_.totals(),
+                          .written = output.written,
+                          .output_drops = output.unwritten,
+                          .files = output.files,
+                          .live = feed_.is_live(),
+                          .backlog = feed_.backlog()};
+        result.feed.received -= output.surplus;
+        if (selector_) result.feed.filtered += selector_->left_out();
+        if (recorder_) result.recorder = recorder_->counts();
+        result.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+        return result;
+    }
+
+    /// The recording thread has ended, so the stages are this thread's now.
+    Statistics conclude() {
+        report_events();
+        head_->finish();
+        if (recorder_) {
+            const FlightRecorder::Counts counts = recorder_->counts();
+            writer_.remark(fmt::format("Flight recorder: {}, {} left out on purpose",
+                                       analysis::format_count(counts.triggers, "trigger"),
+                                       analysis::format_count(counts.left_out, "packet")));
+            if (counts.short_windows != 0)
+                front_end_.warn("the buffer could not hold all that --before asks for: raise -B.");
+        }
+        writer_.close();
+
+        Statistics result = statistics();
+        result.seconds = std::chrono::duration<double>(stopped_at_.value_or(start_) - start_).count();
+        for (std::uint32_t id = 0; id < feed_.interface_count(); ++id) {
+            result.interfaces.emplace_back(feed_.description(id).name, feed_.counts(id));
+            result.interfaces.back().second.received -= writer_.surplus(id);
+        }
+        if (!writer_.failure().empty()) fail(writer_.failure());
+        result.failure = failure_;
+        front_end_.show_summary(result);
+        stats_file_.write(result);
+        return result;
+    }
+
+    void fail(const std::string& message) {
+        front_end_.warn(message);
+        if (failure_.empty()) failure_ = message;
+    }
+
+    const Options& options_;
+    FrontEnd& front_end_;
+    Inputs inputs_;
+    Clock::time_point start_ = Clock::now();
+    capture::Feed& feed_;
+    CounterWatch counters_;
+    StatsFile stats_file_;
+    capture::CaptureWriter writer_;
+    std::optional<FlightRecorder> recorder_;
+    std::optional<QpSelector> selector_;
+    capture::Sink* head_ = &writer_;
+
+    std::optional<Clock::time_point> stopped_at_;
+    std::optional<Clock::time_point> signalled_at_;
+    std::string failure_;
+};
+
+}  // namespace
+
+Statistics run_session(const Options& options, FrontEnd& front_end, int output_fd) {
+    // Until a file's input has begun there is nothing to save, and a signal may simply end the process.
+    if (options.input.empty()) catch_stop_signals();
+    Session session(options, front_end, output_fd);
+    catch_stop_signals();
+    return session.run();
+}
+
+}  // namespace rdmascope::extcap

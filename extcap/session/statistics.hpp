@@ -1,0 +1,43 @@
+// What became of every packet of a capture, for people and for scripts.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/pipeline/feed.hpp"
+#include "extcap/select/flight_recorder.hpp"
+
+namespace rdmascope::extcap {
+
+/// At the end, received = written + filtered + left out by the flight recorder + buffer and output drops.
+struct Statistics {
+    /// `filtered` includes what --qp left out.
+    capture::FeedCounts feed;
+    std::uint64_t written = 0;
+    std::uint64_t output_drops = 0;
+    std::uint64_t files = 0;
+    /// Empty without --trigger.
+    std::optional<FlightRecorder::Counts> recorder;
+    bool live = false;
+    double seconds = 0;
+    /// How full the buffer is, from 0 to 1.
+    double backlog = 0;
+    /// Only at the end.
+    std::vector<std::pair<std::string, capture::FeedCounts>> interfaces;
+    /// Why the capture ended early, or empty.
+    std::string failure;
+
+    std::uint64_t known_drops() const { return feed.known_drops() + output_drops; }
+};
+
+/// "0", "at most 1,200", "unknown" or "at least 35".
+std::string dropped_text(const Statistics& statistics);
+/// "adapter ring 1,200, oversize 0, buffer 35".
+std::string places_text(const Statistics& statistics);
+/// "1,234,567".
+std::string with_commas(std::uint64_t number);
+
+std::string to_json(const Statistics& statistics);
+
+}  // namespace rdmascope::extcap

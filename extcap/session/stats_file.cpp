@@ -1,0 +1,37 @@
+#include "extcap/session/stats_file.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+namespace rdmascope::extcap {
+
+namespace fs = std::filesystem;
+
+StatsFile::StatsFile(const Options& options)
+    : path_(options.stats_path == "-" ? "/dev/stdout" : options.stats_path) {
+    if (path_.empty()) return;
+    std::error_code absent;
+    const fs::path place = fs::weakly_canonical(fs::absolute(path_), absent);
+    for (const std::string& capture : {options.input, options.output}) {
+        if (capture.empty() || capture == "-") continue;
+        if (fs::weakly_canonical(fs::absolute(capture), absent) == place ||
+            fs::equivalent(capture, path_, absent)) {
+            throw std::runtime_error("--stats names a capture file: choose another name.");
+        }
+    }
+    if (access(fs::exists(path_, absent) ? path_.c_str() : place.parent_path().c_str(), W_OK) != 0) {
+        throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
+    }
+}
+
+void StatsFile::write(const Statistics& statistics) const {
+    if (path_.empty()) return;
+    if (!(std::ofstream(path_) << to_json(statistics) << std::flush)) {
+        throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
+    }
+}
+
+}  // namespace rdmascope::extcap
