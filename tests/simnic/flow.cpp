@@ -56,14 +56,23 @@ void Flow::advance(std::int64_t time, std::uint64_t limit) {
         }
         ++tally_.offered;
         tally_.naks += traffic_->is_injected_nak() ? 1 : 0;
-        if (receiving && qp_.filled != qp_.posted && qp_.receive(qp_.filled).posted_at <= due) {
+        const bool has_buffer = receiving && qp_.filled != qp_.posted;
+        const std::int64_t buffer_from = has_buffer ? qp_.receive(qp_.filled).posted_at : Traffic::ended;
+        if (buffer_from <= due) {
             deliver(due);
         } else {
-            ++tally_.out_of_buffer;
+            drop_until(std::min(time, buffer_from - 1));
         }
         traffic_->next();
         if (traffic_->due() == Traffic::ended) tally_.finished = true;
     }
+}
+
+void Flow::drop_until(std::int64_t time) {
+    const std::uint64_t undisturbed = std::min(flap_at_, settings_.fatal_at) - tally_.offered;
+    const std::uint64_t skipped = traffic_->skip(time - start_, undisturbed);
+    tally_.offered += skipped;
+    tally_.out_of_buffer += 1 + skipped;
 }
 
 void Flow::deliver(std::int64_t time) {

@@ -40,6 +40,8 @@ public:
 
 private:
     void deliver(std::int64_t time);
+    /// Drops the current frame, and perhaps more that are due by `time`.
+    void drop_until(std::int64_t time);
     /// Starts the flap or the fatal event that is set for this frame.
     void disturb();
 

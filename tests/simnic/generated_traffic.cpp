@@ -80,6 +80,19 @@ public:
         length_ = frame_->length;
     }
 
+    // After a cycle, each connection stands where it stood, one ACK later.
+    std::uint64_t skip(std::int64_t time, std::uint64_t most) override {
+        const std::uint64_t cycle = std::uint64_t{packets_per_ack + 1} * settings_.connections;
+        if (static_cast<double>(time - due_) < interval_ * static_cast<double>(cycle + 1)) return 0;
+        const auto due = static_cast<std::uint64_t>(static_cast<double>(time) / interval_);
+        const std::uint64_t end = std::min({due, settings_.packets, next_nak_ - 1, next_oversize_ - 1});
+        const std::uint64_t cycles = end > count_ ? std::min(end - count_, most) / cycle : 0;
+        if (cycles == 0) return 0;
+        for (Connection& connection : connections_) connection.sent += cycles * packets_per_ack;
+        count_ += cycles * cycle;
+        return cycles * cycle;
+    }
+
 private:
     [[nodiscard]] Connection connect(std::uint32_t index, unsigned device) const {
         const auto requester = static_cast<std::uint8_t>(2 * device + 1);

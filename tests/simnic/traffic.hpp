@@ -32,6 +32,9 @@ public:
     /// Writes the current frame into segments that have room for it.
     virtual void write(std::span<const Segment> segments) = 0;
     virtual void next() = 0;
+    /// May pass over at most `most` of the frames that follow the current one and are due by `time`, and
+    /// returns how many. It keeps a long run of drops from costing more time than it stands for.
+    virtual std::uint64_t skip(std::int64_t /*time*/, std::uint64_t /*most*/) { return 0; }
 
 protected:
     std::int64_t due_ = ended;
