@@ -73,6 +73,8 @@ struct Flow {
     std::uint64_t responses = 0;
     /// Payload of READ responses and datagrams; requests are counted by `requester`.
     std::uint64_t other_bytes = 0;
+    /// The payload of the largest READ response.
+    std::uint32_t largest_response = 0;
     FrameNumber last_frame = 0;
     Nanoseconds last_time = 0;
     FrameNumber first_request_frame = 0;

@@ -197,7 +197,10 @@ inline Flow* Tracker::response(Flow* flow, Step& step) {
         requester = find_requester(flow, step);
     }
     const bool is_read = packet.info.operation == Operation::read_response;
-    if (is_read) flow->requester.mtu().observe(packet);
+    if (is_read) {
+        flow->requester.mtu().observe(packet);
+        flow->largest_response = std::max(flow->largest_response, packet.payload_length);
+    }
     if (requester != nullptr) {
         step.result.requester = requester->id;
         requester->requester.response(step, options_.on_acknowledged);

@@ -22,9 +22,12 @@ enum class Clue : std::uint8_t {
     response_lost_somewhere,
     /// A round of retransmission whose NAK is not in the capture.
     unexplained_round,
-    timeout,
-    /// A timeout although the answer had passed the capture point.
+    /// Timeouts, by what had passed the capture point: the answer; not all of the request; the whole request
+    /// and no answer; or that cannot be told.
     timeout_after_answer,
+    timeout_incomplete,
+    timeout_unanswered,
+    timeout,
     not_ready,
     late_packet,
     reordering_nak,

@@ -150,8 +150,15 @@ void Requester::count_timeout(Step& step, const Sent* entry, Psn psn, Interval w
     const bool answered_here = answered_ && psn < acknowledged_ && nothing_outstanding();
     const bool first = recovery.retries.timeouts.count == 0;
     const FrameNumber original = first && entry != nullptr ? entry->latest_frame() : 0;
-    evidence_.add(answered_here ? Clue::timeout_after_answer : Clue::timeout, step.frame, original)
-        .lose(wait);
+    const Sent* awaited = entry_at(acknowledged_);
+    const bool in_view = answered_ && awaited != nullptr && recovery.missed_packets == 0;
+    Clue clue = answered_here ? Clue::timeout_after_answer : Clue::timeout;
+    if (in_view && (awaited->seen == Seen::missing || (messages_ == 0 && !overflowed_))) {
+        clue = Clue::timeout_incomplete;
+    } else if (in_view && psn == acknowledged_) {
+        clue = Clue::timeout_unanswered;
+    }
+    evidence_.add(clue, step.frame, original).lose(wait);
 
     Tally& timeouts = recovery.retries.timeouts;
     ++timeouts.count;
