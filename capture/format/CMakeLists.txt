@@ -4,6 +4,7 @@ pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
 
 add_library(capture_format STATIC
     counters.cpp
+    commented_copy.cpp
     decompress.cpp
     encoder.cpp
     input.cpp
@@ -12,4 +13,4 @@ add_library(capture_format STATIC
     reader.cpp
     reported_drops.cpp
 )
-target_link_libraries(capture_format PUBLIC Boost::headers PRIVATE PkgConfig::libarchive fmt::fmt-header-only)
+target_link_libraries(capture_format PUBLIC Boost::headers PRIVATE PkgConfig::libarchive fmt::fmt)

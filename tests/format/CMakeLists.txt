@@ -1,0 +1,1 @@
+add_unit_test(format_tests SOURCES reader_test.cpp LIBRARIES capture_format)
