@@ -1,7 +1,25 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# The HTML report's style sheet and scripts are compiled in.
+foreach(asset IN ITEMS report.css table.js plot.js)
+    string(MAKE_C_IDENTIFIER ${asset} variable)
+    file(READ html/${asset} ${variable})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/${asset})
+endforeach()
+configure_file(html/assets.hpp.in generated/dissector/cli/html/assets.hpp @ONLY)
+
 add_executable(rdmascope
+    compare/alignment.cpp
+    compare/anchors.cpp
+    compare/compare.cpp
+    compare/compare_json.cpp
+    compare/compare_text.cpp
+    compare/judge.cpp
+    compare/matcher.cpp
+    html/html_report.cpp
+    html/plots.cpp
+    html/timeline.cpp
     io/capture_summary.cpp
     io/frame_reader.cpp
     io/inputs.cpp
@@ -10,11 +28,13 @@ add_executable(rdmascope
     io/progress.cpp
     main.cpp
     options.cpp
+    report/annotate.cpp
     report/diagnosis.cpp
     report/json_report.cpp
     report/sections.cpp
     report/table.cpp
     report/text_report.cpp
 )
-target_link_libraries(rdmascope PRIVATE analysis capture_format CLI11::CLI11 fmt::fmt-header-only
+target_include_directories(rdmascope PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(rdmascope PRIVATE analysis capture_format CLI11::CLI11 fmt::fmt
                       nlohmann_json::nlohmann_json)

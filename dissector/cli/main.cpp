@@ -2,9 +2,15 @@
 #include <cstdio>
 #include <exception>
 #include <new>
+#include <stdexcept>
 
+#include "dissector/analysis/units.hpp"
+#include "dissector/cli/compare/compare.hpp"
+#include "dissector/cli/compare/compare_report.hpp"
+#include "dissector/cli/html/html_report.hpp"
 #include "dissector/cli/io/printable.hpp"
 #include "dissector/cli/options.hpp"
+#include "dissector/cli/report/annotate.hpp"
 #include "dissector/cli/report/json_report.hpp"
 #include "dissector/cli/report/text_report.hpp"
 
@@ -13,10 +19,10 @@ namespace {
 
 enum ExitStatus : int { analysed = 0, found = 1, could_not = 2 };
 
-void complain(const std::string& text) { std::fprintf(stderr, "rdmascope: %s\n", printable(text).c_str()); }
+void tell(const std::string& text) { std::fprintf(stderr, "rdmascope: %s\n", printable(text).c_str()); }
 
 void warn(const std::vector<std::string>& warnings) {
-    for (const std::string& warning : warnings) complain("warning: " + warning);
+    for (const std::string& warning : warnings) tell("warning: " + warning);
 }
 
 ExitStatus judge(const analysis::Report& report, const Options& options) {
@@ -26,19 +32,78 @@ ExitStatus judge(const analysis::Report& report, const Options& options) {
     return std::ranges::any_of(report.findings, fails) ? found : analysed;
 }
 
+/// `rdmascope --html a.pcap b.pcap` is a slip, and must not cost a capture.
+void refuse_to_replace_capture(const std::filesystem::path& path) {
+    std::error_code missing;
+    if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return;
+    try {
+        const capture::Reader reader(path);
+    } catch (const capture::ReadError&) {
+        return;
+    }
+    throw std::runtime_error("--html: " + path.string() + " is a capture, and is not overwritten");
+}
+
 ExitStatus run_report(const Options& options) {
-    const std::vector<InputFile> files = open_inputs(options.inputs);
+    std::vector<InputFile> files = open_inputs(options.inputs);
+    Output out("-", options.inputs);
+    std::optional<Output> page;
+    if (options.output) {
+        refuse_to_replace_capture(*options.output);
+        page.emplace(*options.output, options.inputs);
+        make_rereadable(files);
+    }
     const Diagnosis diagnosis = diagnose(files, options);
-    Output out;
     // The text report has the warnings too, and a terminal need not show them twice.
     if (options.json || !is_terminal(stdout)) warn(diagnosis.warnings);
+    if (page) {
+        write_html(diagnosis, gather_plots(files, options, diagnosis), *page);
+        page->finish();
+    }
     if (options.json) {
         write_json(diagnosis, out);
-    } else {
+    } else if (options.output != "-") {
         write_text(diagnosis, options.top, out);
     }
     out.finish();
     return judge(diagnosis.report, options);
+}
+
+ExitStatus run_annotate(const Options& options) {
+    const std::filesystem::path target = options.output.value_or("-");
+    if (target == "-" && is_terminal(stdout))
+        throw std::runtime_error("a capture is not written to a terminal");
+    std::vector<InputFile> files = open_inputs(options.inputs);
+    Output out(target, options.inputs);
+    make_rereadable(files);
+    const Diagnosis diagnosis = diagnose(files, options);
+    warn(diagnosis.warnings);
+    const std::uint64_t commented = write_annotated(files.front(), options, diagnosis, out);
+    out.finish();
+    tell("commented on " + analysis::format_count(commented, "packet") +
+         "; the display filter frame.comment contains \"rdmascope\" shows them");
+    return judge(diagnosis.report, options);
+}
+
+ExitStatus run_compare(const Options& options) {
+    std::vector<InputFile> files = name_inputs(options.inputs);
+    Output out("-", options.inputs);
+    make_rereadable(files);
+    const Comparison comparison = compare(std::span(files).first<2>(), options);
+    if (options.json || !is_terminal(stdout)) {
+        for (const CapturePoint& point : comparison.points) warn(point.capture.warnings());
+    }
+    options.json ? write_json(comparison, out) : write_text(comparison, options.top, out);
+    out.finish();
+    return analysed;
+}
+
+ExitStatus run(const Options& options) {
+    switch (options.command) {
+        case Command::annotate: return run_annotate(options);
+        case Command::compare: return run_compare(options);
+        default: return run_report(options);
+    }
 }
 
 }  // namespace
@@ -48,11 +113,11 @@ int main(int argc, char** argv) {
     using namespace rdmascope::cli;
     try {
         const std::optional<Options> options = parse_command_line(argc, argv);
-        return options ? run_report(*options) : analysed;
+        return options ? run(*options) : analysed;
     } catch (const std::bad_alloc&) {
         std::fputs("rdmascope: out of memory\n", stderr);
     } catch (const std::exception& error) {
-        complain(error.what());
+        tell(error.what());
     }
     return could_not;
 }

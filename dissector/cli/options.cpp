@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <limits>
 #include <stdexcept>
 #include <string>
 
@@ -86,6 +87,7 @@ analysis::Selection to_selection(const Arguments& arguments) {
 
 void apply(const Arguments& arguments, Options& options) {
     options.selection = to_selection(arguments);
+    if (options.top == 0) options.top = std::numeric_limits<std::size_t>::max();
     for (const std::uint16_t port : arguments.ports) options.parser.add_port(port);
     options.parser.check_icrc(!arguments.no_icrc);
     if (arguments.mtu != 0) options.engine.path_mtu = arguments.mtu;
@@ -165,6 +167,8 @@ std::optional<Options> parse_command_line(int argc, const char* const* argv) {
     } else {
         if (arguments.files.empty()) throw std::runtime_error("name a capture file (see rdmascope --help)");
         options.inputs.assign(arguments.files.begin(), arguments.files.end());
+        if (options.json && arguments.html == "-")
+            throw std::runtime_error("--json and --html - both want standard output");
         if (html->count() != 0) options.output = arguments.html;
     }
     return options;

@@ -20,7 +20,7 @@ struct Options {
     /// The HTML report or the annotated capture.
     std::optional<std::filesystem::path> output;
     bool json = false;
-    /// Rows of a table or list in text; 0 is all.
+    /// Rows of a table or list in text.
     std::size_t top = 20;
     std::optional<analysis::Severity> fail_on;
     analysis::Selection selection;

@@ -58,7 +58,7 @@ void copy_to_temporary_file(InputFile& file) {
 
 }  // namespace
 
-std::vector<InputFile> open_inputs(std::span<const fs::path> paths) {
+std::vector<InputFile> name_inputs(std::span<const fs::path> paths) {
     std::vector<InputFile> files;
     std::set<fs::path> seen;
     for (const fs::path& path : paths) {
@@ -72,6 +72,11 @@ std::vector<InputFile> open_inputs(std::span<const fs::path> paths) {
             throw std::runtime_error(file.name + " is named twice");
         }
     }
+    return files;
+}
+
+std::vector<InputFile> open_inputs(std::span<const fs::path> paths) {
+    std::vector<InputFile> files = name_inputs(paths);
     const auto is_regular = [](const InputFile& file) { return file.size.has_value(); };
     if (files.size() > 1 && std::ranges::all_of(files, is_regular)) sort_by_time(files);
     return files;

@@ -24,8 +24,11 @@ struct InputFile {
     std::shared_ptr<TemporaryFile> copy;
 };
 
-/// In the order of their first packets: a shell sorts cap10 before cap2, and a ring of files starts anywhere.
-/// With a pipe among them, they stay as given.
+/// In the order given. Throws if one is missing or named twice.
+std::vector<InputFile> name_inputs(std::span<const std::filesystem::path> paths);
+
+/// The same, in the order of their first packets: a shell sorts cap10 before cap2, and a ring of files starts
+/// anywhere. With a pipe among them, they stay as given.
 std::vector<InputFile> open_inputs(std::span<const std::filesystem::path> paths);
 
 /// Copies pipes into the folder for temporary files, for the commands that read a capture twice.

@@ -157,6 +157,10 @@ std::string flag_totals(const FlagCounts& totals) {
 
 std::string grouped(std::uint64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
 
+std::string more_rows(std::size_t count, std::size_t top) {
+    return count > top ? fmt::format("  {} more; --top 0 shows all.\n", grouped(count - top)) : "";
+}
+
 std::string describe(const End& end) {
     return to_string(end.address) + (end.qpn ? fmt::format(" QP {:#x}", *end.qpn) : " QP ?");
 }

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
-#include "dissector/analysis/units.hpp"
 #include "dissector/cli/report/sections.hpp"
 
 namespace rdmascope::cli {
@@ -23,21 +20,19 @@ void write_verdict(const Diagnosis& diagnosis, std::size_t top, Output& out) {
         out.write(wrap(indent, finding.summary));
         out.write(to_text(finding_facts(finding, diagnosis.capture), indent + "  "));
     }
-    if (causes > top) out.write(fmt::format("\n{} more; --top 0 shows all.\n", grouped(causes - top)));
+    if (causes > top) out.write('\n' + more_rows(causes, top));
 }
 
 void write_connections(const analysis::Report& report, std::size_t top, Output& out) {
     const std::size_t count = report.connections.size();
     if (count == 0) return;
     out.write(count == 1 ? "\nConnection\n" : "\nConnections, worst first\n");
-    out.write(to_text(connection_table(report, top), "  "));
-    if (count > top) out.write(fmt::format("  {} more; --top 0 shows all.\n", grouped(count - top)));
+    out.write(to_text(connection_table(report, top), "  ") + more_rows(count, top));
 }
 
 }  // namespace
 
 void write_text(const Diagnosis& diagnosis, std::size_t top, Output& out) {
-    if (top == 0) top = std::numeric_limits<std::size_t>::max();
     write_verdict(diagnosis, top, out);
     out.write("\nCapture\n" + to_text(capture_facts(diagnosis), "  "));
     if (const Table counters = counter_table(diagnosis); !counters.rows.empty()) {

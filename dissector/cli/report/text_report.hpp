@@ -7,7 +7,7 @@
 
 namespace rdmascope::cli {
 
-/// The verdict, the capture and the connections, with at most `top` causes and `top` connections (0: all).
+/// The verdict, the capture and the connections, with at most `top` causes and `top` connections.
 void write_text(const Diagnosis& diagnosis, std::size_t top, Output& out);
 
 }  // namespace rdmascope::cli

@@ -1,0 +1,159 @@
+#include "dissector/cli/html/html_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "dissector/analysis/units.hpp"
+#include "dissector/cli/html/assets.hpp"
+#include "dissector/cli/io/printable.hpp"
+#include "dissector/cli/report/sections.hpp"
+
+namespace rdmascope::cli {
+namespace {
+
+using analysis::Finding;
+
+constexpr std::size_t max_findings = 100;
+constexpr std::size_t max_connections = 1500;
+
+std::string escape(std::string_view text) {
+    std::string html;
+    for (const char c : text) {
+        const bool is_markup = c == '&' || c == '<' || c == '>' || c == '"' || c == '\'';
+        html += is_markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+    }
+    return html;
+}
+
+std::string to_html(const std::vector<Fact>& facts) {
+    std::string html = "<dl>";
+    for (const Fact& fact : facts) {
+        const std::string text = escape(fact.text);
+        html += fmt::format("<dt>{}</dt><dd>{}</dd>", escape(fact.label),
+                            fact.is_literal ? "<code>" + text + "</code>" : text);
+    }
+    return html + "</dl>\n";
+}
+
+/// A row whose first cell is one of the `plotted` streams links to its plot.
+std::string to_html(const Table& table, std::string_view id, const std::set<std::string>& plotted = {}) {
+    const auto alignment = [&](std::size_t column) {
+        return table.columns[column].is_number ? " class=n" : "";
+    };
+    std::string html = fmt::format("<div class=scroll><table id={}><thead><tr>", id);
+    for (std::size_t i = 0; i < table.columns.size(); ++i) {
+        html += fmt::format("<th{}><button>{}</button></th>", alignment(i), escape(table.columns[i].title));
+    }
+    html += "</tr></thead><tbody>\n";
+    for (const std::vector<Cell>& row : table.rows) {
+        html += "<tr>";
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            std::string text = escape(row[i].text);
+            if (i == 0 && plotted.contains(text)) text = fmt::format("<a href=\"#stream-{0}\">{0}</a>", text);
+            const auto& value = row[i].value;
+            html += fmt::format("<td{}{}>{}</td>", alignment(i),
+                                value ? fmt::format(" data-v={:.9g}", *value) : "", text);
+        }
+        html += "</tr>\n";
+    }
+    return html + "</tbody></table></div>\n";
+}
+
+std::string finding_html(const Finding& finding, const CaptureSummary& capture,
+                         const std::set<std::string>& plotted) {
+    const auto is_plotted = [&](std::uint32_t stream) { return plotted.contains(std::to_string(stream)); };
+    const auto stream = std::ranges::find_if(finding.streams, is_plotted);
+    const std::string link =
+        stream == finding.streams.end() ? "" : fmt::format(" <a href=\"#stream-{}\">plot</a>", *stream);
+    return fmt::format("<article class=\"{}{}\"><h3>{}{}{}</h3><p>{}</p>{}</article>\n",
+                       name(finding.severity), finding.caused_by ? " effect" : "",
+                       finding.caused_by ? "As a result: " : "", escape(finding_title(finding)), link,
+                       escape(finding.summary), to_html(finding_facts(finding, capture)));
+}
+
+std::string verdict_html(const Diagnosis& diagnosis, const std::set<std::string>& plotted) {
+    std::string html = fmt::format("<section id=verdict><h1>{}</h1>\n", escape(headline(diagnosis)));
+    if (const std::string advice = headline_advice(diagnosis); !advice.empty())
+        html += "<p>" + escape(advice) + "</p>\n";
+    const std::span<const Finding> verdict = diagnosis.report.verdict;
+    for (const Finding& finding : verdict.first(std::min(verdict.size(), max_findings))) {
+        html += finding_html(finding, diagnosis.capture, plotted);
+    }
+    if (verdict.size() > max_findings) {
+        html += fmt::format("<p class=note>{} more; --json lists all.</p>\n",
+                            grouped(verdict.size() - max_findings));
+    }
+    return html + "</section>\n";
+}
+
+std::string capture_html(const Diagnosis& diagnosis) {
+    std::string html = "<section id=capture><h2>Capture</h2>" + to_html(capture_facts(diagnosis));
+    if (const Table counters = counter_table(diagnosis); !counters.rows.empty()) {
+        html += "<h3>Adapter counters, for all of the port's traffic</h3>" + to_html(counters, "counters");
+    }
+    return html + "</section>\n";
+}
+
+std::string connections_html(const analysis::Report& report, const std::set<std::string>& plotted) {
+    const std::size_t count = report.connections.size();
+    if (count == 0) return {};
+    const std::string shown = count > max_connections ? fmt::format("The worst {} of {}; --json lists all.",
+                                                                    grouped(max_connections), grouped(count))
+                                                      : "Worst first.";
+    return fmt::format(
+        "<section><h2>Connections</h2><p class=note>{} Click a heading to sort.</p>{}</section>\n", shown,
+        to_html(connection_table(report, max_connections), "connections", plotted));
+}
+
+std::string plots_html(const Plots& plots, const CaptureSummary& capture) {
+    if (plots.plots.empty()) return {};
+    std::string html =
+        "<section><h2>PSN against time</h2><p class=note>Drag across a plot to zoom in, and point at a mark "
+        "for its "
+        "frame number. Away from the events, packets are joined into runs.</p>"
+        "<noscript><p>The plots need JavaScript.</p></noscript>\n";
+    const analysis::Connection* previous = nullptr;
+    for (const Plot& plot : plots.plots) {
+        const std::uint32_t stream = plot.connection->stream;
+        const bool is_first = std::exchange(previous, plot.connection) != plot.connection;
+        html += fmt::format(
+            "<figure{}><figcaption><b>Stream {}</b>: requests from {} to {}</figcaption>"
+            "<script type=application/json>{}</script><p class=note>Display filter: "
+            "<code>{}</code></p></figure>\n",
+            is_first ? fmt::format(" id=stream-{}", stream) : "", stream, escape(describe(*plot.requester)),
+            escape(describe(*plot.responder)), plot_data(plot, capture), escape(plot.connection->filter()));
+    }
+    if (plots.left_out != 0) {
+        html += fmt::format("<p class=note>Not plotted: {}. Choose with --qp or --host.</p>\n",
+                            analysis::format_count(plots.left_out, "more troubled connection"));
+    }
+    return html + "</section>\n";
+}
+
+}  // namespace
+
+void write_html(const Diagnosis& diagnosis, const Plots& plots, Output& out) {
+    std::set<std::string> plotted;
+    for (const Plot& plot : plots.plots) plotted.insert(std::to_string(plot.connection->stream));
+    const std::string file_name = escape(printable(diagnosis.capture.files.front().name));
+    out.write(fmt::format(R"(<!DOCTYPE html>
+<html lang=en><head><meta charset=utf-8>
+<meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<meta name=viewport content="width=device-width, initial-scale=1">
+<title>rdmascope: {0}</title>
+<style>
+{1}</style></head><body>
+<header>rdmascope )" RDMASCOPE_VERSION R"( report on <code>{0}</code></header>
+)",
+                          file_name, report_style));
+    out.write(verdict_html(diagnosis, plotted));
+    out.write(capture_html(diagnosis));
+    out.write(connections_html(diagnosis.report, plotted));
+    out.write(plots_html(plots, diagnosis.capture));
+    out.write(fmt::format("<script>\n{}</script></body></html>\n", report_script));
+}
+
+}  // namespace rdmascope::cli

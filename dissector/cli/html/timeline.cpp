@@ -1,0 +1,151 @@
+#include "dissector/cli/html/timeline.hpp"
+
+#include <algorithm>
+
+namespace rdmascope::cli {
+namespace {
+
+using namespace analysis;
+
+/// Marks before and after an event that are kept single.
+constexpr std::size_t context = 40;
+constexpr std::size_t max_periods = 1000;
+constexpr std::size_t max_slices = 200;
+
+constexpr std::pair<Flag, MarkKind> event_kinds[] = {
+    {Flag::retransmission, MarkKind::retransmission},
+    {Flag::replayed_response, MarkKind::retransmission},
+    {Flag::timeout, MarkKind::timeout},
+    {Flag::nak_seq, MarkKind::nak_seq},
+    {Flag::nak_rnr, MarkKind::nak_rnr},
+    {Flag::nak_fatal, MarkKind::nak_fatal},
+    {Flag::psn_gap, MarkKind::psn_gap},
+    {Flag::cnp, MarkKind::cnp},
+    {Flag::ecn_ce, MarkKind::ecn_ce},
+    {Flag::out_of_order, MarkKind::other_flag},
+    {Flag::missed_by_capture, MarkKind::other_flag},
+    {Flag::psn_reuse, MarkKind::other_flag},
+    {Flag::unexpected_ack, MarkKind::other_flag},
+    {Flag::bad_opcode_sequence, MarkKind::other_flag},
+    {Flag::bad_length, MarkKind::other_flag},
+    {Flag::bad_icrc, MarkKind::other_flag},
+    {Flag::duplicate, MarkKind::other_flag},
+};
+
+/// How many kinds of mark the connection will have, at most.
+std::size_t kinds_in(const Connection& connection) {
+    std::array<bool, mark_kind_count> present{true, true};
+    for (const auto& [flag, kind] : event_kinds)
+        present[static_cast<std::size_t>(kind)] |= connection.flags[flag] != 0;
+    return std::ranges::count(present, true);
+}
+
+std::uint64_t packets_of(const Connection& connection) { return connection.a.packets + connection.b.packets; }
+
+}  // namespace
+
+Timeline::Timeline(const Connection& connection, std::size_t budget, std::vector<FrameNumber> evidence)
+    : start_(connection.first_time),
+      duration_(std::max<Nanoseconds>(connection.last_time - connection.first_time, 1)),
+      evidence_(std::move(evidence)),
+      slices_(std::clamp<std::uint64_t>(packets_of(connection) / 8, 10, max_slices)),
+      singles_left_(budget / 2),
+      periods_(std::clamp<std::size_t>(budget / 2 / kinds_in(connection), 1, max_periods)) {
+    if (packets_of(connection) <= singles_left_) singles_owed_ = budget;
+}
+
+void Timeline::add(const Frame& frame, const Result& result) {
+    const Nanoseconds time = std::clamp<Nanoseconds>(frame.time - start_, 0, duration_);
+    measure(time, result);
+    const wire::Packet& packet = frame.packet;
+    const bool is_stray = result.flags.has(Flag::unexpected_ack) || result.relative_psn < 0;
+    const std::int64_t psn = is_stray ? Result::unknown : result.relative_psn;
+    if (!is_stray) base_psn_ = static_cast<std::uint32_t>(packet.psn - psn) & 0xffffff;
+
+    Mark mark{.first_frame = frame.number,
+              .first_time = time,
+              .last_time = time,
+              .first_psn = psn,
+              .last_psn = psn};
+    const bool is_evidence = std::ranges::binary_search(evidence_, frame.number);
+    const auto add_as = [&](MarkKind kind) {
+        mark.kind = kind;
+        add_mark(mark, is_evidence);
+    };
+    const bool is_progress =
+        !is_stray && !result.flags.any_of({Flag::retransmission, Flag::replayed_response, Flag::duplicate,
+                                           Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal});
+    if (is_progress) add_as(packet.info.is_request() ? MarkKind::data : MarkKind::ack);
+    if (!result.flags.any()) return;
+    for (const auto& [flag, kind] : event_kinds) {
+        if (result.flags.has(flag) && kind != mark.kind) add_as(kind);
+    }
+}
+
+void Timeline::measure(Nanoseconds time, const Result& result) {
+    Slice& slice = slices_[part_of(time, slices_.size())];
+    slice.bytes += result.new_bytes;
+    if (result.ack_rtt < 0) return;
+    slice.min_latency = std::min(result.ack_rtt, slice.min_latency.value_or(result.ack_rtt));
+    slice.max_latency = std::max(result.ack_rtt, slice.max_latency.value_or(0));
+}
+
+void Timeline::add_mark(const Mark& mark, bool is_evidence) {
+    // Congestion signals and copies can be on every packet, and would use up the budget at once.
+    const bool is_fault = mark.kind > MarkKind::ack && mark.kind <= MarkKind::psn_gap;
+    if (is_evidence || (is_fault && singles_left_ > 2 * context)) {
+        close_runs();
+        marks_.insert(marks_.end(), recent_.begin(), recent_.end());
+        singles_left_ -= std::min(singles_left_, recent_.size());
+        recent_.clear();
+        singles_owed_ = std::max(singles_owed_, context);
+    }
+    if (singles_owed_ != 0) {
+        --singles_owed_;
+        singles_left_ -= std::min<std::size_t>(singles_left_, 1);
+        marks_.push_back(mark);
+        return;
+    }
+    recent_.push_back(mark);
+    if (recent_.size() > context) {
+        join(recent_.front());
+        recent_.pop_front();
+    }
+}
+
+void Timeline::join(const Mark& mark) {
+    if (const std::size_t period = part_of(mark.first_time, periods_); period > period_) {
+        close_runs();
+        period_ = period;
+    }
+    std::optional<Mark>& run = runs_[static_cast<std::size_t>(mark.kind)];
+    if (!run) {
+        run = mark;
+        return;
+    }
+    ++run->count;
+    run->last_time = std::max(run->last_time, mark.last_time);
+    if (run->first_psn == Result::unknown) run->first_psn = mark.first_psn;
+    run->last_psn = std::max(run->last_psn, mark.last_psn);
+}
+
+void Timeline::close_runs() {
+    for (std::optional<Mark>& run : runs_) {
+        if (run) marks_.push_back(*run);
+        run.reset();
+    }
+}
+
+void Timeline::finish() {
+    close_runs();
+    marks_.insert(marks_.end(), recent_.begin(), recent_.end());
+    recent_.clear();
+    std::ranges::stable_sort(marks_, {}, &Mark::first_time);
+}
+
+std::size_t Timeline::part_of(Nanoseconds time, std::size_t parts) const {
+    const double share = static_cast<double>(time) / static_cast<double>(duration_);
+    return std::min(static_cast<std::size_t>(share * static_cast<double>(parts)), parts - 1);
+}
+
+}  // namespace rdmascope::cli
