@@ -81,7 +81,7 @@ if(RDMASCOPE_PLUGIN)
     install(FILES packaging/copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/rdmascope-wireshark COMPONENT wireshark)
 
     set(profile ${configuration_folder}/profiles/RDMA)
-    foreach(part preferences colorfilters dfilter_buttons io_graphs)
+    foreach(part preferences colorfilters dfilter_buttons io_graphs recent)
         if(RDMASCOPE_PER_USER)
             # This copy is the one that Wireshark edits, so an upgrade leaves it alone.
             install(CODE "

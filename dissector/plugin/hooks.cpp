@@ -7,7 +7,6 @@
 #include <vector>
 
 #include <epan/etypes.h>
-#include <epan/proto_data.h>
 
 #include "dissector/analysis/omission.hpp"
 #include "dissector/plugin/annotate.hpp"
@@ -20,27 +19,35 @@ namespace rdmascope::plugin {
 namespace {
 
 constexpr unsigned udp_protocol = 17;
-constexpr int udp_header_length = 8;
+constexpr std::size_t udp_header_length = 8;
 
 struct Hook {
     dissector_handle_t builtin = nullptr;
     dissector_handle_t wrapper = nullptr;
 };
 Hook udp, roce_v2, roce_v1, infiniband, mac_control;
-dissector_handle_t unknown_link_type;
 dissector_table_t udp_ports;
 protocol_t* rdma_protocol;
 pref_t* ignore_ipv6_zero_checksum;
+
+/// Where the latest RDMA packet was found. A frame has one analysis, so whatever lies deeper is payload.
+struct Claim {
+    std::uint32_t frame = 0;
+    /// With a read filter, several frames get the same number.
+    std::int64_t file_offset = 0;
+    unsigned layer = 0;
+} claim;
 
 wire::Bytes captured_bytes(tvbuff_t* tvb) {
     const unsigned length = tvb_captured_length(tvb);
     return {length == 0 ? nullptr : tvb_get_ptr(tvb, 0, static_cast<int>(length)), length};
 }
 
-/// A packet that an ICMP error quotes was not sent again, and one inside RDMA payload is only payload.
-bool wanted(packet_info* pinfo) {
-    return session && !pinfo->flags.in_error_pkt && proto_is_protocol_enabled(rdma_protocol) &&
-           p_get_proto_data(pinfo->pool, pinfo, protocol_id(), 0) == nullptr;
+/// A packet that an ICMP error quotes was not sent again.
+bool wanted(const packet_info* pinfo) {
+    const bool is_payload = pinfo->num == claim.frame && pinfo->fd->file_off == claim.file_offset &&
+                            pinfo->curr_layer_num > claim.layer;
+    return session && !pinfo->flags.in_error_pkt && !is_payload && proto_is_protocol_enabled(rdma_protocol);
 }
 
 analysis::Nanoseconds nanoseconds(const nstime_t& time) {
@@ -49,15 +56,11 @@ analysis::Nanoseconds nanoseconds(const nstime_t& time) {
     return std::clamp<std::int64_t>(time.secs, 0, latest) * 1'000'000'000 + time.nsecs;
 }
 
-void read_packet_options(wtap_block_t block, analysis::Frame& frame) {
-    if (block == nullptr) return;
-    guint64 drops = 0;
-    if (wtap_block_get_uint64_option_value(block, OPT_PKT_DROPCOUNT, &drops) == WTAP_OPTTYPE_SUCCESS)
-        session->add_reported_drops(drops);
-    char* comment = nullptr;
-    for (unsigned i = 0;
-         wtap_block_get_nth_string_option_value(block, OPT_COMMENT, i, &comment) == WTAP_OPTTYPE_SUCCESS; ++i)
-        if (analysis::parse_omission_comment(comment)) frame.after_omission = true;
+Boolean read_packet_option(wtap_block_t, unsigned option, wtap_opttype_e, wtap_optval_t* value, void* frame) {
+    if (option == OPT_PKT_DROPCOUNT) session->add_reported_drops(value->uint64val);
+    if (option == OPT_COMMENT && analysis::parse_omission_comment(value->stringval))
+        static_cast<analysis::Frame*>(frame)->after_omission = true;
+    return true;
 }
 
 /// Parses `bytes`, in which the tvb begins at `tvb_offset`; analyses the frame on the first visit; lets the
@@ -73,11 +76,12 @@ int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::
         return static_cast<int>(tvb_captured_length(tvb));
     }
 
-    p_add_proto_data(pinfo->pool, pinfo, protocol_id(), 0, rdma_protocol);
+    claim = {pinfo->num, pinfo->fd->file_off, pinfo->curr_layer_num};
     if (first_visit) {
         frame.number = pinfo->num;
         frame.time = nanoseconds(pinfo->abs_ts);
-        read_packet_options(pinfo->rec->block, frame);
+        if (pinfo->rec->block != nullptr)
+            wtap_block_foreach_option(pinfo->rec->block, read_packet_option, &frame);
         if (!session->analyse(frame))
             report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", pinfo->num);
     }
@@ -103,35 +107,40 @@ wire::Bytes from_ip_header(wire::Bytes frame, std::size_t udp_offset, const addr
     return {};
 }
 
-int dissect_roce_v2(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+int dissect_datagram(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
     const wire::Bytes frame = captured_bytes(tvb_get_ds_tvb(tvb));
-    const auto bth_offset = static_cast<std::size_t>(tvb_raw_offset(tvb));
-    wire::Bytes packet;
-    if (bth_offset >= udp_header_length && bth_offset <= frame.size())
-        packet = from_ip_header(frame, bth_offset - udp_header_length, pinfo->net_src);
-    if (!wanted(pinfo)) return call_dissector_only(roce_v2.builtin, tvb, pinfo, tree, data);
-
-    session->parser(!PINFO_FD_VISITED(pinfo)).add_port(static_cast<std::uint16_t>(pinfo->destport));
-    return dissect(roce_v2, wire::LinkType::raw_ip, packet, bth_offset - (frame.size() - packet.size()), tvb,
+    const auto udp_offset = static_cast<std::size_t>(tvb_raw_offset(tvb));
+    const wire::Bytes packet =
+        udp_offset <= frame.size() ? from_ip_header(frame, udp_offset, pinfo->net_src) : wire::Bytes{};
+    return dissect(udp, wire::LinkType::raw_ip, packet, udp_offset - (frame.size() - packet.size()), tvb,
                    pinfo, tree, data);
 }
 
-/// UDP offers a datagram to its lower port's dissector first, and RoCE's source port can be anything. But
-/// a changed entry goes before a default one. So the entry is changed for the length of one datagram, which
-/// also leaves Decode As and the port preference to name the built-in dissector.
+int pass_to_roce_v2(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    return call_dissector_only(roce_v2.builtin, tvb, pinfo, tree, data);
+}
+
+/// RoCEv2 is caught at UDP, which leaves Decode As and the port preference to name the built-in dissector.
 int dissect_udp(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
-    const unsigned port = tvb_captured_length(tvb) < udp_header_length ? 0 : tvb_get_ntohs(tvb, 2);
+    const wire::Bytes datagram = captured_bytes(tvb);
+    const std::uint16_t port = datagram.size() < udp_header_length ? 0 : wire::be16(&datagram[2]);
     if (dissector_get_uint_handle(udp_ports, port) != roce_v2.builtin || !wanted(pinfo))
         return call_dissector_only(udp.builtin, tvb, pinfo, tree, data);
+    session->parser(!PINFO_FD_VISITED(pinfo)).add_port(port);
 
+    // RoCE's source port can be anything, and UDP offers a datagram to the lower port's dissector first,
+    // or to one that the user chose. A changed entry goes before a default one.
+    const bool is_contested = dissector_get_uint_handle(udp_ports, wire::be16(datagram.data())) != nullptr;
     // RoCE senders leave the UDP checksum at zero over IPv6 too: the ICRC covers the packet.
     const bool excuse_checksum = pinfo->net_src.type == AT_IPv6 && ignore_ipv6_zero_checksum != nullptr &&
                                  prefs_set_bool_value(ignore_ipv6_zero_checksum, true, pref_current) != 0;
-    dissector_change_uint("udp.port", port, roce_v2.wrapper);
+    if (!is_contested && !excuse_checksum) return dissect_datagram(tvb, pinfo, tree, data);
+
+    if (is_contested) dissector_change_uint("udp.port", port, roce_v2.wrapper);
     int length = 0;
-    try_finally([&] { length = call_dissector_only(udp.builtin, tvb, pinfo, tree, data); },
+    try_finally([&] { length = dissect_datagram(tvb, pinfo, tree, data); },
                 [&] {
-                    dissector_change_uint("udp.port", port, roce_v2.builtin);
+                    if (is_contested) dissector_change_uint("udp.port", port, roce_v2.builtin);
                     if (excuse_checksum) prefs_set_bool_value(ignore_ipv6_zero_checksum, false, pref_current);
                 });
     return length;
@@ -216,14 +225,14 @@ void register_hooks() {
 
     udp = {default_entry("ip.proto", udp_protocol), create_dissector_handle(dissect_udp, over_udp)};
     roce_v2 = {default_entry("udp.port", wire::roce_v2_port),
-               create_dissector_handle(dissect_roce_v2, over_infiniband)};
+               create_dissector_handle(pass_to_roce_v2, over_infiniband)};
     roce_v1 = {default_entry("ethertype", ETHERTYPE_ROCE),
                create_dissector_handle(dissect_roce_v1, over_infiniband)};
     infiniband = {find_dissector("infiniband"), create_dissector_handle(dissect_infiniband, over_infiniband)};
     mac_control = {default_entry("ethertype", ETHERTYPE_MAC_CONTROL),
                    create_dissector_handle(dissect_mac_control, over_mac_control)};
-    unknown_link_type = create_dissector_handle(dissect_unknown_link_type, over_infiniband);
-    dissector_add_uint("wtap_encap", WTAP_ENCAP_UNKNOWN, unknown_link_type);
+    dissector_add_uint("wtap_encap", WTAP_ENCAP_UNKNOWN,
+                       create_dissector_handle(dissect_unknown_link_type, over_infiniband));
 
     udp_ports = find_dissector_table("udp.port");
     rdma_protocol = find_protocol_by_id(protocol_id());
@@ -231,6 +240,7 @@ void register_hooks() {
 }
 
 void install_hooks() {
+    claim = {};
     replace_entries("ip.proto", udp);
     replace_entries("ethertype", roce_v1);
     replace_entries("ethertype", mac_control);

@@ -107,6 +107,8 @@ public:
         for (const Column& column : table.columns)
             columns_.push_back(
                 {TABLE_ITEM_STRING, column.is_number ? TAP_ALIGN_RIGHT : TAP_ALIGN_LEFT, column.title, "%s"});
+        // Wireshark sorts by the first column, and leaves no room in its heading for the arrow.
+        columns_[0].column_name = wmem_strdup_printf(wmem_epan_scope(), "    %s", columns_[0].column_name);
         ui_.group = REGISTER_PACKET_STAT_GROUP_UNSORTED;
         ui_.title = table.title;
         ui_.tap_name = tap_name;

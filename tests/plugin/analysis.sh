@@ -90,12 +90,12 @@ test_preferences() {
 test_connection_table_and_its_filters() {
     local capture=$SAMPLES/sender_stall.pcap
     tshark -q -r "$capture" -z rdma,stat | grep 'rdma.stream ==' >table.txt
-    expect_equal "$(awk '{ print $3, $4, $5, $6 }' table.txt | sort)" \
+    expect_equal "$(awk '{ print $2, $3, $4, $5 }' table.txt | sort)" \
         "$(printf '192.0.2.1 %#08x 192.0.2.2 %#08x\n' 21 39 22 44 23 43 24 48)"
     local row
     read -ra row <table.txt
-    expect_equal "$(count_matching "$capture" "${row[*]: -3}" -2)" "${row[6]}" 'packets of the first row'
-    expect_equal "$(tshark -q -r "$capture" -z 'rdma,stat,rdma.qp == 44' | awk '/rdma.stream/ { print $4 }')" 0x000016
+    expect_equal "$(count_matching "$capture" "${row[*]: -3}" -2)" "${row[11]}" 'packets of the first row'
+    expect_equal "$(tshark -q -r "$capture" -z 'rdma,stat,rdma.qp == 44' | awk '/rdma.stream/ { print $3 }')" 0x000016
     expect_status 1 tshark -q -r "$capture" -z 'rdma,stat,no such field'
 }
 
