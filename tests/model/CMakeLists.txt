@@ -1,3 +1,3 @@
-add_executable(rcmodel EXCLUDE_FROM_ALL endpoint.cpp main.cpp network.cpp scenario.cpp score.cpp show.cpp trial.cpp truth.cpp)
-target_link_libraries(rcmodel PRIVATE analysis test_frames test_options fmt::fmt-header-only)
+add_executable(rcmodel endpoint.cpp main.cpp network.cpp scenario.cpp score.cpp show.cpp trial.cpp truth.cpp)
+target_link_libraries(rcmodel PRIVATE analysis test_frames test_options fmt::fmt)
 set_target_properties(rcmodel PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

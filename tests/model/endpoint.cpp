@@ -164,7 +164,12 @@ void Responder::receive(const Packet& request, Nanoseconds now) {
         report_hole(request);
     } else {
         bool going = execute(request, now);
-        while (going && kept_.contains(expected_)) going = execute(kept_.extract(expected_).mapped(), now);
+        while (going && kept_.contains(expected_)) {
+            // Its answer follows from the retransmission that filled the hole.
+            Packet kept = kept_.extract(expected_).mapped();
+            kept.resent |= request.resent;
+            going = execute(kept, now);
+        }
         kept_.erase(kept_.begin(), kept_.lower_bound(expected_));
         if (going && !kept_.empty()) report_hole(kept_.begin()->second);
     }
@@ -227,6 +232,7 @@ void Responder::fetch(const Packet& request, bool replayed) {
         Packet& packet = respond(Role::data, request.position + index, draft);
         packet.resent = request.resent;
         packet.replayed = replayed;
+        packet.provoked_by = request.serial;
         packet.ordinal = ++data_sent_;
     }
 }

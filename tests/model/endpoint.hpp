@@ -40,7 +40,7 @@ struct Packet {
     std::uint32_t ordinal = 0;
     /// Its index among all packets of the run.
     std::size_t serial = 0;
-    /// On a sequence NAK: the serial of the request that showed the hole.
+    /// The serial of the request that a data packet answers, or that showed a sequence NAK's hole.
     std::size_t provoked_by = 0;
 };
 

@@ -60,6 +60,9 @@ struct Space {
     Sequence data;
     Position acknowledged = 0;
     std::uint32_t timer_round = 0;
+    /// The serial of the latest response to have been sent, of those in the capture so far.
+    std::size_t latest_response = 0;
+    bool lacks_requests = false;
     std::optional<Position> refused;
 };
 
@@ -90,13 +93,15 @@ public:
         if ((packet.draft.traffic_class & 3) == 3) frame.due.set(Flag::ecn_ce);
         if (packet.role == Role::cnp) frame.due.set(Flag::cnp);
         label_restart(sent, frame);
+        const std::optional<Space> before = damaged ? std::optional(space) : std::nullopt;
         if (packet.role == Role::request) {
             label_request(sent, space, frame);
         } else if (packet.role < Role::cnp) {
             label_response(sent, space, frame);
         }
-        if (damaged) {
-            // The headers of a damaged packet need not be believed.
+        if (before) {
+            // The headers of a damaged packet need not be believed, and its receiver sees a gap.
+            space = *before;
             frame.excused = frame.due;
             frame.due = {Flag::bad_icrc};
         }
@@ -137,8 +142,10 @@ private:
             frame.excused.set(Flag::psn_gap);
         }
         const bool overtaken = requests.first && packet.position < requests.frontier;
+        // Resent, but the first of its PSN or beyond to be captured: it looks like any new packet.
+        const bool looks_new = !overtaken && packet.position >= space.acknowledged;
         if (packet.resent) {
-            frame.due.set(Flag::retransmission);
+            (looks_new ? frame.excused : frame.due).set(Flag::retransmission);
         } else if (overtaken && !requests.seen.contains(packet.position)) {
             frame.due.set(Flag::out_of_order);
         } else if (overtaken) {
@@ -147,7 +154,7 @@ private:
             frame.excused.set(Flag::retransmission);
         }
         if (packet.timer_round > space.timer_round) {
-            frame.due.set(Flag::timeout);
+            (looks_new ? frame.excused : frame.due).set(Flag::timeout);
             space.timer_round = packet.timer_round;
         }
         requests.add(packet);
@@ -171,11 +178,13 @@ private:
         }
         // As true, though not what the flag is defined by: the capture lacks another pass, or a response.
         for (const Sequence* sequence : {&space.requests, &space.data}) {
-            const auto from = sequence == &requests ? space.acknowledged : 0;
-            const auto found = sequence->unseen.lower_bound(from);
-            const bool lacks = found != sequence->unseen.end() && *found <= packet.position;
+            const bool lacks = !sequence->unseen.empty() && *sequence->unseen.begin() <= packet.position;
             if (lacks && scenario_.tap.miss > 0) frame.excused.set(Flag::missed_by_capture);
         }
+        // ACKs are cumulative, so a later one acknowledges the same requests.
+        if (space.lacks_requests) frame.excused.set(Flag::missed_by_capture);
+        space.lacks_requests |= frame.due.has(Flag::missed_by_capture);
+        space.latest_response = std::max(space.latest_response, packet.serial);
         space.acknowledged = std::max(space.acknowledged, limit);
     }
 
@@ -198,6 +207,10 @@ private:
             (packet.replayed || packet.position >= data.frontier)) {
             frame.excused.set(Flag::psn_gap);
         }
+        // The answer to a copied request is the same bytes again.
+        if (packet.replayed && history_.sent[packet.provoked_by].fault == Fault::copied)
+            frame.excused.set(Flag::duplicate);
+        if (!packet.replayed && packet.serial < space.latest_response) frame.excused.set(Flag::out_of_order);
         if (!packet.replayed && data.first && packet.position < data.frontier) {
             const bool fills = !data.seen.contains(packet.position);
             (fills && message.verb == Verb::read ? frame.due : frame.excused).set(Flag::out_of_order);
@@ -212,14 +225,24 @@ private:
         frame.due.set(Flag::nak_seq);
         const Position position = nak.packet.position;
         const auto before = history_.sent.rend() - static_cast<std::ptrdiff_t>(nak.packet.provoked_by);
-        const auto request = std::find_if(before, history_.sent.rend(), [&](const Transmission& sent) {
+        const auto is_named = [&](const Transmission& sent) {
             return sent.connection == nak.connection && sent.host != nak.host &&
                    sent.packet.role == Role::request && sent.packet.position == position;
-        });
+        };
+        const auto request = std::find_if(before, history_.sent.rend(), is_named);
+        // A later copy that was lost as well makes its side as true.
+        for (std::size_t serial = nak.packet.provoked_by; serial < nak.packet.serial; ++serial) {
+            const Transmission& later = history_.sent[serial];
+            if (is_named(later) && later.fault == Fault::lost)
+                frame.excused.set(later.before_tap ? Flag::lost_before_capture : Flag::lost_after_capture);
+        }
         const Fault fault = request->fault;
         if (fault == Fault::lost || fault == Fault::too_large ||
             (fault == Fault::corrupted && !request->before_tap)) {
-            frame.due.set(request->before_tap ? Flag::lost_before_capture : Flag::lost_after_capture);
+            // Before the first request in the capture, it may as well have passed before the capture began.
+            const bool in_view = space.requests.first && *space.requests.first <= position;
+            (in_view ? frame.due : frame.excused)
+                .set(request->before_tap ? Flag::lost_before_capture : Flag::lost_after_capture);
         } else if (fault == Fault::corrupted || (fault == Fault::delayed && request->before_tap)) {
             // It passed the capture point, but damaged or late.
             frame.excused.set(Flag::lost_before_capture);

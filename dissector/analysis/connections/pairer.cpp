@@ -58,6 +58,7 @@ void Pairer::link(Flow& responder, Flow& requester, Pairing pairing) {
     for (Flow* flow : {&responder, &requester}) {
         flow->search.strikes = 0;
         flow->search.candidates = std::vector<FlowId>();
+        flow->requester.doubt_responses(!flow->is_settled());
         if (flow->is_settled()) withdraw(*flow);
     }
 }
@@ -71,12 +72,39 @@ void Pairer::separate(Flow& flow) {
     table_.unlink(flow);
 }
 
+Fit Pairer::fit_of(const Flow& flow, const Step& step) {
+    const Fit fit = flow.requester.fit(step.packet, step.now);
+    return fit == Fit::outstanding && flow.requester.is_contradicted_by(step.packet) ? Fit::none : fit;
+}
+
+bool Pairer::port_proves(const Flow& responder, const Flow& requester) const {
+    const int strength = affinity(responder, requester);
+    if (strength != 1) return strength > 1;
+    // Where the port is the sender's QP number, the two hosts' numbers meet by chance.
+    constexpr int neighbours = 32;
+    const auto may_be_qpn = [](const Flow& flow) {
+        return ((flow.search.port - flow.key.qpn + neighbours) & 0x3fff) <= 2 * neighbours;
+    };
+    return !port_is_shared_ && !(may_be_qpn(responder) && may_be_qpn(requester));
+}
+
+/// Whether the response could be another flow's, for all that it fits this one.
+bool Pairer::is_contested(const Flow& requester, const Step& step) const {
+    return crowded_ || std::ranges::any_of(found_, [&](const Candidate& rival) {
+               const Requester& other = rival.flow->requester;
+               if (rival.flow == &requester) return false;
+               if (rival.fit == Fit::repeated)
+                   return other.may_have_swapped(requester.requester, step.packet);
+               return rival.fit == Fit::outstanding || other.predates_capture(step.packet);
+           });
+}
+
 void Pairer::consider(Flow& flow, const Flow& responder, const Step& step) {
     const bool reverse =
         flow.key.source == responder.key.destination && flow.key.destination == responder.key.source;
     if (!reverse || &flow == &responder || &flow == responder.peer || flow.transport != responder.transport)
         return;
-    const Fit fit = flow.requester.fit(step.packet, step.now);
+    const Fit fit = fit_of(flow, step);
     if (fit == Fit::none || std::ranges::find(found_, &flow, &Candidate::flow) != found_.end()) return;
     found_.push_back({&flow, fit, affinity(responder, flow)});
 }
@@ -142,10 +170,8 @@ bool Pairer::pair(Flow& responder, const Step& step) {
 bool Pairer::review(Flow& responder, const Step& step) {
     Flow& peer = *responder.peer;
     PairingState& search = responder.search;
-    const Fit own =
-        peer.requester.shows_restart(step.packet) ? Fit::none : peer.requester.fit(step.packet, step.now);
+    const Fit own = peer.requester.shows_restart(step.packet) ? Fit::none : fit_of(peer, step);
     const int own_affinity = affinity(responder, peer);
-    const auto rivals = std::ranges::count(found_, Fit::outstanding, &Candidate::fit);
     const bool outdone = std::ranges::any_of(found_, [&](const Candidate& rival) {
         if (rival.fit != Fit::outstanding || rival.affinity < own_affinity) return false;
         return rival.affinity > own_affinity || (own < Fit::repeated && rival.flow->peer == nullptr);
@@ -154,10 +180,10 @@ bool Pairer::review(Flow& responder, const Step& step) {
     if (!outdone && own >= Fit::repeated) {
         search.strikes = 0;
         peer.search.strikes = 0;
-        const bool proves = own == Fit::outstanding && rivals == 0 && !crowded_;
-        const bool by_port = own_affinity > 0 && !port_is_shared_;
-        if (proves && (++search.proof >= enough_proof || by_port))
+        const bool proves = own == Fit::outstanding && !is_contested(peer, step);
+        if (proves && (++search.proof >= enough_proof || port_proves(responder, peer)))
             link(responder, peer, Pairing::established);
+        peer.requester.doubt_responses(!responder.is_settled() && search.proof < 2);
         return true;
     }
     // A capture that misses packets makes the right peer look a little behind.
@@ -171,6 +197,10 @@ bool Pairer::review(Flow& responder, const Step& step) {
 
 bool Pairer::choose(Flow& responder, const Step& step) {
     PairingState& search = responder.search;
+    for (const Candidate& candidate : found_) {
+        Requester& requester = candidate.flow->requester;
+        if (step.packet.is_nak() && requester.predates_capture(step.packet)) requester.allow_round(step);
+    }
     // Narrows the field, unless that would leave nobody.
     const auto prefer = [this](auto&& wanted) {
         if (std::ranges::any_of(found_, wanted)) std::erase_if(found_, std::not_fn(wanted));
@@ -188,7 +218,7 @@ bool Pairer::choose(Flow& responder, const Step& step) {
     if (outstanding) prefer(was_candidate);
 
     Flow& best = *found_[0].flow;
-    const bool by_port = found_[0].affinity > 0 && (!port_is_shared_ || found_[0].affinity == 2);
+    const bool by_port = port_proves(responder, best);
     // Taking a flow from its provisional peer needs a better port, or a second response that beats that peer
     // to it.
     const bool free = best.peer == nullptr || found_[0].affinity > affinity(*best.peer, best) ||

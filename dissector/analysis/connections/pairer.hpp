@@ -64,6 +64,9 @@ private:
     void gather_by_port(const Flow& responder, const Step& step, std::size_t path);
     void gather_by_psn(const Flow& responder, const Step& step, std::size_t path);
     void consider(Flow& flow, const Flow& responder, const Step& step);
+    static Fit fit_of(const Flow& flow, const Step& step);
+    bool port_proves(const Flow& responder, const Flow& requester) const;
+    bool is_contested(const Flow& requester, const Step& step) const;
     bool review(Flow& responder, const Step& step);
     bool choose(Flow& responder, const Step& step);
     void warn_of_nak(const Step& step);

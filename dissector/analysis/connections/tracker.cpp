@@ -96,6 +96,7 @@ inline Flow* Tracker::transport(Flow* flow, Step& step) {
         return flow;
 
     step.id_order = flow->copies.take(packet, step.now);
+    step.mirrored = flow->copies.mirrored();
     flag_signals(packet, step.result.flags);
     if (packet.info.transport == Transport::ud) [[unlikely]]
         return datagram(flow, step);
@@ -195,6 +196,7 @@ inline Flow* Tracker::response(Flow* flow, Step& step) {
     Flow* requester = flow->peer;
     if (!flow->is_settled() || !requester->requester.expects(packet)) [[unlikely]] {
         requester = find_requester(flow, step);
+        if (flow->peer != nullptr) flow->unpaired_responses.lose_track();
     }
     const bool is_read = packet.info.operation == Operation::read_response;
     if (is_read) {
@@ -205,7 +207,7 @@ inline Flow* Tracker::response(Flow* flow, Step& step) {
         step.result.requester = requester->id;
         requester->requester.response(step, options_.on_acknowledged);
         if (packet.is_nak()) requester->copies.note_nak();
-    } else if (is_read && flow->peer == nullptr && flow->search.candidates.empty()) {
+    } else if (is_read && flow->peer == nullptr) {
         flow->unpaired_responses.read_response(step);
     } else {
         step.result.new_bytes = packet.payload_length;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 
 #include "dissector/analysis/sequence/psn.hpp"
 
@@ -16,12 +17,18 @@ public:
     /// Whether the packet has the headers of the one just before it.
     bool repeats(const wire::Packet& packet) const { return signature_of(packet) == last_; }
 
+    /// Whether most packets lately have come twice.
+    bool mirrored() const { return copy_score_ > 1; }
+
     /// For a packet that repeats(). No retry on this connection comes sooner than `quickest_retry`.
-    bool take_as_copy(Nanoseconds now, Nanoseconds quickest_retry) {
+    bool take_as_copy(Nanoseconds now, std::optional<Nanoseconds> quickest_retry) {
         // Where IDs count, or every packet has come twice, time only has to rule out the absurd.
-        const bool expected = ids_count() || (mirrored_ && !copied_);
+        const bool expected = ids_count() || (mirrored() && !copied_);
         if (nak_between_ && !expected) return false;
-        if (elapsed(time_, now) / (expected ? 64 : 1) >= quickest_retry) return false;
+        const Nanoseconds lag = elapsed(time_, now);
+        const bool too_early_to_tell = !quickest_retry && packets_ < few_packets && !copied_;
+        const Nanoseconds limit = quickest_retry.value_or(too_early_to_tell ? mirror_lag : 4 * timer_unit);
+        if (lag / (expected ? 64 : 1) >= limit) return false;
         copied_ = true;
         return true;
     }
@@ -31,14 +38,23 @@ public:
         const std::uint16_t behind = newest_id_ - packet.ip_id;
         const bool older = behind < near_ids;
         const bool near = behind != 0 && (older || static_cast<std::uint16_t>(-behind) < near_ids);
-        const IdOrder order = !ids_count() ? IdOrder::unknown : older ? IdOrder::older : IdOrder::newer;
-        if (started_) id_trust_ = std::clamp(id_trust_ + (near ? 1 : -1), 0, 4);
+        // Random IDs hardly ever fall this close, so the second packet of a flow can be judged already.
+        const bool adjacent = packets_ == 1 && behind != 0 && behind < 64;
+        const bool judged = ids_count() || adjacent;
+        const IdOrder order = !judged ? IdOrder::unknown : older ? IdOrder::older : IdOrder::newer;
+        if (packets_ > 0) id_trust_ = std::clamp(id_trust_ + (near ? 1 : -1), 0, 4);
         if (order != IdOrder::older) newest_id_ = packet.ip_id;
+        // No mirror sends a packet three times.
+        if (copied_ && repeats(packet)) [[unlikely]] {
+            packets_ = few_packets;
+            copied_ = false;
+        }
         last_ = signature_of(packet);
         time_ = now;
-        mirrored_ = copied_;
+        copy_score_ = copied_ ? std::min(copy_score_ + 1 + (packets_ < few_packets), 16)
+                              : copy_score_ - (copy_score_ > 0);
         copied_ = nak_between_ = false;
-        started_ = true;
+        packets_ += packets_ < few_packets;
         return order;
     }
 
@@ -50,6 +66,10 @@ public:
 private:
     /// Hosts share one counter among flows, so IDs step by more than one. Random IDs step further than this.
     static constexpr std::uint16_t near_ids = 2048;
+
+    /// A mirror port sends the copy right behind the original, and a jumbo frame takes 72 us at 1 Gb/s.
+    static constexpr Nanoseconds mirror_lag = 20 * timer_unit;
+    static constexpr std::uint8_t few_packets = 4;
 
     struct Signature {
         std::uint64_t headers = ~std::uint64_t{0};
@@ -74,10 +94,12 @@ private:
     Nanoseconds time_ = 0;
     std::uint16_t newest_id_ = 0;
     std::uint8_t id_trust_ = 0;
-    bool started_ = false;
-    /// Whether the last packet, and the one before it, came twice.
+    /// Counted up to `few_packets`.
+    std::uint8_t packets_ = 0;
+    /// Rises with each packet that came twice, and falls with each that did not.
+    std::uint8_t copy_score_ = 0;
+    /// Whether the last packet came twice.
     bool copied_ = false;
-    bool mirrored_ = false;
     bool nak_between_ = false;
 };
 

@@ -39,6 +39,13 @@ public:
         floor_ = std::max<std::uint32_t>(floor_, std::bit_ceil(std::min(packet.payload_length, largest)));
     }
 
+    /// What would be known if this packet belonged to the path.
+    PathMtu with(const wire::Packet& packet) const {
+        PathMtu known = *this;
+        known.observe(packet);
+        return known;
+    }
+
     std::uint32_t fewest_psns(std::uint32_t length) const {
         return span(length, certain() ? certain() : largest);
     }

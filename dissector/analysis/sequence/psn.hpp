@@ -20,7 +20,7 @@ constexpr Psn unwrap(std::uint32_t psn, Psn near) {
 }
 constexpr std::uint32_t wrap(Psn psn) { return static_cast<std::uint32_t>(psn) & 0xffffff; }
 
-/// The ACK timeout is this times 2^n, with n at least 1. No other fixed time enters a flag.
+/// The ACK timeout is this times 2^n, with n at least 1. Every fixed time in a rule is a multiple of it.
 inline constexpr Nanoseconds timer_unit = 4096;
 
 /// Times are held below this, so that the sum or difference of two cannot overflow.

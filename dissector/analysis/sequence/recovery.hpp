@@ -50,12 +50,20 @@ struct Pass {
     Psn first_seen = 0;
     /// Where it ended; for the current pass, the frontier that it set out to reach again.
     Psn to = 0;
+    /// Of its first packet, and of its latest.
     Nanoseconds time = 0;
+    Nanoseconds last_time = 0;
+    /// One past the highest PSN that it has resent.
+    Psn reached = 0;
+    /// One past its latest packet.
+    Psn next = 0;
     std::uint64_t packets = 0;
     std::uint32_t messages = 0;
     /// The NAK that began it.
     std::optional<OpenNak> nak;
     bool by_timer = false;
+    /// Nothing from before it can still be on its way.
+    bool after_silence = false;
 };
 
 /// The latest rounds that began at one PSN with no progress between them.
@@ -64,6 +72,8 @@ struct Retries {
     Psn acknowledged = 0;
     Psn frontier = 0;
     std::uint64_t rounds = 0;
+    /// The wait before the latest.
+    Nanoseconds wait = 0;
     /// Those of them that the timer began.
     Tally timeouts;
     /// Whether the answer had passed the capture point.

@@ -24,14 +24,23 @@ bool is_same_request(const Sent& entry, const wire::Packet& packet, Psn psn) {
 void Requester::repeat(Step& step, Psn psn) {
     Recovery& recovery = recover();
     if (after_long_silence(step.now) && step.id_order == IdOrder::older) step.id_order = IdOrder::unknown;
-    const std::optional<Position> at = locate(psn);
+    std::optional<Position> at = locate(psn);
+    if (at && window_[*at].is_read() && window_[*at].has_remote() && window_[*at].psn != psn) {
+        // A request inside a READ's range, which does not resume it, shows that the range was shorter.
+        const Sent& read = window_[*at];
+        const bool may_end_sooner = read.psn + mtu_.fewest_psns(read.remote.length) <= psn;
+        if (may_end_sooner && !is_same_request(read, step.packet, psn)) {
+            shorten_read(step, *at, std::min(psn, read.psn + mtu_.most_psns(read.remote.length)));
+            at = window_.find(psn);
+        }
+    }
     const bool reliable = step.packet.info.transport != wire::Transport::uc;
 
     if (at && window_[*at].is_hole()) {
         if (!reliable || is_late_original(step, window_[*at], psn)) return take_late_original(step, *at, psn);
     } else if (at && !is_same_request(window_[*at], step.packet, psn)) {
-        // While the MTU is open, a request inside a READ's range only shows that the range was shorter.
-        if (window_[*at].is_read() && window_[*at].psn != psn && mtu_.proven() == 0) {
+        // With the RETH cut off, the READ's range was only a guess.
+        if (window_[*at].is_read() && window_[*at].psn != psn && !window_[*at].has_remote()) {
             return take_late_original(step, *at, psn);
         }
         if (psn < acknowledged_ && psn < cursor_) set_checkpoint(step, psn);
@@ -43,7 +52,8 @@ void Requester::repeat(Step& step, Psn psn) {
         return;
     } else if (!reliable || (at && is_stray_copy(step, window_[*at], psn))) {
         // An old IP ID on a PSN that came in a later pass is its overtaken original.
-        const bool overtaken = step.id_order == IdOrder::older && (pass_ != 0 || recovery.late);
+        const bool overtaken =
+            step.id_order == IdOrder::older && !step.mirrored && at && window_[*at].seen != Seen::once;
         step.result.flags.set(overtaken ? Flag::out_of_order : Flag::duplicate);
         if (overtaken) evidence_.add(Clue::late_packet, step.frame);
         if (at) step.result.original_frame = window_[*at].frame;
@@ -69,26 +79,32 @@ std::optional<Window::Position> Requester::locate(Psn psn) {
 
 /// A copy that other packets have come between.
 bool Requester::is_stray_copy(const Step& step, const Sent& entry, Psn psn) const {
-    if (step.id_order != IdOrder::unknown) return step.id_order == IdOrder::older;
-    const bool asked_for = std::ranges::any_of(recovery_->naks, [&](const OpenNak& nak) {
-        return !nak.overtaken && nak.psn <= psn && nak.psn >= acknowledged_;
-    });
+    if (step.id_order == IdOrder::newer) return false;
+    if (step.id_order == IdOrder::older) return !is_straggler(step, entry, psn);
+    const bool asked_for = std::ranges::any_of(
+        recovery_->naks, [&](const OpenNak& nak) { return is_open(nak) && nak.psn <= psn; });
     const bool resending = psn >= cursor_ && cursor_ < recovery_->pass.to;
-    return !asked_for && !resending && entry.psn == psn && elapsed(entry.time, step.now) < latency_.min() / 2;
+    const Nanoseconds too_soon = latency_.empty() && step.mirrored ? usual_pause_ : latency_.min() / 2;
+    return !asked_for && !resending && entry.psn == psn && elapsed(entry.time, step.now) < too_soon;
 }
 
 /// Whether nothing can have made the sender go back to this hole.
 bool Requester::is_late_original(const Step& step, const Sent& hole, Psn psn) const {
-    if (step.id_order == IdOrder::older) return true;
     const Recovery& recovery = *recovery_;
+    if (recovery.pass.after_silence && psn < recovery.pass.to) return false;
+    if (step.id_order == IdOrder::older) return true;
     if (psn >= cursor_ && cursor_ < recovery.pass.to) return false;
-    const auto asks = [&](const OpenNak& nak) {
-        return nak.psn == psn || (!nak.overtaken && nak.psn >= acknowledged_);
-    };
-    if (std::ranges::any_of(recovery.naks, asks) || after_long_silence(step.now)) return false;
+    const auto asks = [&](const OpenNak& nak) { return nak.psn == psn || is_open(nak); };
+    if (std::ranges::any_of(recovery.naks, asks)) return false;
+    const Nanoseconds age = elapsed(hole.time, step.now);
+    // A flow's first few packets give no measure of time, and paths may differ by this much.
+    const bool too_early_to_tell =
+        latency_.empty() && pass_ == 0 && request_packets_ < 16 && age < 256 * timer_unit;
+    if (!too_early_to_tell && after_long_silence(step.now)) return false;
     // NAKs are unseen, so only the IP ID or this sender's earlier ways can tell.
     if (!answered_) return step.id_order == IdOrder::unknown && !recovery.goes_back_n;
-    return step.id_order == IdOrder::unknown || elapsed(hole.time, step.now) / 4 < quickest_retry();
+    if (step.id_order == IdOrder::unknown) return !outlasts_round_trip(age);
+    return age < latency_.min();
 }
 
 void Requester::take_late_original(Step& step, Position at, Psn psn) {
@@ -104,7 +120,11 @@ void Requester::take_late_original(Step& step, Position at, Psn psn) {
         return;
     }
 
-    step.result.flags.set(Flag::out_of_order);
+    // Where NAKs are unseen, a fill that comes well after its neighbours may as well have been resent.
+    const bool reliable = step.packet.info.transport != wire::Transport::uc;
+    const bool in_doubt = reliable && !answered_ && step.id_order != IdOrder::older &&
+                          elapsed(hole.time, step.now) / 4 > usual_pause_;
+    if (!in_doubt) step.result.flags.set(Flag::out_of_order);
     evidence_.add(Clue::late_packet, step.frame, hole.frame);
     if (recovery.late && recovery.late->next == psn) {
         recovery.late->next = end;
@@ -161,7 +181,10 @@ void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
         begin_round(step, at, psn);
     } else {
         const auto named = std::erase_if(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; });
-        if (seen_before && named == 0 && psn == cursor_) recovery.goes_back_n = true;
+        // Every sender goes back N for a lost READ response or an RNR NAK.
+        const Pass& pass = recovery.pass;
+        const bool for_lost_request = !answered_ || (pass.nak && pass.nak->clue != Clue::not_ready);
+        if (seen_before && named == 0 && psn == cursor_ && for_lost_request) recovery.goes_back_n = true;
     }
     step.result.flags.set(Flag::retransmission);
 
@@ -169,6 +192,10 @@ void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
         Sent& entry = window_[*at];
         step.result.original_frame = entry.frame;
         entry.resent_after = static_cast<std::uint32_t>(step.frame - entry.frame);
+        const Pass& previous = recovery.previous_pass;
+        const bool left_out = previous.packets > 0 && psn >= previous.from && psn < previous.to &&
+                              entry.pass != static_cast<std::uint16_t>(pass_ - 1);
+        entry.skipped = left_out || (entry.skipped && !recovery.pass.after_silence);
         entry.time = step.now;
         entry.pass = pass_;
         entry.seen = Seen::resent;
@@ -179,6 +206,9 @@ void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
 
     const Psn end = at ? end_of(*at) : psn + 1;
     cursor_ = new_round ? end : std::max(cursor_, end);
+    recovery.pass.reached = std::max(recovery.pass.reached, end);
+    recovery.pass.next = end;
+    recovery.pass.last_time = step.now;
     ++recovery.pass.packets;
     recovery.pass.messages += step.packet.info.ends_message();
     if (recovery.pass.by_timer) {

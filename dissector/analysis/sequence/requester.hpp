@@ -22,6 +22,8 @@ struct Step {
     Nanoseconds now;
     Result& result;
     IdOrder id_order = IdOrder::unknown;
+    /// The flow's packets have been coming twice.
+    bool mirrored = false;
 };
 
 /// How well a response suits a requester.
@@ -55,6 +57,14 @@ public:
     void request(Step& step);
 
     Fit fit(const wire::Packet& response, Nanoseconds now) const;
+    /// Whether a READ response's place or length rules out the request under its PSN.
+    bool is_contradicted_by(const wire::Packet& response) const;
+    /// Whether the response may answer a request from before the capture began.
+    bool predates_capture(const wire::Packet& response) const {
+        return unwrap(response.psn, acknowledged_) < start_ && acknowledged_ <= start_ && !announced_;
+    }
+    /// Whether the latest response here could as well have answered what this one answers on `other`.
+    bool may_have_swapped(const Requester& other, const wire::Packet& response) const;
     /// The common case, which needs no second look at the pairing.
     bool expects(const wire::Packet& response) const {
         const Psn psn = unwrap(response.psn, acknowledged_);
@@ -76,6 +86,8 @@ public:
 
     /// Responses went by that were not shown to this requester.
     void skip_responses() { catching_up_ = true; }
+    /// While the responses may be someone else's, nothing is concluded from their order.
+    void doubt_responses(bool doubted) { doubted_ = doubted; }
     /// A NAK went by that may be this requester's.
     void allow_round(const Step& step);
     /// The responses so far belonged to someone else.
@@ -89,11 +101,14 @@ public:
     Psn acknowledged() const { return acknowledged_; }
     Nanoseconds last_request_time() const { return last_request_; }
     /// No retry on this connection can follow its original sooner.
-    Nanoseconds quickest_retry() const {
-        return latency_.empty() ? 4 * timer_unit : std::max(timer_unit, latency_.min());
+    std::optional<Nanoseconds> quickest_retry() const {
+        return latency_.empty() ? std::nullopt : std::optional(std::max(timer_unit, latency_.min()));
     }
     /// Whether the connection has been silent for far longer than it ever is while working.
     bool after_long_silence(Nanoseconds now) const;
+    bool is_idle(Nanoseconds now) const {
+        return nothing_outstanding() || outlasts_round_trip(elapsed(last_request_, now));
+    }
 
     std::uint64_t request_packets() const { return request_packets_; }
     const Traffic& traffic() const { return traffic_; }
@@ -123,8 +138,10 @@ private:
     // requests.cpp
     bool is_out_of_reach(const Step& step) const;
     Psn reach(Nanoseconds now) const;
+    bool outlasts_round_trip(Nanoseconds wait) const;
     void begin_at(const Step& step);
     void close_read(Psn following);
+    void shorten_read(const Step& step, Position at, Psn end);
     void skip_to(Step& step, Psn psn);
     void advance(Step& step);
     void record(Sent& entry, const Step& step, Psn psn, Seen seen);
@@ -144,6 +161,7 @@ private:
     void set_checkpoint(const Step& step, Psn psn);
 
     // rounds.cpp
+    bool is_straggler(const Step& step, const Sent& entry, Psn psn) const;
     bool continues_pass(const Step& step, const Sent* entry, Psn psn) const;
     void begin_round(Step& step, std::optional<Position> at, Psn psn);
     std::optional<OpenNak> take_nak(const Step& step, Psn psn);
@@ -158,13 +176,22 @@ private:
     void extend_read(const wire::Packet& response, Psn psn);
     void follow_recovery(const wire::Packet& response, Psn psn);
     void check_read_response(Step& step, Psn psn);
+    std::optional<Flag> contradiction(const wire::Packet& packet, const Sent& request, Psn psn) const;
     void repeated_response(Step& step, Psn psn);
     void note_missed(Step& step, std::uint64_t packets);
 
     // naks.cpp
     void nak(Step& step, Psn psn);
     void sequence_nak(Step& step, const Sent* entry, Psn psn);
-    std::optional<bool> was_in_latest_pass(const Sent& entry, Psn psn);
+    std::optional<bool> was_in_latest_pass(const Step& step, const Sent& entry, Psn psn);
+    std::optional<bool> was_there_when_refused(const Step& step, const Sent& entry, Psn psn) const;
+    /// Whether no response has covered the PSN that the NAK asks for.
+    bool is_open(const OpenNak& nak) const {
+        return !nak.overtaken && (nak.psn >= acknowledged_ || acknowledged_ <= start_);
+    }
+    bool has_reordered() const {
+        return recovery_->reordered_below || evidence_[Clue::late_packet].count > 0;
+    }
     void open_nak(const OpenNak& nak);
 
     /// One past the frontier.
@@ -193,6 +220,7 @@ private:
     bool answered_ = false;
     bool has_msn_ = false;
     bool catching_up_ = false;
+    bool doubted_ = false;
     /// The last entry is a READ whose count of PSNs is open, and `next_` takes the fewest.
     bool open_read_ = false;
     /// Requests in flight have left the window, so messages cannot be counted.
@@ -204,6 +232,8 @@ private:
     /// The first PSN that the capture covers, and when it was sent.
     Psn start_ = 0;
     Nanoseconds start_time_ = 0;
+    /// Below this, responses may have gone by unshown.
+    Psn watched_from_ = 0;
     Evidence evidence_;
 };
 

@@ -60,9 +60,18 @@ bool Requester::is_out_of_reach(const Step& step) const {
 bool Requester::after_long_silence(Nanoseconds now) const {
     const Nanoseconds silence = elapsed(std::max(last_request_, last_response_), now);
     if (silence < 4 * timer_unit) return false;
+    if (recovery_ && recovery_->shortest_timeout && silence >= *recovery_->shortest_timeout / 4 * 3 &&
+        silence / 8 >= latency_.smoothed()) {
+        return true;
+    }
     // Without responses the round trip is unknown, and a NAK may take many packet spacings to come back.
     if (latency_.empty()) return silence / 64 >= usual_pause_;
     return silence / 8 >= std::max(usual_pause_, latency_.smoothed());
+}
+
+/// Only the part of the round trip beyond the capture point is measured, so the margin is wide.
+bool Requester::outlasts_round_trip(Nanoseconds wait) const {
+    return !latency_.empty() && wait >= 4 * timer_unit && wait / 32 >= latency_.smoothed();
 }
 
 void Requester::request(Step& step) {
@@ -122,6 +131,15 @@ void Requester::close_read(Psn following) {
     open_read_ = false;
 }
 
+/// While the MTU was open the READ was taken to fill a step, but other requests lie hidden in it.
+void Requester::shorten_read(const Step& step, Position at, Psn end) {
+    if (end >= end_of(at) || (window_.full() && !window_.grow(Window::Need::in_flight))) return;
+    const Sent& revealer = window_[at + 1 == window_.end() ? at : at + 1];
+    const bool was_pending = window_.pending() == at + 1;
+    window_.insert(at + 1, Sent::hole(end, std::min(revealer.time, step.now), revealer.frame, Seen::missing));
+    if (was_pending && acknowledged_ < end_of(at + 1)) window_.set_pending(at + 1);
+}
+
 void Requester::skip_to(Step& step, Psn psn) {
     if (answered_ && (nothing_outstanding() || after_long_silence(step.now))) set_checkpoint(step, psn);
     step.result.flags.set(Flag::psn_gap);
@@ -162,6 +180,7 @@ void Requester::record(Sent& entry, const Step& step, Psn psn, Seen seen) {
     entry = {.psn = psn,
              .time = step.now,
              .frame = step.frame,
+             .skipped = seen == Seen::resent,
              .pass = pass_,
              .remote = has_remote ? packet.remote : wire::RemoteMemory{.length = Sent::unknown_length},
              .resent_after = 0,

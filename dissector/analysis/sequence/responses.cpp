@@ -25,9 +25,11 @@ Fit Requester::fit(const wire::Packet& response, Nanoseconds now) const {
     if (!tracking_ && !announced_) return Fit::none;
     const Psn psn = unwrap(response.psn, acknowledged_);
     if (psn >= next_) {
-        const bool in_open_read = open_read_ && response.info.operation == Operation::read_response &&
-                                  psn - next_ < mtu_.most_psns(window_[window_.end() - 1].remote.length);
-        return in_open_read ? Fit::outstanding : psn - next_ <= reach(now) ? Fit::near : Fit::none;
+        if (open_read_ && response.info.operation == Operation::read_response) {
+            const Sent& read = window_[window_.end() - 1];
+            if (psn - read.psn < mtu_.with(response).most_psns(read.remote.length)) return Fit::outstanding;
+        }
+        return psn - next_ <= reach(now) ? Fit::near : Fit::none;
     }
     const Sent* entry = entry_at(psn);
     if (entry == nullptr) {
@@ -41,6 +43,12 @@ Fit Requester::fit(const wire::Packet& response, Nanoseconds now) const {
     if (answers(response, *entry)) return Fit::outstanding;
     // An ACK for a repeated packet names the last PSN that arrived, whatever its kind.
     return response.info.operation == Operation::acknowledge ? Fit::near : Fit::none;
+}
+
+bool Requester::may_have_swapped(const Requester& other, const wire::Packet& response) const {
+    const Sent* request = other.entry_at(unwrap(response.psn, other.acknowledged_));
+    return request != nullptr && last_response_ >= request->time &&
+           unwrap(wrap(acknowledged_), other.next_) <= other.next_;
 }
 
 bool Requester::shows_restart(const wire::Packet& response) const {
@@ -69,6 +77,8 @@ void Requester::response(Step& step, const AcknowledgedCallback& on_acknowledged
         if (open_read_) [[unlikely]]
             extend_read(packet, psn);
     }
+    if (doubted_ && psn > next_ - !packet.is_nak()) [[unlikely]]
+        return skip_responses();
     // With the AETH cut off it may be a NAK, which does not cover the PSN that it names.
     const bool refused = packet.is_nak();
     const Psn through = refused || !packet.has_extension ? psn + carries_data : psn + 1;
@@ -81,7 +91,7 @@ void Requester::response(Step& step, const AcknowledgedCallback& on_acknowledged
             msn_ = packet.aeth.msn;
             has_msn_ = true;
         }
-        catching_up_ = false;
+        if (std::exchange(catching_up_, false)) watched_from_ = through;
     } else if (carries_data) {
         repeated_response(step, psn);
     }
@@ -97,6 +107,7 @@ void Requester::extend_read(const wire::Packet& response, Psn psn) {
     const Sent& read = window_[window_.end() - 1];
     if (psn < read.psn) return;
     if (read.has_remote() && mtu_.proven() != 0) return close_read(next_);
+    if (doubted_) return;
     if (psn - read.psn >= mtu_.most_psns(read.remote.length)) return close_read(psn);
     // One more than seen so far, unless this is the last.
     const Psn end = psn + (response.info.ends_message() ? 1 : 2);
@@ -168,13 +179,15 @@ void Requester::pass_over(Step& step, const Sent& entry, Psn from, Psn to, Psn t
     Recovery& recovery = recover();
     if (recovery.response_gaps.size() >= Recovery::most_response_gaps) {
         const ResponseGap& oldest = recovery.response_gaps.front();
-        if (!oldest.asked_again) recovery.missed_packets += oldest.to - oldest.from;
+        if (!oldest.asked_again && !doubted_) recovery.missed_packets += oldest.to - oldest.from;
         recovery.response_gaps.erase(recovery.response_gaps.begin());
     }
     recovery.response_gaps.push_back(
         {from, to, step.now, step.frame, entry.seen == Seen::resent && !recovery.replaying});
     recovery.gap_is_visible = true;
-    if (info.operation == Operation::read_response && !step.result.flags.has(Flag::psn_gap)) {
+    // A gap within one READ's responses is there whoever asked for them.
+    const bool certain = !doubted_ || (own_psn && from > entry.psn);
+    if (info.operation == Operation::read_response && certain && !step.result.flags.has(Flag::psn_gap)) {
         step.result.flags.set(Flag::psn_gap);
         step.result.expected_psn = static_cast<std::int32_t>(wrap(from));
     }
@@ -191,28 +204,45 @@ void Requester::check_read_response(Step& step, Psn psn) {
     const wire::Packet& packet = step.packet;
     step.result.new_bytes = packet.payload_length;
     const Sent* entry = entry_at(psn);
-    if (entry == nullptr || entry->is_hole()) return;
-    if (entry->seen == Seen::resent) {
-        // A resumed READ is framed anew, or not, as the responder likes.
-        if (recovery_ && recovery_->replaying) step.result.flags.set(Flag::replayed_response);
-        return;
+    if (entry == nullptr || doubted_) return;
+    if (entry->seen == Seen::resent && recovery_ && recovery_->replaying) {
+        step.result.flags.set(Flag::replayed_response);
+    } else if (const auto flag = contradiction(packet, *entry, psn)) {
+        return step.result.flags.set(*flag);
     }
-    if (!answers(packet, *entry)) return step.result.flags.set(Flag::bad_opcode_sequence);
-    const std::uint32_t mtu = mtu_.proven();
-    if (!entry->is_read() || !entry->has_remote() || (mtu == 0 && psn != entry->psn)) return;
+    if (entry->is_read() && packet.info.ends_message() && entry->has_remote() &&
+        psn + 1 >= entry->psn + mtu_.fewest_psns(entry->remote.length)) {
+        if (const auto at = window_.find(psn)) shorten_read(step, *at, psn + 1);
+    }
+}
 
-    const Psn offset = (psn - entry->psn) * mtu;
-    const Psn remaining = entry->remote.length - offset;
+bool Requester::is_contradicted_by(const wire::Packet& response) const {
+    const Psn psn = unwrap(response.psn, acknowledged_);
+    if (response.info.operation != Operation::read_response) return false;
+    const Sent* entry = entry_at(open_read_ ? std::min(psn, next_ - 1) : psn);
+    return entry != nullptr && contradiction(response, *entry, psn);
+}
+
+/// The flag for a response that cannot answer this request.
+std::optional<Flag> Requester::contradiction(const wire::Packet& packet, const Sent& request, Psn psn) const {
+    // A resumed READ is framed anew, or not, as the responder likes.
+    if (request.is_hole() || request.seen == Seen::resent) return std::nullopt;
+    if (!answers(packet, request)) return Flag::bad_opcode_sequence;
+    const std::uint32_t mtu = mtu_.with(packet).proven();
+    if (!request.is_read() || !request.has_remote() || (mtu == 0 && psn != request.psn)) return std::nullopt;
+
+    const Psn offset = (psn - request.psn) * mtu;
+    const Psn remaining = request.remote.length - offset;
     // The range was taken too long while the MTU was open, so this answers a request that was missed.
-    if (remaining <= 0 && offset != 0) return;
+    if (remaining <= 0 && offset != 0) return std::nullopt;
     const bool last = mtu == 0 ? packet.info.ends_message() : remaining <= mtu;
     const bool starts_anew = packet.info.starts_message() && offset != 0 && recovery_;
     if ((packet.info.starts_message() != (offset == 0) && !starts_anew) ||
         packet.info.ends_message() != last) {
-        step.result.flags.set(Flag::bad_opcode_sequence);
-    } else if (contradicts_mtu(packet, mtu) || (last && packet.payload_length != remaining)) {
-        step.result.flags.set(Flag::bad_length);
+        return Flag::bad_opcode_sequence;
     }
+    if (contradicts_mtu(packet, mtu) || (last && packet.payload_length != remaining)) return Flag::bad_length;
+    return std::nullopt;
 }
 
 void Requester::repeated_response(Step& step, Psn psn) {
@@ -230,19 +260,24 @@ void Requester::repeated_response(Step& step, Psn psn) {
 
     if (gap != gaps.end()) {
         step.result.new_bytes = step.packet.payload_length;
-        if (unasked) evidence_.add(Clue::late_packet, step.frame, gap->frame);
+        if (unasked && !doubted_) evidence_.add(Clue::late_packet, step.frame, gap->frame);
         if (unasked && gap->asked_again) evidence_.retract(Clue::response_lost_before, 0, gap->frame);
         ResponseGap rest = *gap;
         rest.from = psn + 1;
         gap->to = psn;
         const auto after = gap->from == gap->to ? gaps.erase(gap) : gap + 1;
         if (rest.from < rest.to && gaps.size() < 2 * Recovery::most_response_gaps) gaps.insert(after, rest);
-        if (unasked) return step.result.flags.set(Flag::out_of_order);
+        if (unasked && !doubted_) step.result.flags.set(Flag::out_of_order);
+        if (unasked) return;
     } else if (entry != nullptr && entry->is_hole()) {
         return;
+    } else if (!asked_again && (doubted_ || psn < watched_from_) && !step.mirrored) {
+        // Whether it has come before is unknown.
+        return;
     } else if (step.id_order == IdOrder::older) {
-        return step.result.flags.set(pass_ != 0 ? Flag::out_of_order : Flag::duplicate);
-    } else if (unasked && step.id_order == IdOrder::unknown && pass_ == 0) {
+        // An overtaken answer to either request, or a copy.
+        if (!asked_again || step.mirrored) return step.result.flags.set(Flag::duplicate);
+    } else if (unasked && step.id_order == IdOrder::unknown && step.mirrored) {
         return step.result.flags.set(Flag::duplicate);
     }
     step.result.flags.set(Flag::replayed_response);
@@ -255,7 +290,7 @@ void Requester::repeated_response(Step& step, Psn psn) {
 }
 
 void Requester::forget_responses() {
-    answered_ = has_msn_ = false;
+    answered_ = has_msn_ = doubted_ = false;
     catching_up_ = true;
     latency_ = {};
     largest_delivered_ = 0;
@@ -280,7 +315,7 @@ std::uint64_t Requester::missed_packets(Nanoseconds end_of_capture) const {
     for (const ResponseGap& gap : recovery_->response_gaps) {
         const bool had_time =
             last_request_ > gap.time || elapsed(gap.time, end_of_capture) / 2 > latency_.smoothed();
-        if (!gap.asked_again && had_time) packets += gap.to - gap.from;
+        if (!gap.asked_again && had_time && !doubted_) packets += gap.to - gap.from;
     }
     return packets;
 }

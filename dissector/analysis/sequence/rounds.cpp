@@ -3,6 +3,18 @@
 
 namespace rdmascope::analysis {
 
+/// A packet of the current pass that others of it have overtaken.
+bool Requester::is_straggler(const Step& step, const Sent& entry, Psn psn) const {
+    const Pass& pass = recovery_->pass;
+    if (pass.packets == 0 || psn >= pass.to || (!entry.is_hole() && entry.pass == pass_)) return false;
+    if (step.id_order == IdOrder::older) return true;
+    const auto asks_again = [&](const ResponseGap& gap) { return !gap.asked_again && gap.from == psn; };
+    if (std::ranges::any_of(recovery_->response_gaps, asks_again)) return false;
+    const Nanoseconds since = elapsed(pass.last_time, step.now);
+    if (after_long_silence(step.now) || outlasts_round_trip(since)) return false;
+    return psn > pass.first_seen || (step.id_order == IdOrder::unknown && since < latency_.smoothed());
+}
+
 bool Requester::continues_pass(const Step& step, const Sent* entry, Psn psn) const {
     const Recovery& recovery = *recovery_;
     const Pass& pass = recovery.pass;
@@ -10,10 +22,10 @@ bool Requester::continues_pass(const Step& step, const Sent* entry, Psn psn) con
     if (psn >= cursor_ && cursor_ < pass.to) {
         return !after_long_silence(step.now) || (psn == cursor_ && psn != acknowledged_);
     }
-    // A packet of this pass that was itself overtaken, or the next hole of a selective repeat.
     const bool named = std::ranges::any_of(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; });
-    return entry != nullptr && (entry->is_hole() || entry->pass != pass_) && psn > pass.first_seen &&
-           psn < pass.to && !named && !after_long_silence(step.now);
+    const bool runs_on = psn == pass.next && pass.last_time == last_request_ && psn != acknowledged_;
+    if (runs_on && !named && !after_long_silence(step.now)) return true;
+    return entry != nullptr && !named && is_straggler(step, *entry, psn);
 }
 
 void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
@@ -38,8 +50,11 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
 
     const Nanoseconds sent = entry != nullptr ? entry->time : last_request_;
     const Interval wait{std::max(sent, recovery.accounted_until), step.now};
-    const std::optional<Clue> by_responses = at && !nak ? explain_by_responses(step, *at, psn) : std::nullopt;
-    const bool gap_explains = by_responses == Clue::response_lost_before && recovery.gap_is_visible;
+    std::optional<Clue> by_responses;
+    if (at && !nak) by_responses = explain_by_responses(step, *at, psn);
+    const bool silent = after_long_silence(step.now);
+    const bool gap_explains =
+        by_responses == Clue::response_lost_before && recovery.gap_is_visible && !silent;
     const bool by_timer =
         !nak && !gap_explains && !fill_was_resent && !fill_was_late && timer_explains(step, entry, psn);
 
@@ -49,12 +64,15 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
                   : psn != retries.psn;
     if (progress || retries.rounds == 0) retries = {.psn = psn, .acknowledged = acknowledged_};
     retries.frontier = next_;
+    retries.wait = elapsed(wait.from, wait.to);
     ++retries.rounds;
 
     if (by_timer) {
         count_timeout(step, entry, psn, wait);
     } else if (nak || by_responses || fill_was_late) {
-        Tally& cause = evidence_.of(fill_was_late ? Clue::reordering_nak : nak ? nak->clue : *by_responses);
+        Tally& cause = evidence_.of(fill_was_late ? Clue::reordering_nak
+                                    : nak         ? nak->clue
+                                                  : by_responses.value_or(Clue{}));
         cause.lose(wait);
     } else if (fill_was_resent ||
                (entry != nullptr && entry->seen == Seen::missing && psn >= acknowledged_)) {
@@ -67,13 +85,20 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
 
     recovery.accounted_until = step.now;
     recovery.gap_is_visible = false;
-    recovery.replaying = !gap_explains;
+    // Short of that, responses to the first requests may still be on their way.
+    recovery.replaying = nak || silent;
     recovery.late.reset();
     recovery.previous_pass = recovery.pass;
     recovery.previous_pass.to = cursor_;
     const Psn from = answered_ ? std::min(psn, acknowledged_) : psn;
-    recovery.pass = {
-        .from = from, .first_seen = psn, .to = next_, .time = step.now, .nak = nak, .by_timer = by_timer};
+    recovery.pass = {.from = from,
+                     .first_seen = psn,
+                     .to = next_,
+                     .time = step.now,
+                     .reached = psn,
+                     .nak = nak,
+                     .by_timer = by_timer,
+                     .after_silence = silent};
     ++pass_;
 }
 
@@ -81,15 +106,15 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
 std::optional<OpenNak> Requester::take_nak(const Step& step, Psn psn) {
     std::vector<OpenNak>& naks = recovery_->naks;
     const bool silent = after_long_silence(step.now);
-    auto found = std::ranges::find_if(
-        naks, [&](const OpenNak& nak) { return nak.psn == psn && !(nak.overtaken && silent); });
-    if (found == naks.end()) {
-        // A sender that starts below the NAK after a long silence never got it.
-        found = std::ranges::find_if(naks, [&](const OpenNak& nak) {
-            return !nak.overtaken && nak.psn >= acknowledged_ &&
-                   (psn > nak.psn || !silent || nak.clue == Clue::not_ready);
-        });
-    }
+    // A sender that stays silent for so long after a sequence NAK never got it.
+    const auto never_arrived = [&](const OpenNak& nak) {
+        if (!silent || (nak.clue == Clue::not_ready && !nak.overtaken)) return false;
+        return nak.overtaken || psn < nak.psn || outlasts_round_trip(elapsed(nak.time, step.now) / 2);
+    };
+    std::erase_if(naks, never_arrived);
+    auto found = std::ranges::find(naks, psn, &OpenNak::psn);
+    if (found == naks.end())
+        found = std::ranges::find_if(naks, [&](const OpenNak& nak) { return is_open(nak); });
     std::optional<OpenNak> taken;
     if (found != naks.end()) {
         taken = *found;
@@ -133,15 +158,27 @@ bool Requester::timer_explains(const Step& step, const Sent* entry, Psn psn) con
         // A gap that this capture saw has drawn a NAK that it did not see.
         return answered_ || entry == nullptr || !entry->is_hole() || recovery.retries.rounds > 0;
     }
+    // An adaptive timer doubles; no NAK or RNR timer does.
+    const Retries& retries = recovery.retries;
+    const Nanoseconds since_round = elapsed(recovery.pass.time, step.now);
+    const bool no_progress =
+        retries.rounds > 0 && psn == retries.psn && (!answered_ || acknowledged_ == retries.acknowledged);
+    if (no_progress && since_round >= 4 * timer_unit && since_round / 7 >= retries.wait / 4 &&
+        since_round / 9 <= retries.wait / 4)
+        return true;
+    if (answered_ && outlasts_round_trip(elapsed(std::max(last_request_, last_response_), step.now)))
+        return true;
+
     // Short of a long silence, any chance of a NAK or a gap that this capture cannot see rules the timer out.
     const bool asks_again = step.packet.info.operation >= wire::Operation::read && psn + 1 < acknowledged_;
     if (!answered_ || catching_up_ || entry == nullptr || psn > acknowledged_ || asks_again ||
-        recovery.missed_packets > 0) {
+        recovery.missed_packets > 0 || recovery.reordered_below) {
         return false;
     }
     const Nanoseconds waited = elapsed(std::max(entry->time, recovery.pass.time), step.now);
     const bool nak_possible = psn == acknowledged_ && psn + 1 < next_;
-    return waited >= quickest_retry() && (!nak_possible || waited / 3 >= latency_.smoothed());
+    return waited >= quickest_retry().value_or(4 * timer_unit) &&
+           (!nak_possible || waited / 3 >= latency_.smoothed());
 }
 
 void Requester::count_timeout(Step& step, const Sent* entry, Psn psn, Interval wait) {
