@@ -105,6 +105,7 @@ struct Finding {
     std::vector<std::uint32_t> streams;
     /// The first few frames that show it, ascending.
     std::vector<FrameNumber> frames;
+    /// A cause's includes that of its effects, and a shared cause's is summed over its connections.
     std::optional<Nanoseconds> time_lost;
     /// The longest wait, where the trouble is a wait.
     std::optional<Interval> longest_wait;

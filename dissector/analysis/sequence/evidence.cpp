@@ -54,6 +54,12 @@ void Evidence::count_flags(FlagCounts& counts) const {
     }
 }
 
+Nanoseconds Evidence::time_lost() const {
+    Nanoseconds sum = 0;
+    for (const Tally& tally : tallies_) sum = add_time(sum, tally.time_lost);
+    return sum;
+}
+
 const Tally& Evidence::find(std::uint8_t key) const {
     static constexpr Tally none;
     const auto found = std::ranges::find(tallies_, key, &Tally::key);

@@ -67,6 +67,7 @@ public:
     Tally& of(Clue clue) { return obtain(static_cast<std::uint8_t>(clue)); }
 
     void count_flags(FlagCounts& counts) const;
+    Nanoseconds time_lost() const;
 
 private:
     const Tally& find(std::uint8_t key) const;

@@ -1,0 +1,175 @@
+#include "dissector/analysis/findings/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <tuple>
+
+#include "dissector/analysis/units.hpp"
+
+namespace rdmascope::analysis {
+namespace {
+
+using wire::Address;
+
+/// What its connections have in common.
+enum class Scope : std::uint8_t { alone, capture, host, path, hub };
+
+struct Group {
+    Scope scope = Scope::alone;
+    /// The blamed host, the path's ends, or the host that all the paths meet at.
+    Address first;
+    Address second;
+    /// Worst first.
+    std::vector<const Draft*> members;
+
+    FindingKind kind() const { return members.front()->finding.kind; }
+    bool is_note() const { return members.front()->finding.severity == Severity::info; }
+    /// The hosts that every member has at one end.
+    std::vector<Address> common_ends() const {
+        const auto path = members.front()->path;
+        if (!path || scope < Scope::host) return {};
+        std::vector<Address> ends{path->first, path->second};
+        for (const Draft* member : members) {
+            std::erase_if(ends, [&](const Address& end) {
+                return !member->path || (member->path->first != end && member->path->second != end);
+            });
+        }
+        return ends;
+    }
+};
+
+auto weight(const Draft& draft) {
+    Severity severity = draft.finding.severity;
+    for (const Draft& effect : draft.effects) severity = std::max(severity, effect.finding.severity);
+    return std::tuple(severity, draft.finding.time_lost.value_or(0), draft.events);
+}
+
+/// Notes are kept apart from alarms, whose count they would swell.
+std::vector<Group> group_by_suspect(const std::vector<Draft>& drafts) {
+    std::vector<Group> groups;
+    std::map<std::tuple<FindingKind, bool, Scope, Address, Address>, std::size_t> index;
+    for (const Draft& draft : drafts) {
+        Group group{.members = {&draft}};
+        if (draft.about_capture) {
+            group.scope = Scope::capture;
+        } else if (draft.blamed) {
+            group = {Scope::host, *draft.blamed, {}, {&draft}};
+        } else if (draft.path) {
+            group = {Scope::path, draft.path->first, draft.path->second, {&draft}};
+        }
+        const auto [at, fresh] = index.try_emplace(
+            {group.kind(), group.is_note(), group.scope, group.first, group.second}, groups.size());
+        if (fresh || group.scope == Scope::alone) {
+            groups.push_back(std::move(group));
+        } else {
+            groups[at->second].members.push_back(&draft);
+        }
+    }
+    return groups;
+}
+
+/// Losses on both sides of the capture point, or on the paths from many hosts to one, are one story.
+std::vector<Group> group_by_shared_end(std::vector<Group> groups) {
+    using Key = std::tuple<FindingKind, bool, Address>;
+    std::map<Key, std::size_t> shared, index;
+    for (const Group& group : groups) {
+        for (const Address& end : group.common_ends()) ++shared[{group.kind(), group.is_note(), end}];
+    }
+    std::vector<Group> merged;
+    for (Group& group : groups) {
+        const std::vector<Address> ends = group.common_ends();
+        const auto key = [&](const Address& end) { return Key{group.kind(), group.is_note(), end}; };
+        const auto hub =
+            std::ranges::max_element(ends, {}, [&](const Address& end) { return shared[key(end)]; });
+        if (hub == ends.end() || shared[key(*hub)] < 3) {
+            merged.push_back(std::move(group));
+        } else if (const auto [at, fresh] = index.try_emplace(key(*hub), merged.size()); fresh) {
+            merged.push_back(std::move(group));
+        } else {
+            Group& all = merged[at->second];
+            all.scope = Scope::hub;
+            all.first = *hub;
+            all.members.insert(all.members.end(), group.members.begin(), group.members.end());
+        }
+    }
+    return merged;
+}
+
+/// The first member's words, with everyone's counts.
+Draft sum(const std::vector<const Draft*>& members, const std::string& whose) {
+    Draft all = *members.front();
+    all.effects.clear();
+    if (members.size() == 1) return all;
+    std::vector<std::uint32_t>& streams = all.finding.streams;
+    for (const Draft* member : std::span(members).subspan(1)) {
+        all.absorb(*member);
+        streams.insert(streams.end(), member->finding.streams.begin(), member->finding.streams.end());
+    }
+    std::ranges::sort(streams);
+    streams.erase(std::ranges::unique(streams).begin(), streams.end());
+
+    std::string lead = fmt::format(
+        "Seen on {}{}", format_count(members.size(), streams.empty() ? "host" : "connection"), whose);
+    if (all.events > members.size() && !all.about_capture)
+        lead += fmt::format(", {} in all", times(all.events));
+    if (all.finding.time_lost) lead += "; the cost is their sum";
+    all.finding.summary =
+        fmt::format("{}. {}: {}", lead, all.about_capture ? "For example" : "The worst", all.finding.summary);
+    return all;
+}
+
+Draft tell(const Group& group) {
+    const std::vector<Address> ends = group.common_ends();
+    std::string whose;
+    if (ends.size() == 2) whose = fmt::format(" between {} and {}", to_string(ends[0]), to_string(ends[1]));
+    if (ends.size() == 1) whose = " of " + to_string(ends[0]);
+    Draft all = sum(group.members, whose);
+    if (group.scope == Scope::hub) {
+        all.finding.suspect =
+            ends.size() == 2
+                ? "both hosts, and the whole path" + whose
+                : fmt::format("what these connections share: {}, its link and its switch; for the worst, {}",
+                              to_string(group.first), all.finding.suspect);
+    }
+
+    std::map<FindingKind, std::vector<const Draft*>> effects;
+    for (const Draft* member : group.members) {
+        for (const Draft& effect : member->effects) effects[effect.finding.kind].push_back(&effect);
+    }
+    for (auto& [kind, members] : effects) {
+        std::iter_swap(members.begin(),
+                       std::ranges::max_element(members, {}, [](const Draft* one) { return weight(*one); }));
+        all.effects.push_back(sum(members, ""));
+    }
+    return all;
+}
+
+}  // namespace
+
+void rank(std::vector<Draft>& drafts) {
+    std::ranges::stable_sort(
+        drafts, [](const Draft& one, const Draft& other) { return weight(one) > weight(other); });
+    for (Draft& draft : drafts) rank(draft.effects);
+}
+
+std::vector<Draft> merge_shared(const std::vector<Draft>& drafts) {
+    std::vector<Draft> told;
+    for (const Group& group : group_by_shared_end(group_by_suspect(drafts))) told.push_back(tell(group));
+    rank(told);
+    return told;
+}
+
+std::vector<Finding> flatten(std::vector<Draft> drafts) {
+    std::vector<Finding> findings;
+    findings.reserve(drafts.size());
+    for (Draft& draft : drafts) {
+        const std::size_t cause = findings.size();
+        findings.push_back(std::move(draft.finding));
+        for (Draft& effect : draft.effects)
+            findings.emplace_back(std::move(effect.finding)).caused_by = cause;
+    }
+    return findings;
+}
+
+}  // namespace rdmascope::analysis
