@@ -11,6 +11,7 @@
 #include <span>
 #include <system_error>
 #include <type_traits>
+#include <vector>
 
 namespace rdmascope::extcap::health {
 namespace {
@@ -19,7 +20,7 @@ using CapabilitySets = std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(voi
 
 /// In the order of Capability.
 constexpr std::array for_capture{CAP_NET_RAW, CAP_IPC_LOCK, CAP_NET_ADMIN, CAP_SYS_NICE};
-constexpr std::array for_roots_files{CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH};
+constexpr std::array for_files{CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH};
 
 void check(bool succeeded) {
     if (!succeeded) throw std::system_error(errno, std::generic_category(), "cannot give up privileges");
@@ -35,14 +36,10 @@ bool holds(cap_value_t capability, cap_flag_t set) {
 void keep_only(std::span<const cap_value_t> wanted) {
     const CapabilitySets kept(cap_init(), cap_free);
     check(kept != nullptr);
-    const auto keep = [&](cap_value_t capability) {
-        if (!holds(capability, CAP_PERMITTED)) return;
+    for (const cap_value_t capability : wanted) {
+        if (!holds(capability, CAP_PERMITTED)) continue;
         for (const cap_flag_t set : {CAP_PERMITTED, CAP_EFFECTIVE})
             check(cap_set_flag(kept.get(), set, 1, &capability, CAP_SET) == 0);
-    };
-    for (const cap_value_t capability : wanted) keep(capability);
-    if (getuid() == 0) {
-        for (const cap_value_t capability : for_roots_files) keep(capability);
     }
     check(cap_set_proc(kept.get()) == 0);
 }
@@ -61,17 +58,22 @@ void limit_privileges() {
     if (getauxval(AT_SECURE) != 0) forget_library_settings();
     const uid_t user = getuid();
     const gid_t group = getgid();
+    std::vector<cap_value_t> wanted(for_capture.begin(), for_capture.end());
+    // An ambient capability comes from the caller, and never from how this program was installed.
+    for (const cap_value_t capability : for_files) {
+        if (user == 0 || cap_get_ambient(capability) > 0) wanted.push_back(capability);
+    }
     if (getegid() != group) check(setresgid(group, group, group) == 0);
     if (geteuid() != user) {
         check(prctl(PR_SET_KEEPCAPS, 1L, 0L, 0L, 0L) == 0);
         check(setresuid(user, user, user) == 0);
     }
-    keep_only(for_capture);
+    keep_only(wanted);
     // Or root would get everything back by starting a program.
     check(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0);
 }
 
-void drop_capabilities() { keep_only({}); }
+void drop_capabilities() { keep_only(for_files); }
 
 bool has_capability(Capability capability) {
     return holds(for_capture.at(static_cast<std::size_t>(capability)), CAP_EFFECTIVE);

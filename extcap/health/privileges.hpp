@@ -17,11 +17,11 @@ enum class Capability : std::uint8_t {
 };
 
 /// Call first in main(), before any thread exists or any file is opened. However the program was installed,
-/// it then is the user who started it, with at most the four capabilities above. Throws std::system_error.
+/// it then is the user who started it, with at most those four capabilities added. Throws std::system_error.
 void limit_privileges();
 
-/// Gives those four up for good, in the calling thread and in those that it starts later. Root keeps its
-/// access to files, which is the user's own right. Throws std::system_error.
+/// Gives those four up for good, in the calling thread and in those that it starts later. Rights to
+/// files that are the caller's own, such as root's, stay. Throws std::system_error.
 void drop_capabilities();
 
 bool has_capability(Capability capability);
