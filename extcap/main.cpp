@@ -2,7 +2,9 @@
 
 #include <exception>
 
+#include "extcap/health/doctor.hpp"
 #include "extcap/health/privileges.hpp"
+#include "extcap/health/self_test.hpp"
 #include "extcap/options.hpp"
 #include "extcap/session/console.hpp"
 #include "extcap/session/inputs.hpp"
@@ -27,8 +29,8 @@ int act(const Options& options) {
         case Action::capture:
             catch_harmless_signals();
             return options.extcap ? capture_for_wireshark(options) : capture_for_command(options);
-        case Action::doctor: return exit_failed;
-        case Action::self_test: return exit_failed;
+        case Action::doctor: return health::run_doctor(options);
+        case Action::self_test: return health::run_self_test(options);
         case Action::list_ports: print_ports(); break;
         case Action::extcap_interfaces: print_extcap_interfaces(); break;
         case Action::extcap_dlts: print_extcap_dlts(options); break;

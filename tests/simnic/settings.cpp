@@ -171,6 +171,7 @@ Settings read_settings() {
             .rising_counters = split(text("SIMNIC_RISING_COUNTERS")),
             .rise_every = number<std::uint64_t>("SIMNIC_RISE_EVERY", 1000, 1),
             .drift_ppm = number("SIMNIC_DRIFT_PPM", 10.0, -1e5, 1e5),
+            .clock_skew = number<std::int64_t>("SIMNIC_CLOCK_SKEW_MS", 0, -1000, 1000) * 1'000'000,
             .clock_start = number<std::uint64_t>("SIMNIC_CLOCK_START", 1'000'000'000'000),
             .real_time_only = one_of("SIMNIC_CLOCK", {"free-running", "real-time"}) == "real-time"};
 }

@@ -70,6 +70,7 @@ struct Settings {
     std::uint64_t rise_every;
 
     double drift_ppm;
+    std::int64_t clock_skew;
     std::uint64_t clock_start;
     bool real_time_only;
 };

@@ -55,8 +55,9 @@ int query_rt_values(ibv_context* context, ibv_values_ex* values) {
     if (const int error = Host::get().fault("query_rt_values")) return error;
     if ((values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK) != 0) return EINVAL;
     // As the provider does: ticks in the field that is named for nanoseconds.
-    if (values->comp_mask != 0)
-        values->raw_clock = {0, static_cast<long>(Device::of(context).clock.ticks(now()))};
+    const Device& device = Device::of(context);
+    const std::uint64_t ticks = device.clock.ticks(now() + device.settings.clock_skew);
+    if (values->comp_mask != 0) values->raw_clock = {0, static_cast<long>(ticks)};
     return 0;
 }
 

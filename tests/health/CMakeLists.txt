@@ -1,0 +1,3 @@
+add_script_tests(doctor.sh)
+add_script_tests(privileges.sh)
+add_script_tests(self_test.sh)
