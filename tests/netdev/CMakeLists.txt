@@ -1,0 +1,5 @@
+pkg_check_modules(INJECT_PCAP REQUIRED IMPORTED_TARGET libpcap)
+add_executable(inject inject.cpp)
+target_link_libraries(inject PRIVATE test_options PkgConfig::INJECT_PCAP)
+set_target_properties(inject PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_script_tests(netdev.sh)
