@@ -15,6 +15,7 @@ StatsFile::StatsFile(const Options& options)
     if (path_.empty()) return;
     std::error_code absent;
     const fs::path place = fs::weakly_canonical(fs::absolute(path_), absent);
+    if (absent) throw std::system_error(absent, "cannot write " + path_);
     for (const std::string& capture : {options.input, options.output}) {
         if (capture.empty() || capture == "-") continue;
         if (fs::weakly_canonical(fs::absolute(capture), absent) == place ||
