@@ -28,10 +28,41 @@ struct Arguments {
     bool capture = false;
 };
 
+constexpr std::size_t help_width = 80;
+constexpr std::size_t help_indent = 30;
+
+/// Breaks a description into lines that fit beside its option.
+std::string wrapped(std::string text) {
+    constexpr std::size_t width = help_width - help_indent - 1;
+    for (std::size_t line = 0; text.size() - line > width; ++line) {
+        line = text.rfind(' ', line + width);
+        text.at(line) = '\n';
+    }
+    return text;
+}
+
+constexpr const char* help_footer = R"(Examples:
+  rdmadump -i mlx5_0 -w out.pcapng --duration 10
+  rdmadump -i mlx5_0 -w out.pcapng --trigger nak,timeout --before 20ms
+  rdmadump -i mlx5_0,mlx5_1 -w '{host}.pcapng' -C 1000 -W 20
+  rdmadump -r big.pcapng -w small.pcapng --qp 0x244
+
+Exit status: 0 done, even with drops; 1 failed; 2 wrong usage.)";
+
+std::string trigger_help() {
+    std::string text =
+        "Write only the packets around these events: nak (any), rnr, counter:NAME (an adapter counter "
+        "rises), signal (SIGUSR1, which works with the others too), or a flag of the analysis:";
+    for (const analysis::FlagDefinition& flag : analysis::flag_definitions)
+        text += fmt::format(" {},", flag.name);
+    text.pop_back();
+    return text;
+}
+
 void add_action(CLI::App& app, const std::string& name, Action action, Options& options,
                 const std::string& help = {}) {
     app.add_flag_callback(
-        name, [&options, action] { options.action = action; }, help);
+        name, [&options, action] { options.action = action; }, wrapped(help));
 }
 
 /// Adds options under one heading of the help.
@@ -40,18 +71,18 @@ public:
     Group(CLI::App& app, std::string heading) : app_(app), heading_(std::move(heading)) {}
 
     void value(const char* name, const char* kind, std::string& target, const std::string& help) {
-        app_.add_option(name, target, help)->type_name(kind)->group(heading_)->take_last();
+        app_.add_option(name, target, wrapped(help))->type_name(kind)->group(heading_)->take_last();
     }
     /// Repeated, or with commas. It takes one word at a time, so that a filter may follow.
     void list(const char* name, const char* kind, std::vector<std::string>& target, const std::string& help) {
-        app_.add_option(name, target, help)
+        app_.add_option(name, target, wrapped(help))
             ->type_name(kind)
             ->group(heading_)
             ->allow_extra_args(false)
             ->delimiter(',');
     }
     void flag(const char* name, bool& target, const std::string& help) {
-        app_.add_flag(name, target, help)->group(heading_);
+        app_.add_flag(name, target, wrapped(help))->group(heading_);
     }
 
 private:
@@ -61,8 +92,9 @@ private:
 
 void add_shared_options(CLI::App& app, Options& options, Arguments& words) {
     Group keep(app, "What to keep");
-    keep.value("-s,--snap-len,--snapshot-length", "BYTES", words.snap_length,
-               "Bytes of each packet; 0 is all. Default: transport headers, and management packets whole");
+    keep.value(
+        "-s,--snap-len,--snapshot-length", "BYTES", words.snap_length,
+        "Bytes to keep of each packet; 0 is all. Default: transport headers, and management packets whole");
     keep.list("--qp", "QPN", words.qpns, "Only connections with this QP at either end; decimal or 0x hex");
     keep.list("--host", "ADDRESS", words.hosts, "Only RDMA packets from or to this IP address, GID or lid:N");
     keep.list("--port", "PORT", words.ports, "A UDP port that carries RoCEv2, besides 4791");
@@ -70,13 +102,12 @@ void add_shared_options(CLI::App& app, Options& options, Arguments& words) {
     keep.value("--duration", "SECONDS", words.duration, "Stop after this long");
 
     Group recorder(app, "Flight recorder");
-    recorder.list("--trigger", "EVENT", words.triggers,
-                  "Write only the packets around these: nak, rnr, timeout or any other analysis flag, "
-                  "counter:NAME (an adapter counter rises), signal (SIGUSR1 alone)");
+    recorder.list("--trigger", "EVENT", words.triggers, trigger_help());
     recorder.value("--before", "N|TIME", words.before,
                    "Packets, or a time such as 5ms, before each trigger. Default: 10000");
-    recorder.value("--after", "N|TIME", words.after, "The same after it. Default: 1000");
-    recorder.value("--max-triggers", "N", words.max_triggers, "Stop after the window of the Nth trigger");
+    recorder.value("--after", "N|TIME", words.after, "Packets, or a time, after each trigger. Default: 1000");
+    recorder.value("--max-triggers", "N", words.max_triggers,
+                   "Stop after the window of the Nth trigger. Default: no limit");
 
     Group tuning(app, "Tuning");
     tuning.value(
@@ -86,7 +117,9 @@ void add_shared_options(CLI::App& app, Options& options, Arguments& words) {
                 "Write nothing until the capture ends, at the latest when -B is full");
     tuning.list("--cpu", "CPU", words.cpus, "Poll on this CPU; one for each interface");
     tuning.flag("-p,--no-promiscuous-mode", words.no_promiscuous, "Do not make the port promiscuous");
-    Group(app, "Output").value("--stats", "FILE", options.stats_path, "Write the counts as JSON at exit");
+    Group(app, "Output")
+        .value("--stats", "FILE", options.stats_path,
+               "Write the counts as JSON at exit; - is standard output");
 }
 
 void add_command_options(CLI::App& app, Options& options, Arguments& words) {
@@ -99,12 +132,13 @@ void add_command_options(CLI::App& app, Options& options, Arguments& words) {
 
     Group input(app, "Input");
     input.list("-i,--interface", "PORT", options.interfaces,
-               "mlx5_0, mlx5_0:1 or a network interface; several are merged by time");
+               "Capture on mlx5_0, mlx5_0:1 or a network interface. Several, repeated or with commas, are "
+               "merged by time. Default: the host's only RDMA port");
     input.value("-r,--read", "FILE", options.input, "Read a capture instead; - is standard input");
 
     Group output(app, "Output");
     output.value("-w,--write", "FILE", options.output,
-                 "- is standard output; {host} in the name is this host's name");
+                 "Write the packets here; - is standard output. {host} in the name becomes this host's name");
     output.value("--format", "pcapng|pcap", words.format,
                  "pcap has no room for drop counts or comments. Default: pcapng");
     output.value("-C,--file-size", "MB", words.file_megabytes,
@@ -185,9 +219,15 @@ void read_triggers(const Arguments& words, Options& options) {
     // The dialog always passes its defaults.
     require(trigger.enabled || options.extcap || (words.before + words.after + words.max_triggers).empty(),
             "--before, --after and --max-triggers need --trigger");
+    // A VLAN tag, IPv6, UDP, the BTH and a RETH.
+    constexpr std::uint32_t shortest_for_analysis = 94;
+    const std::uint32_t snap_length = options.cut.snap_length.value_or(0);
+    require((!trigger.enabled && options.qpns.empty()) || snap_length == 0 ||
+                snap_length >= shortest_for_analysis,
+            fmt::format("--trigger and --qp need the transport headers: leave out -s, or give at least {}",
+                        shortest_for_analysis));
     if (trigger.flags.has(analysis::Flag::bad_icrc)) {
-        require(options.cut.snap_length.value_or(0) == 0,
-                "--trigger bad_icrc needs whole packets: leave out -s");
+        require(snap_length == 0, "--trigger bad_icrc needs whole packets: leave out -s");
         options.cut.snap_length = 0;
     }
 }
@@ -268,7 +308,9 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     options.extcap = std::any_of(argv + 1, argv + argc,
                                  [](std::string_view word) { return word.starts_with("--extcap-"); });
     CLI::App app("Captures RDMA traffic at line rate, and counts every packet that it loses.", "rdmadump");
-    app.set_version_flag("--version", "rdmadump " RDMASCOPE_VERSION);
+    app.set_version_flag("--version", "rdmadump " RDMASCOPE_VERSION, "Print the version and exit");
+    app.get_formatter()->column_width(help_indent);
+    app.footer(help_footer);
     options.extcap ? add_extcap_options(app, options, words) : add_command_options(app, options, words);
     add_shared_options(app, options, words);
     try {
@@ -279,7 +321,8 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     } catch (const std::exception& mistake) {
         options.refusal = mistake.what();
         if (options.extcap && words.capture && !options.output.empty()) return options;
-        fmt::print(stderr, "rdmadump: {}\n", options.refusal);
+        fmt::print(stderr, "rdmadump: {}\n{}", options.refusal,
+                   options.extcap ? "" : "`rdmadump --help` lists the options.\n");
         return exit_usage;
     }
     return options;

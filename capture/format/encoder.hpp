@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "capture/copy.hpp"
 #include "capture/format/pcapng_numbers.hpp"
 #include "capture/record.hpp"
 
@@ -108,7 +109,7 @@ inline std::uint8_t* encode_packet(std::uint8_t* out, const Record& record) {
     std::uint8_t* end = out + 28 + ((captured + 3) & ~3U);
     if (captured != 0) {
         put(end - 4, std::uint32_t{0});
-        std::memcpy(out + 28, record.data.data(), captured);
+        copy_packet(out + 28, record.data);
     }
     if (record.dropped_before != 0 || !record.options.empty())
         end = detail::encode_packet_options(end, record);
@@ -124,7 +125,7 @@ inline std::uint8_t* encode_pcap_packet(std::uint8_t* out, const Record& record)
     out = put(out, static_cast<std::uint32_t>(time % 1'000'000'000));
     out = put(out, static_cast<std::uint32_t>(record.data.size()));
     out = put(out, record.wire_length);
-    if (!record.data.empty()) std::memcpy(out, record.data.data(), record.data.size());
+    copy_packet(out, record.data);
     return out + record.data.size();
 }
 

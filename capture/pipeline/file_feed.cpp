@@ -94,6 +94,7 @@ void FileFeed::run(Sink& sink) {
 
 void FileFeed::cut(std::span<const Record> records) {
     kept_.clear();
+    new_options_.clear();
     for (const Record& record : records) {
         Lane& lane = lanes_[record.interface_id];
         std::uint32_t length = 0;
@@ -101,12 +102,14 @@ void FileFeed::cut(std::span<const Record> records) {
         ++lane.received;
         lane.untold_drops += record.dropped_before;
         latest_time_ = record.time;
+        format::Buffer options = lane.cutter->carry_options(record, length != Cutter::reject);
         if (length == Cutter::reject) {
             ++lane.filtered;
             continue;
         }
         Record& kept = kept_.emplace_back(record);
         kept.data = record.data.first(length);
+        if (!options.empty()) kept.options = new_options_.emplace_back(std::move(options));
         kept.dropped_before = std::exchange(lane.untold_drops, 0);
     }
     const std::lock_guard lock(mutex_);

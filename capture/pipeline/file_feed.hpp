@@ -64,6 +64,7 @@ private:
     std::optional<Batch> batch_;
     std::vector<Lane> lanes_;
     std::vector<Record> kept_;
+    std::vector<format::Buffer> new_options_;
     std::int64_t start_time_ = 0;
     std::int64_t latest_time_ = 0;
 

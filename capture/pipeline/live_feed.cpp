@@ -45,11 +45,14 @@ void LiveFeed::run(Sink& sink) {
     while (memory_first_ && complete_until() != end_of_time) std::this_thread::sleep_for(10ms);
     std::array<Record, 256> batch;
     // Napping, instead of being woken, keeps system calls off the polling threads.
-    for (auto nap = shortest_nap;;) {
+    auto nap = shortest_nap;
+    for (std::uint64_t round = 1;; ++round) {
         const std::int64_t complete = complete_until();
         const std::size_t count = merge(batch);
         if (count != 0) {
             sink.write(std::span(batch).first(count));
+            // Under a lasting backlog too, what has been written must reach the file.
+            if (round % 256 == 0) sink.idle(batch[count - 1].time);
             for (Lane& lane : lanes_) lane.poller->ring().release();
             nap = shortest_nap;
         } else if (complete == end_of_time) {

@@ -90,6 +90,13 @@ void Poller::take(std::span<const Record> batch) {
     const std::uint64_t wanted = options_.packet_limit - queued_;
     bool full = false;
     for (std::size_t i = 0; i < batch.size() && queued != wanted && !full; ++i) {
+        if (untold == 0) {
+            const std::size_t most = std::min<std::uint64_t>(batch.size() - i, wanted - queued);
+            const std::size_t taken = ring_.push_plain(batch.subspan(i, most), &lengths_[i]);
+            queued += taken;
+            i += taken;
+            if (taken == most) break;
+        }
         const Record& record = batch[i];
         oversize += record.dropped_before;
         untold += record.dropped_before;

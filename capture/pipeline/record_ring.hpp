@@ -1,9 +1,11 @@
 // A queue of packets in one block of memory, for one producer and one consumer, with no lock.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
+#include "capture/copy.hpp"
 #include "capture/record.hpp"
 #include "capture/system/memory.hpp"
 
@@ -32,10 +34,34 @@ public:
         const Header header{static_cast<std::uint32_t>(captured) | (extended ? extended_bit : 0),
                             record.wire_length, record.time};
         std::memcpy(at, &header, sizeof header);
-        if (captured != 0) std::memcpy(at + sizeof header, record.data.data(), captured);
+        copy_packet(at + sizeof header, record.data);
         if (extended) [[unlikely]]
             extend(at + sizeof header + captured, record);
         return true;
+    }
+
+    /// The quick way for the common case: copies the first `lengths[i]` bytes of each record, and stops at
+    /// the first that is shorter than that, tells of drops, has options, or does not fit before the ring
+    /// wraps. Interface numbers are not kept. Returns how many it took.
+    std::size_t push_plain(std::span<const Record> records, const std::uint32_t* lengths) {
+        std::uint8_t* const start = memory_.data() + head_.offset;
+        const std::size_t room = std::min(size_ - head_.offset, size_ - (head_.total - head_.other));
+        std::size_t used = 0;
+        std::size_t count = 0;
+        for (const Record& record : records) {
+            const std::size_t length = lengths[count];
+            const std::size_t end = used + aligned(sizeof(Header) + length);
+            const bool plain = record.dropped_before == 0 && record.options.empty();
+            if (length > record.data.size() || end > room || !plain) break;
+            const Header header{static_cast<std::uint32_t>(length), record.wire_length, record.time};
+            __builtin_prefetch(start + used + prefetch_distance, 1);
+            std::memcpy(start + used, &header, sizeof header);
+            copy_packet(start + used + sizeof header, record.data.first(length));
+            used = end;
+            ++count;
+        }
+        head_.advance(used, size_);
+        return count;
     }
 
     void publish() { published_.store(head_.total, std::memory_order_release); }

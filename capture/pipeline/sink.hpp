@@ -18,7 +18,7 @@ public:
 
     /// The records last only for the call.
     virtual void write(std::span<const Record> records) = 0;
-    /// Nothing is waiting, and all packets up to `time` have been written. Called many times a second.
+    /// All packets up to `time` have been written. Called many times a second.
     virtual void idle(std::int64_t time) = 0;
     /// No more packets come: passes on whatever it holds back.
     virtual void finish() = 0;

@@ -165,10 +165,7 @@ void FlightRecorder::pass(const capture::Record& record) {
     }
     for (const std::string& comment : std::exchange(comments_, {}))
         capture::format::append_comment(options, comment);
-    capture::Record commented = record;
-    commented.options = options;
-    outlet_.pass(commented);
-    outlet_.flush();
+    outlet_.pass_with_options(record, options);
 }
 
 }  // namespace rdmascope::extcap

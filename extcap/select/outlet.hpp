@@ -24,6 +24,12 @@ public:
         if (batch_.size() == batch_size) flush();
     }
 
+    void pass_with_options(capture::Record record, std::span<const std::uint8_t> options) {
+        record.options = options;
+        pass(record);
+        flush();
+    }
+
     void leave_out(const capture::Record& record) {
         capture::add(left_out_, 1);
         if (record.dropped_before == 0) [[likely]]

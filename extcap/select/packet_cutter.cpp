@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "dissector/wire/ipoib.hpp"
+#include "extcap/select/inherited_mark.hpp"
 
 namespace rdmascope::extcap {
 namespace {
@@ -41,6 +42,33 @@ private:
     bpf_program program_{};
 };
 
+/// Where the transport headers end in what fills a busy link: user data in RoCEv2 over plain IPv4, with at
+/// most one VLAN tag. 0 for any other frame. It spares the polling thread the full parse, which costs a fifth
+/// of its time at 100 Gb/s.
+std::uint32_t end_of_common_headers(wire::Bytes frame) {
+    using wire::be16, wire::be32;
+    constexpr std::uint32_t ip_and_udp_length = 28, icrc_length = 4;
+    constexpr std::uint32_t tagged_to_end_of_bth = 18 + ip_and_udp_length + 12;
+    if (frame.size() < tagged_to_end_of_bth) return 0;
+    const std::uint32_t ip_at = be16(&frame[12]) == 0x8100 ? 18 : 14;
+    const std::uint8_t* ip = &frame[ip_at];
+    const std::uint8_t* bth = ip + ip_and_udp_length;
+    const bool plain_ipv4 = be32(ip - 2) >> 8 == 0x0800'45;
+    const bool unfragmented_udp = (be32(ip + 6) & 0x3fff'00ff) == 17;
+    if (!plain_ipv4 || !unfragmented_udp || be16(ip + 22) != wire::roce_v2_port || (bth[1] & 15) != 0)
+        return 0;
+
+    const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
+    const std::uint32_t end = ip_at + ip_and_udp_length + info.header_length;
+    const bool has_payload = be16(ip + 24) > 8 + info.header_length + (bth[1] >> 4 & 3) + icrc_length;
+    const bool management = wire::low24(bth + 4) <= 1;
+    if (!has_payload || management || info.operation == wire::Operation::cnp || frame.size() < end + 4)
+        return 0;
+    const std::uint32_t first_word = be32(&frame[end]);
+    const bool may_be_ipoib = first_word == 0x0800'0000 || first_word == 0x86dd'0000;
+    return may_be_ipoib ? 0 : end;
+}
+
 class PacketCutter final : public capture::Cutter {
 public:
     PacketCutter(const CutOptions& options, wire::LinkType link_type)
@@ -52,17 +80,25 @@ public:
     }
 
     void measure(std::span<const capture::Record> records, std::span<std::uint32_t> lengths) override {
-        const bool headers_only = !options_.snap_length;
-        const bool by_host = !options_.hosts.empty();
-        const std::size_t limit = limit_ != 0 ? limit_ : reject - 1;
-        for (std::size_t i = 0; i < records.size(); ++i) {
-            const capture::Record& record = records[i];
-            lengths[i] = reject;
-            if (filter_ && !filter_->matches(record)) continue;
-            if (headers_only || by_host) parser_.parse(link_type_, record.data, packet_);
-            if (by_host && !has_host()) continue;
-            lengths[i] = std::min({record.data.size(), limit, headers_only ? headers_length() : limit});
+        const bool by_headers_alone =
+            !options_.snap_length && options_.hosts.empty() && link_type_ == wire::LinkType::ethernet;
+        const Filter* filter = filter_ ? &*filter_ : nullptr;
+        std::uint32_t* length = lengths.data();
+        for (const capture::Record& record : records) {
+            if (filter != nullptr && !filter->matches(record)) {
+                *length++ = reject;
+                continue;
+            }
+            const std::uint32_t common = by_headers_alone ? end_of_common_headers(record.data) : 0;
+            *length++ = common != 0 ? common : measure_any(record.data);
         }
+    }
+
+    capture::format::Buffer carry_options(const capture::Record& record, bool kept) override {
+        if (!kept) mark_.take_from(record);
+        const bool inherits = kept && mark_.pending() &&
+                              parser_.parse(link_type_, record.data, packet_) == wire::Content::transport;
+        return inherits ? mark_.give_to(record) : capture::format::Buffer();
     }
 
     void amend(capture::format::InterfaceDescription& description) const override {
@@ -72,6 +108,15 @@ public:
     }
 
 private:
+    [[gnu::noinline]] std::uint32_t measure_any(wire::Bytes frame) {
+        const bool headers_only = !options_.snap_length;
+        const bool by_host = !options_.hosts.empty();
+        if (headers_only || by_host) parser_.parse(link_type_, frame, packet_);
+        if (by_host && !has_host()) return reject;
+        const std::size_t limit = limit_ != 0 ? limit_ : reject - 1;
+        return std::min({frame.size(), limit, headers_only ? headers_length() : limit});
+    }
+
     bool has_host() const {
         return packet_.content == wire::Content::transport &&
                std::ranges::any_of(options_.hosts, [&](const wire::Address& host) {
@@ -98,6 +143,7 @@ private:
     std::optional<Filter> filter_;
     std::uint32_t limit_ = 0;
     wire::Packet packet_;
+    InheritedMark mark_;
 };
 
 }  // namespace

@@ -46,7 +46,11 @@ std::optional<bool> QpSelector::decide(const Clue& clue) const {
 }
 
 void QpSelector::settle(const capture::Record& record, bool wanted) {
-    wanted ? outlet_.pass(record) : outlet_.leave_out(record);
+    if (!wanted) {
+        mark_.take_from(record);
+        return outlet_.leave_out(record);
+    }
+    mark_.pending() ? outlet_.pass_with_options(record, mark_.give_to(record)) : outlet_.pass(record);
 }
 
 void QpSelector::write(std::span<const capture::Record> records) {

@@ -6,6 +6,7 @@
 
 #include "capture/pipeline/record_ring.hpp"
 #include "extcap/select/batch_analyser.hpp"
+#include "extcap/select/inherited_mark.hpp"
 #include "extcap/select/outlet.hpp"
 
 namespace rdmascope::extcap {
@@ -44,6 +45,7 @@ private:
     std::int64_t patience_;
     BatchAnalyser analyser_;
     Outlet outlet_;
+    InheritedMark mark_;
     capture::RecordRing held_;
     /// One for each held packet.
     std::deque<Clue> clues_;

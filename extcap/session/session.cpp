@@ -33,7 +33,9 @@ capture::WriterOptions writer_options(const Options& options, const Inputs& inpu
     if (options.count) writer.packet_limit = *options.count;
     // A window is written all at once, and the analysis must go on while a slow reader takes it. Otherwise
     // the backlog belongs in the buffer, where it can be given up at the end.
-    const bool piped = options.output == "-" || output_fd >= 0;
+    std::error_code absent;
+    const bool piped =
+        options.output == "-" || output_fd >= 0 || std::filesystem::is_fifo(options.output, absent);
     writer.backlog_bytes = options.trigger.enabled ? 64 << 20 : piped ? 1 << 20 : 16 << 20;
     writer.section.application = "rdmadump " RDMASCOPE_VERSION;
     if (inputs.feed->is_live()) writer.section.os = fmt::format("{} {}", system.sysname, system.release);
@@ -123,21 +125,29 @@ private:
     Clock::time_point next_check() const { return std::min(Clock::now() + 50ms, deadline()); }
 
     void supervise() {
+        if (head_->satisfied() || Clock::now() >= deadline()) stop();
+        if (stop_signals() > 0) obey_stop_signals();
+        report_events();
+        look_for_triggers();
+    }
+
+    void obey_stop_signals() {
         // Wireshark kills an extcap that takes long to stop, and the file would lack its statistics.
         constexpr auto extcap_patience = 5s;
-        const int signals = stop_signals();
-        if (signals > 0 || head_->satisfied() || Clock::now() >= deadline()) stop();
-        if (signals > 0 && !signalled_at_) {
+        stop();
+        if (!signalled_at_) {
             signalled_at_ = Clock::now();
             if (feed_.backlog() > 0.05)
                 front_end_.note("writing what is in the buffer; interrupt again to drop it.");
         }
-        if (signals > 1 ||
-            (options_.extcap && signalled_at_ && Clock::now() > *signalled_at_ + extcap_patience)) {
+        const bool out_of_time = options_.extcap && Clock::now() > *signalled_at_ + extcap_patience;
+        if ((stop_signals() > 1 || out_of_time) && !std::exchange(gave_up_, true)) {
             writer_.give_up();
+            front_end_.note("dropping what is in the buffer.");
         }
-        report_events();
+    }
 
+    void look_for_triggers() {
         const bool signalled = take_user_signal();
         if (signalled && !recorder_) {
             const Statistics now = statistics();
@@ -230,6 +240,7 @@ private:
 
     std::optional<Clock::time_point> stopped_at_;
     std::optional<Clock::time_point> signalled_at_;
+    bool gave_up_ = false;
     std::string failure_;
 };
 

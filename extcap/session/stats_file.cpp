@@ -4,15 +4,15 @@
 
 #include <filesystem>
 #include <fstream>
+#include <iostream>
 #include <system_error>
 
 namespace rdmascope::extcap {
 
 namespace fs = std::filesystem;
 
-StatsFile::StatsFile(const Options& options)
-    : path_(options.stats_path == "-" ? "/dev/stdout" : options.stats_path) {
-    if (path_.empty()) return;
+StatsFile::StatsFile(const Options& options) : path_(options.stats_path) {
+    if (path_.empty() || path_ == "-") return;
     std::error_code absent;
     const fs::path place = fs::weakly_canonical(fs::absolute(path_), absent);
     if (absent) throw std::system_error(absent, "cannot write " + path_);
@@ -23,6 +23,7 @@ StatsFile::StatsFile(const Options& options)
             throw std::runtime_error("--stats names a capture file: choose another name.");
         }
     }
+    if (fs::is_directory(path_, absent)) throw std::runtime_error("--stats names a folder, not a file.");
     if (access(fs::exists(path_, absent) ? path_.c_str() : place.parent_path().c_str(), W_OK) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
     }
@@ -30,7 +31,9 @@ StatsFile::StatsFile(const Options& options)
 
 void StatsFile::write(const Statistics& statistics) const {
     if (path_.empty()) return;
-    if (!(std::ofstream(path_) << to_json(statistics) << std::flush)) {
+    std::ofstream file;
+    if (path_ != "-") file.open(path_);
+    if (!((path_ == "-" ? std::cout : file) << to_json(statistics) << std::flush)) {
         throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
     }
 }
