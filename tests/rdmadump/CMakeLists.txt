@@ -1,0 +1,3 @@
+foreach(script adapters drops extcap files triggers)
+    add_script_tests(${script}.sh)
+endforeach()

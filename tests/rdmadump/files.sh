@@ -1,0 +1,168 @@
+#!/usr/bin/env bash
+# Output files, replay and selection.
+# shellcheck source=tests/rdmadump/common.sh
+source "$(dirname "$0")/common.sh"
+
+sample=$SAMPLES/write_loss.pcap
+
+# Each packet's time, lengths and bytes.
+digest() { # file [filter]
+    tshark -n -r "$1" -Y "${2:-frame}" -o frame.generate_md5_hash:true -T fields \
+        -e frame.time_epoch -e frame.len -e frame.md5_hash
+}
+
+test_replay_changes_nothing() {
+    rdmadump -r "$sample" -s 0 -w out.pcapng
+    gzip <out.pcapng | rdmadump -r - -s 0 -w - --format pcap >out.pcap
+    expect_equal "$(capinfos -Trt out.pcapng out.pcap | cut -f2 | xargs)" 'pcapng nsecpcap'
+    expect_equal "$(digest out.pcap)" "$(digest "$sample")"
+}
+
+test_headers_are_enough_for_the_analysis() {
+    local file
+    for file in "$SAMPLES"/*.pcap; do
+        rdmadump -qr "$file" -w out.pcapng
+        expect_equal "$(rdmascope --json out.pcapng | jq -c .totals)" "$(rdmascope --json "$file" | jq -c .totals)" "$file"
+    done
+}
+
+test_replay_keeps_drop_counts() {
+    SIMNIC_PACKETS=1050 SIMNIC_OVERSIZE_EVERY=100 record -w first.pcapng -s 0
+    rdmadump -r first.pcapng -w second.pcapng
+    expect_equal "$(accounts second.pcapng)" "$(accounts first.pcapng)"
+}
+
+test_count_and_duration() {
+    rdmadump -B 1024 -w live.pcapng -c 77 --stats - >stats.json
+    expect_json stats.json '.received == 77 and .written == 77'
+    rdmadump -r "$sample" -w replayed.pcapng -c 5 udp
+    expect_equal "$(packets_in live.pcapng) $(packets_in replayed.pcapng)" '77 5'
+    SIMNIC_PACKETS=0 rdmadump -B 1024 -w live.pcapng --duration 0.2 --stats stats.json
+    expect_json stats.json '.seconds >= 0.2'
+}
+
+test_capture_filter() {
+    rdmadump -r "$sample" -s 0 -w out.pcapng udp port 4791 and src 192.0.2.2
+    expect_equal "$(digest out.pcapng)" "$(digest "$sample" 'udp.port == 4791 && ip.src == 192.0.2.2')"
+    expect_contains "$(refusal 1 -w out.pcapng udp prot 4791)" 'bad capture filter'
+}
+
+test_qp_keeps_both_directions_from_the_first_packet() {
+    SIMNIC_PACKETS=2000 record -w all.pcapng
+    local expected qpn
+    expected=$(digest all.pcapng 'infiniband.bth.destqp in {0x103, 0x8003}')
+    for qpn in 0x103 32771; do
+        rdmadump -r all.pcapng -w out.pcapng --qp $qpn
+        expect_equal "$(digest out.pcapng)" "$expected"
+    done
+    SIMNIC_PACKETS=2000 record -w live.pcapng --qp 0x103
+    expect_json stats.json ".written == $(wc -l <<<"$expected") and .written + .filtered == 2000"
+}
+
+test_host() {
+    SIMNIC_DEVICES=2 SIMNIC_PACKETS=1000 record -i mlx5_0,mlx5_1 -w out.pcapng --host 192.0.2.4
+    expect_equal "$(fields out.pcapng frame ip.addr | sort -u | xargs)" '192.0.2.3,192.0.2.4 192.0.2.4,192.0.2.3'
+    expect_json stats.json '.written == 1000 and .filtered == 1000'
+}
+
+test_files_by_size_are_each_complete() {
+    SIMNIC_PACKETS=5050 SIMNIC_OVERSIZE_EVERY=100 record -w part -C 1 -s 0
+    local file
+    for file in part*; do
+        accounts "$file" >file.json
+        expect_json file.json ".packets == $(packets_in "$file") and .statistics_blocks == 1 and .isb_ifdrop == .epb_dropcount"
+        (($(stat -c %s "$file") < 1005000)) || fail "$file is too large"
+    done
+    expect_equal "$(echo part*)" 'part part1 part2 part3 part4 part5'
+    accounts part* >files.json
+    expect_json files.json '.packets == 5000 and .isb_ifdrop == 50'
+}
+
+test_a_ring_of_files_keeps_the_latest() {
+    mkcapture generate --packets 10000 in.pcap >/dev/null
+    rdmadump -r in.pcap -w ring -C 0.1 -W 3 --stats stats.json
+    expect_equal "$(echo ring*)" 'ring0 ring1 ring2'
+    expect_json stats.json '.files > 6'
+    expect_equal "$(capinfos -TrSe ring* | cut -f2 | sort | tail -n 1)" "$(capinfos -TrSe in.pcap | cut -f2)"
+}
+
+test_files_by_time_turn_on_a_silent_link_too() {
+    SIMNIC_PACKETS=10 rdmadump -B 1024 -w '%s.pcapng' -G 1 -W 2
+    expect_equal "$(for file in *.pcapng; do packets_in "$file"; done | xargs)" '10 0'
+}
+
+test_memory_first_ends_when_the_buffer_is_full() {
+    SIMNIC_PACKETS=10000 rdmadump -B 2048 -s 0 --memory-first -w out.pcapng --stats stats.json
+    expect_json stats.json ".dropped == 0 and .written == $(packets_in out.pcapng) and .written > 1800 and .written < 2000"
+}
+
+test_a_large_file_with_padding_reads_in_other_programs() {
+    mkcapture generate --packets 12000 --snap 0 in.pcap >/dev/null
+    rdmadump -r in.pcap -s 0 -w out.pcapng
+    editcap -F nsecpcap out.pcapng by_wireshark.pcap
+    cmp <(tail -c +25 by_wireshark.pcap) <(tail -c +25 in.pcap)
+    expect_contains "$(tcpdump --count -r - <out.pcapng)" "$(packets_in in.pcap) packets"
+}
+
+test_no_file_is_harmed_by_a_job_that_cannot_run() {
+    cp "$sample" in.pcap
+    ln in.pcap link.pcap
+    echo 'not a capture' >notes
+    expect_contains "$(refusal 1 -r in.pcap -w link.pcap)" 'is the file being read'
+    expect_contains "$(refusal 1 -r in.pcap -w out --stats link.pcap)" '--stats names a capture file'
+    expect_contains "$(refusal 1 -r notes -w in.pcap)" 'notes: '
+    expect_contains "$(refusal 1 -r absent -w in.pcap)" 'absent: No such file'
+    expect_contains "$(refusal 1 -i mlx5_9 -w in.pcap)" 'no such RDMA port'
+    expect_contains "$(refusal 1 -w in.pcap --stats absent/stats.json)" 'cannot write absent/stats.json'
+    expect_contains "$(refusal 1 -w in.pcap --trigger counter:absent)" "has a counter 'absent'"
+    expect_contains "$(refusal 1 -w absent/out)" 'cannot create absent/out'
+    cmp in.pcap "$sample"
+}
+
+test_a_file_that_was_cut_short_is_replayed_with_a_warning() {
+    head -c -10 "$sample" >in.pcap
+    rdmadump -qr in.pcap -w out.pcapng 2>log
+    expect_contains "$(<log)" 'rdmadump: in.pcap: '
+    expect_equal "$(packets_in out.pcapng)" $(($(packets_in "$sample") - 1))
+}
+
+test_wrong_usage() {
+    local options message
+    while IFS='|' read -r options message; do
+        read -ra options <<<"$options"
+        expect_contains "$(refusal 2 "${options[@]}")" "$message"
+    done <<'END'
+-i mlx5_0|say where to write
+-w out -c many|-c takes a number
+-w out -s -1|-s takes a number
+-w out --qp 0x1000000|24-bit
+-w out --host example|--host takes an IP address
+-w out --format erf|pcapng or pcap
+-w out -W 3|-W needs -C or -G
+-w - -C 1|need a file name
+-w out -r in -i mlx5_0|exclude each other
+-w out --before 5|need --trigger
+-w out --trigger nack|There are: nak, rnr
+-w out --trigger nak --after 5min|neither a number of packets nor a time
+-w out --trigger nak -s 40|need the transport headers
+-w out --trigger nak --format pcap|needs pcapng
+-w out --frobnicate|--frobnicate
+END
+    [[ ! -e out ]] || fail 'a file was made'
+}
+
+test_help_fits_a_terminal_and_the_manual_names_every_option() {
+    expect_equal "$(rdmadump --help | awk 'length > 80')" ''
+    local option
+    for option in $(rdmadump --help | grep -oP '^  \K-[-\w]+'); do
+        [[ $option == -h ]] || grep -qE -- "[\` ]${option}[\` ,]" "$ROOT/docs/capturing.md" || fail "no $option in the manual"
+    done
+}
+
+test_status_line_on_a_terminal() {
+    SIMNIC_PACKETS=1234 script -qfc 'rdmadump -B 1024 -w out.pcapng' screen </dev/null >/dev/null &
+    wait_until grep -qs 'dropped 0  received 1,234' screen
+    kill $!
+}
+
+run_tests "$@"
