@@ -3,7 +3,7 @@ pkg_check_modules(SIMNIC_LIBRARIES REQUIRED IMPORTED_TARGET libpcap libdeflate)
 add_library(simnic_objects OBJECT
     device.cpp flow.cpp frame_template.cpp generated_traffic.cpp host.cpp objects.cpp replayed_traffic.cpp
     settings.cpp sysfs.cpp verbs_cq.cpp verbs_device.cpp verbs_memory.cpp verbs_qp.cpp)
-target_link_libraries(simnic_objects PUBLIC PkgConfig::SIMNIC_LIBRARIES fmt::fmt-header-only Threads::Threads)
+target_link_libraries(simnic_objects PUBLIC PkgConfig::SIMNIC_LIBRARIES fmt::fmt Threads::Threads)
 # The version script decides what is exported.
 set_target_properties(simnic_objects PROPERTIES CXX_VISIBILITY_PRESET default)
 target_compile_options(simnic_objects PRIVATE -fno-semantic-interposition)

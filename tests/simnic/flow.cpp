@@ -75,7 +75,7 @@ void Flow::drop_until(std::int64_t time) {
     tally_.out_of_buffer += 1 + skipped;
 }
 
-void Flow::deliver(std::int64_t time) {
+[[gnu::always_inline]] inline void Flow::deliver(std::int64_t time) {
     const std::uint64_t index = qp_.filled++;
     const Receive& receive = qp_.receive(index);
     __builtin_prefetch(qp_.segments_of(index + prefetch_distance)->data, 1);

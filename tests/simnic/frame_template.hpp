@@ -58,6 +58,7 @@ private:
 
 /// Writes the low `count` bytes of `value` in network order.
 inline void put(std::uint8_t* to, std::uint32_t value, int count) {
+#pragma GCC unroll 4
     for (int i = 0; i < count; ++i) to[i] = value >> 8 * (count - 1 - i);
 }
 

@@ -27,10 +27,18 @@ struct Connection {
     /// By Kind.
     std::array<FrameTemplate, 5> frames;
     std::uint32_t first_psn;
-    /// Requests sent, less those to be sent again.
-    std::uint64_t sent = 0;
+    /// Requests that have been acknowledged: a multiple of packets_per_ack.
+    std::uint64_t acknowledged = 0;
+    /// Requests sent since, less those to be sent again. With packets_per_ack of them, the ACK is next.
+    std::uint32_t position = 0;
     std::uint64_t most_sent = 0;
-    bool owes_ack = false;
+
+    [[nodiscard]] std::uint64_t sent() const { return acknowledged + position; }
+    void pass_over(std::uint64_t turns) {
+        turns += position;
+        acknowledged += turns / (packets_per_ack + 1) * packets_per_ack;
+        position = turns % (packets_per_ack + 1);
+    }
 };
 
 class GeneratedTraffic final : public Traffic {
@@ -40,6 +48,7 @@ public:
           payload_((settings.frame - roce_overhead) & ~3U),
           fills_mtu_(payload_ >= 256 && std::has_single_bit(payload_)),
           interval_((settings.frame + wire_overhead) * 8 / settings.gbps),
+          rate_(1 / interval_),
           next_nak_(settings.nak_every),
           next_oversize_(settings.oversize_every),
           request_psn_change_(payload_) {
@@ -73,24 +82,26 @@ public:
             length_ = oversize_length;
             return;
         }
-        Connection& connection = connections_[turn_];
-        if (++turn_ == settings_.connections) turn_ = 0;
+        Connection& connection = take_turn();
         kind_ = step(connection);
         frame_ = &connection.frames[kind_];
         length_ = frame_->length;
     }
 
-    // After a cycle, each connection stands where it stood, one ACK later.
     std::uint64_t skip(std::int64_t time, std::uint64_t most) override {
-        const std::uint64_t cycle = std::uint64_t{packets_per_ack + 1} * settings_.connections;
-        if (static_cast<double>(time - due_) < interval_ * static_cast<double>(cycle + 1)) return 0;
-        const auto due = static_cast<std::uint64_t>(static_cast<double>(time) / interval_);
-        const std::uint64_t end = std::min({due, settings_.packets, next_nak_ - 1, next_oversize_ - 1});
-        const std::uint64_t cycles = end > count_ ? std::min(end - count_, most) / cycle : 0;
-        if (cycles == 0) return 0;
-        for (Connection& connection : connections_) connection.sent += cycles * packets_per_ack;
-        count_ += cycles * cycle;
-        return cycles * cycle;
+        const auto due = static_cast<std::int64_t>(static_cast<double>(time) * rate_);
+        const std::uint64_t end =
+            std::min({static_cast<std::uint64_t>(due), settings_.packets, next_nak_ - 1, next_oversize_ - 1});
+        if (end <= count_) return 0;
+        const std::uint64_t frames = std::min(end - count_, most);
+        std::uint64_t rest = frames;
+        if (rest >= settings_.connections) {
+            for (Connection& connection : connections_) connection.pass_over(frames / settings_.connections);
+            rest %= settings_.connections;
+        }
+        for (; rest != 0; --rest) take_turn().pass_over(1);
+        count_ += frames;
+        return frames;
     }
 
 private:
@@ -112,30 +123,36 @@ private:
                 (index + 1) * 0x9e'3779 & psn_mask};
     }
 
-    /// Chooses the connection's next frame, and sets `psn_` and `msn_` for it.
-    Kind step(Connection& connection) {
-        const std::uint32_t position = connection.sent % packets_per_ack;
-        if (connection.owes_ack) {
-            connection.owes_ack = false;
-            number(connection, connection.sent - 1);
-            return ack;
-        }
-        if (count_ >= next_nak_ && position >= go_back && connection.sent > connection.most_sent) {
-            next_nak_ += settings_.nak_every;
-            is_injected_nak_ = true;
-            connection.most_sent = connection.sent;
-            connection.sent -= go_back;
-            number(connection, connection.sent);
-            return nak;
-        }
-        number(connection, connection.sent++);
-        connection.owes_ack = position == packets_per_ack - 1;
-        return connection.owes_ack ? last : position == 0 ? first : middle;
+    Connection& take_turn() {
+        Connection& connection = connections_[turn_];
+        if (++turn_ == settings_.connections) turn_ = 0;
+        return connection;
     }
 
-    void number(const Connection& connection, std::uint64_t request) {
+    /// Chooses the connection's next frame, and sets `psn_` and, for a response, `msn_`.
+    Kind step(Connection& connection) {
+        const std::uint32_t position = connection.position;
+        if (position == packets_per_ack) {
+            connection.pass_over(1);
+            number_response(connection, connection.sent() - 1);
+            return ack;
+        }
+        if (count_ >= next_nak_ && position >= go_back && connection.sent() > connection.most_sent) {
+            next_nak_ += settings_.nak_every;
+            is_injected_nak_ = true;
+            connection.most_sent = connection.sent();
+            connection.position -= go_back;
+            number_response(connection, connection.sent());
+            return nak;
+        }
+        psn_ = (connection.first_psn + connection.sent()) & psn_mask;
+        ++connection.position;
+        return position == packets_per_ack - 1 ? last : position == 0 ? first : middle;
+    }
+
+    void number_response(const Connection& connection, std::uint64_t request) {
         psn_ = (connection.first_psn + request) & psn_mask;
-        msn_ = (fills_mtu_ ? connection.sent / packets_per_ack : connection.sent) & psn_mask;
+        msn_ = (fills_mtu_ ? connection.acknowledged / packets_per_ack : connection.sent()) & psn_mask;
     }
 
     [[nodiscard]] bool hides_payload(std::span<const Segment> segments) const {
@@ -173,6 +190,7 @@ private:
     /// Only a payload that is a path MTU can be part of a longer message.
     bool fills_mtu_;
     double interval_;
+    double rate_;
     std::vector<Connection> connections_;
     std::uint64_t count_ = 0;
     std::uint64_t next_nak_;

@@ -21,17 +21,9 @@ void Context::forget_events_of(const void* queue) {
         eventfd_read(context.async_fd, &one);
 }
 
-bool Cq::push(const Completion& completion) {
-    const std::uint64_t index = produced.load(std::memory_order_relaxed);
-    if (index - released.load(std::memory_order_acquire) == entries.size()) fail();
-    if (broken) return false;
-    entry(index) = completion;
-    produced.store(index + 1, std::memory_order_release);
-    if (armed) {
-        armed = false;
-        static_cast<Channel*>(channel)->events.push_back(this);
-    }
-    return true;
+void Cq::notify() {
+    armed = false;
+    static_cast<Channel*>(channel)->events.push_back(this);
 }
 
 void Cq::fail() {

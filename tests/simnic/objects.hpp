@@ -55,6 +55,9 @@ struct Completion {
 struct Cq : ibv_cq_ex {
     Device* owner;
     std::vector<Completion> entries;
+    /// The completion in entries[0]. It moves on whenever the queue is empty, so that few entries are ever
+    /// used.
+    std::uint64_t first_entry;
     std::atomic<std::uint64_t> produced;
     std::uint64_t consumed;
     /// `consumed` as the adapter knows it: told only when a poll ends.
@@ -69,9 +72,18 @@ struct Cq : ibv_cq_ex {
     std::atomic<unsigned> unacknowledged;
 
     static Cq& of(ibv_cq* cq) { return *static_cast<Cq*>(reinterpret_cast<ibv_cq_ex*>(cq)); }
-    Completion& entry(std::uint64_t index) { return entries[index & (entries.size() - 1)]; }
+    Completion& entry(std::uint64_t index) { return entries[(index - first_entry) & (entries.size() - 1)]; }
     /// False if the queue overruns.
-    bool push(const Completion& completion);
+    bool push(const Completion& completion) {
+        const std::uint64_t index = produced.load(std::memory_order_relaxed);
+        if (index - released.load(std::memory_order_acquire) == entries.size()) fail();
+        if (broken) return false;
+        entry(index) = completion;
+        produced.store(index + 1, std::memory_order_release);
+        if (armed) notify();
+        return true;
+    }
+    void notify();
     void fail();
 };
 

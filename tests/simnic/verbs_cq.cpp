@@ -19,6 +19,7 @@ bool is_empty(const Cq& cq) { return cq.consumed == cq.produced.load(std::memory
 
 bool refill(Cq& cq) {
     const std::lock_guard lock(cq.owner->mutex);
+    if (is_empty(cq)) cq.first_entry = cq.consumed;
     cq.owner->refill(cq);
     return !is_empty(cq);
 }
