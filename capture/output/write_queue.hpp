@@ -37,6 +37,9 @@ public:
     std::uint8_t* reserve(std::size_t bytes) {
         if (bytes > static_cast<std::size_t>(limit_ - cursor_)) [[unlikely]]
             next_chunk(bytes);
+        // The disk has read this memory since we last wrote it, so it is in no cache.
+        __builtin_prefetch(cursor_ + 2048, 1);
+        __builtin_prefetch(cursor_ + 2048 + 64, 1);
         return cursor_;
     }
     void commit(std::uint8_t* end) { cursor_ = end; }

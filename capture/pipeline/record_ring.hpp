@@ -77,7 +77,9 @@ public:
         if (header.captured == wrap_mark) [[unlikely]]
             tail_.advance(size_ - tail_.offset, size_);
         const std::uint8_t* at = memory_.data() + tail_.offset;
-        __builtin_prefetch(at + prefetch_distance);
+        // Into the second-level cache, which can have many more lines on their way than the first.
+        __builtin_prefetch(at + 4 * prefetch_distance, 0, 2);
+        __builtin_prefetch(at + 4 * prefetch_distance + 64, 0, 2);
         std::memcpy(&header, at, sizeof header);
         const std::size_t captured = header.captured & ~extended_bit;
         record = {{at + sizeof header, captured}, {}, header.time, 0, header.wire_length, 0};

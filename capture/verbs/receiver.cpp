@@ -37,6 +37,7 @@ std::span<const Record> Receiver::next() {
         }
     } while (record_count_ == 0 && taken_count_ != 0);
     if (record_count_ != 0) idle_rounds_ = 0;
+    recent_packets_ += record_count_;
     if (as_erf_) add_erf_headers();
     return std::span(records_).first(record_count_);
 }
@@ -126,19 +127,32 @@ void Receiver::add_erf_headers() {
     }
 }
 
+/// Spins while the ring would last only a few scheduling slices. At lower rates it naps and leaves the core
+/// to others, unless the packets' times come from the moment of polling.
+void Receiver::pause() {
+    using namespace std::chrono_literals;
+    constexpr double safe_seconds = 0.016;
+    const auto now = std::chrono::steady_clock::now();
+    if (const std::chrono::duration<double> elapsed = now - recent_since_; elapsed >= 1ms) {
+        const double rate = static_cast<double>(recent_packets_) / elapsed.count();
+        ring_is_short_ = rate * safe_seconds > queue_.features().ring_depth;
+        recent_since_ = now;
+        recent_packets_ = 0;
+    }
+    if (!ring_is_short_ && queue_.extended_cq() != nullptr) return std::this_thread::sleep_for(100us);
+    while (std::chrono::steady_clock::now() < now + 3us) continue;
+}
+
 void Receiver::wait(std::chrono::milliseconds limit) {
     if (failure() != nullptr) {
         std::this_thread::sleep_for(limit);
         return;
     }
     // In a burst the next packet is nearer than an interrupt would be.
-    constexpr unsigned spin_rounds = 8;
-    constexpr auto spin_time = std::chrono::microseconds(3);
-    if (idle_rounds_ < spin_rounds) {
+    constexpr unsigned rounds_before_interrupt = 8;
+    if (idle_rounds_ < rounds_before_interrupt) {
         ++idle_rounds_;
-        const auto until = std::chrono::steady_clock::now() + spin_time;
-        while (std::chrono::steady_clock::now() < until) continue;
-        return;
+        return pause();
     }
     // Only a completion that comes after the request raises an event, so the caller polls once more first.
     if (!armed_) {

@@ -30,6 +30,7 @@ private:
     void add_packet(std::uint64_t id, std::uint32_t length, std::int64_t time);
     void add_error(std::uint64_t id, ibv_wc_status status);
     void add_erf_headers();
+    void pause();
     void fail(const char* cause) { failure_.store(cause, std::memory_order_relaxed); }
 
     ReceiveQueue& queue_;
@@ -37,6 +38,10 @@ private:
     bool armed_ = false;
     /// Empty polls since the last packet.
     unsigned idle_rounds_ = 0;
+    std::chrono::steady_clock::time_point recent_since_;
+    std::uint64_t recent_packets_ = 0;
+    /// At the recent rate of packets.
+    bool ring_is_short_ = false;
     std::array<Record, ReceiveQueue::max_chain> records_;
     std::size_t record_count_ = 0;
     /// The buffers of the last poll, failed ones included.
