@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <future>
 
@@ -95,8 +97,10 @@ void print_extcap_interfaces() {
         const char* remark = port.method == Method::none     ? ", cannot capture"
                              : port.method == Method::netdev ? ", no sniffer: uses the netdev"
                                                              : "";
+        // Wireshark names its temporary file after whatever follows the last slash.
+        const std::string summary = boost::algorithm::replace_all_copy(port.summary(), "Gb/s", "Gbps");
         fmt::print("interface {{value={}}}{{display=RDMA {} ({}{})}}\n", field(port.extcap_name()),
-                   field(port.name()), field(port.summary()), remark);
+                   field(port.name()), field(summary), remark);
     }
     fmt::print("interface {{value={}}}{{display=RDMA replay of a capture file}}\n{}", replay_interface,
                toolbar_declaration());
@@ -120,9 +124,10 @@ void print_extcap_config(const Options& options) {
                fmt::format(R"({{type=string}}{{validation=^\d*$}}{{placeholder={}}})",
                            replay ? "all" : "headers only"),
                "0 keeps whole packets, as decoding NFS, NVMe or SMB needs");
-    dialog.add("--qp", "Only these QPs", "{type=string}{placeholder=0x244, 581}",
+    dialog.add("--qp", "Only these QPs", "{type=string}{placeholder=all, or for example 0x244, 581}",
                "Both directions of the connections with one of these QP numbers at either end");
-    dialog.add("--host", "Only these hosts", "{type=string}{placeholder=192.0.2.1, fe80::1, lid:7}",
+    dialog.add("--host", "Only these hosts",
+               "{type=string}{placeholder=all, or for example 192.0.2.1, lid:7}",
                "RDMA packets from or to one of these IP addresses, GIDs or LIDs");
     dialog.add("--port", "Other RoCEv2 UDP ports", "{type=string}",
                "Besides 4791; separate several with commas");

@@ -27,7 +27,7 @@ toolbar_shows() { grep -qaP "$1" toolbar; }
 test_tshark_lists_the_interfaces() {
     local listed
     listed=$(tshark -D)
-    expect_contains "$listed" "$interface (RDMA mlx5_0:1 (simnic0, 100 Gb/s, up))"
+    expect_contains "$listed" "$interface (RDMA mlx5_0:1 (simnic0, 100 Gbps, up))"
     expect_contains "$listed" 'rdma-replay ('
     expect_contains "$(tshark -i $interface -L)" EN10MB
     expect_contains "$(SIMNIC_PROFILE=mlx4-ib rdmadump --extcap-dlts --extcap-interface rdma-mlx4_0-1)" '{number=197}'
