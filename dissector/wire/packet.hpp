@@ -13,7 +13,7 @@
 namespace rdmascope::wire {
 
 enum class Content : std::uint8_t {
-    /// Not RDMA. No other member of the packet is set.
+    /// Not RDMA. TCP sets the addresses, `ip_id`, and `bth_offset` to its own header; nothing else is set.
     other,
     /// Has a whole BTH.
     transport,

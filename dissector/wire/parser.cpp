@@ -154,6 +154,7 @@ private:
     [[gnu::noinline]] Content ip_tunnel(std::uint8_t protocol) {
         switch (protocol) {
             case 4: return tunnel(0, ether_type::ipv4);
+            case 6: packet_.bth_offset = at_ - start_; return Content::other;
             case 41: return tunnel(0, ether_type::ipv6);
             case 47: return gre();
             case 17:

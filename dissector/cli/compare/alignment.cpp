@@ -8,6 +8,7 @@ namespace {
 
 /// Far beyond any crystal. A steeper slope is a queue that fills or drains.
 constexpr double max_drift = 1e-3;
+constexpr std::size_t fewest_for_drift = 8;
 
 /// One packet's time at A, and its time at B minus that.
 struct Crossing {
@@ -30,6 +31,8 @@ double quantile(std::vector<double> values, double share) {
     std::nth_element(values.begin(), nth, values.end());
     return *nth;
 }
+
+double scatter(const std::vector<double>& values) { return quantile(values, 0.75) - quantile(values, 0.25); }
 
 Crossing crossing(const Anchor& anchor, const Clocks& clocks) {
     const Time at_a = clocks.time(0, anchor[0].time);
@@ -55,9 +58,13 @@ void sift(Evidence& evidence) {
             evidence.anchors, [&](const Anchor* anchor) { return (*anchor)[point].doubled; });
         direction.mirrored[point] = doubled >= 4 && doubled * 10 >= evidence.anchors.size() * 8;
     }
+    std::optional<std::uint16_t> previous_id;
     for (const Anchor* anchor : evidence.anchors) {
         const auto& [a, b] = *anchor;
-        evidence.path.ids_vary |= a.resent || a.ip_id != (*evidence.anchors.front())[0].ip_id;
+        if (!a.is_tcp) {
+            evidence.path.ids_vary |= a.resent || a.ip_id != previous_id.value_or(a.ip_id);
+            previous_id = a.ip_id;
+        }
         const bool same_headers =
             a.ip_id == b.ip_id && (a.extension == b.extension || a.extension == 0 || b.extension == 0);
         if (same_headers && passes(*anchor, 0, direction) == passes(*anchor, 1, direction))
@@ -78,24 +85,31 @@ EvidenceMap by_direction(std::span<const Anchor> anchors) {
     return all;
 }
 
-/// The median slope between anchors half the capture apart; 0 unless it explains most of the lags' scatter.
+/// From the first third of the time to the last, however few packets either has: traffic comes in bursts.
+/// 0 unless the rise stands out from the scatter within them.
 double slope(const Evidence& evidence, const Clocks& clocks) {
-    const std::size_t half = evidence.certain.size() / 2;
-    std::vector<double> slopes;
-    for (std::size_t i = 0; i < half; ++i) {
-        const Crossing early = crossing(*evidence.certain[i], clocks);
-        const Crossing late = crossing(*evidence.certain[i + half], clocks);
-        if (late.time > early.time) slopes.push_back((late.lag - early.lag) / (late.time - early.time));
+    const Time first = crossing(*evidence.certain.front(), clocks).time;
+    const Time third = (crossing(*evidence.certain.back(), clocks).time - first) / 3;
+    std::array<std::vector<double>, 2> times;
+    std::array<std::vector<double>, 2> ends;
+    for (const Anchor* anchor : evidence.certain) {
+        const auto [time, lag] = crossing(*anchor, clocks);
+        const std::size_t end = time > first + 2 * third ? 1 : 0;
+        if (end == 0 && time >= first + third) continue;
+        times[end].push_back(time);
+        ends[end].push_back(lag);
     }
-    const double median = quantile(slopes, 0.5);
-    const bool is_steady = quantile(slopes, 0.75) - quantile(slopes, 0.25) < std::abs(median);
-    return slopes.size() >= 4 && is_steady && std::abs(median) < max_drift ? median : 0;
+    if (times[0].empty() || times[1].empty() || evidence.certain.size() < fewest_for_drift) return 0;
+    const double rise = quantile(ends[1], 0.5) - quantile(ends[0], 0.5);
+    const double run = quantile(times[1], 0.5) - quantile(times[0], 0.5);
+    const double noise = scatter(ends[0]) + scatter(ends[1]) + evidence.path.jitter;
+    return std::abs(rise) > noise && std::abs(rise) < max_drift * run ? rise / run : 0;
 }
 
 /// Drift tilts both directions alike; a queue tilts one.
 double estimate_drift(const Evidence& busiest, const Clocks& clocks) {
     const double one_way = slope(busiest, clocks);
-    if (busiest.reverse == nullptr || busiest.reverse->certain.size() < 8) return one_way;
+    if (busiest.reverse == nullptr || busiest.reverse->certain.size() < fewest_for_drift) return one_way;
     const double other_way = slope(*busiest.reverse, clocks);
     return one_way * other_way > 0 ? (one_way + other_way) / 2 : 0;
 }
@@ -195,7 +209,7 @@ Path measure(const Evidence& evidence, const Alignment& alignment) {
     Path path = evidence.path;
     std::vector<double> all = lags(evidence, alignment.clocks);
     path.lag = quantile(all, 0.5);
-    path.jitter += quantile(all, 0.75) - quantile(all, 0.25);
+    path.jitter += scatter(all);
     path.spread += quantile(all, 0.99) - quantile(all, 0.01);
     if (!alignment.offset_includes_delay && path.direction.basis != Basis::assumed) {
         for (double& lag : all) lag = std::clamp(path.direction.upstream == 0 ? lag : -lag, 0.0, 1e18);

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "dissector/cli/compare/identity.hpp"
@@ -24,9 +25,9 @@ std::uint8_t hop_limit(const wire::Packet& packet) {
 /// Keeps the packets with the lowest hashes, so that two captures keep the same ones.
 class Sampler {
 public:
-    void add(const analysis::Frame& frame) {
+    void add(std::uint64_t hash, const analysis::Frame& frame) {
         const wire::Packet& packet = frame.packet;
-        const std::uint64_t hash = position_hash(packet);
+        const bool is_tcp = packet.content != wire::Content::transport;
         if (hash > ceiling_) return;
         Sample& sample = samples_[hash];
         if (sample.count == 0) {
@@ -34,9 +35,10 @@ public:
                       .to = packet.destination,
                       .time = frame.time,
                       .frame = frame.number,
-                      .extension = extension_hash(packet),
+                      .extension = is_tcp ? 0 : extension_hash(packet),
                       .ip_id = packet.ip_id,
-                      .hop_limit = hop_limit(packet)};
+                      .hop_limit = is_tcp ? std::uint8_t{0} : hop_limit(packet),
+                      .is_tcp = is_tcp};
         } else if (packet.ip_id != sample.ip_id) {
             sample.resent = true;
         } else if (frame.number - sample.frame <= mirror_distance) {
@@ -56,32 +58,107 @@ private:
     std::uint64_t ceiling_ = ~std::uint64_t{0};
 };
 
-CaptureSummary read_samples(const InputFile& file, const wire::Parser& parser, Sampler& sampler) {
+struct Samples {
+    Sampler rdma;
+    /// Most programs exchange their QP numbers over TCP.
+    Sampler tcp;
+};
+
+void sample_tcp(const FrameReader& reader, const wire::Parser& parser, Sampler& sampler) {
+    constexpr std::size_t through_flags = 14;
+    analysis::Frame frame{.number = reader.batch().first_frame - 1};
+    for (const capture::Record& record : reader.batch().records) {
+        ++frame.number;
+        frame.time = record.time;
+        wire::Packet& packet = frame.packet;
+        packet.bth_offset = 0;
+        const auto link_type =
+            static_cast<wire::LinkType>(reader.file().interfaces()[record.interface_id].link_type);
+        if (parser.parse(link_type, record.data, packet) != wire::Content::other || packet.bth_offset == 0 ||
+            record.data.size() < packet.bth_offset + through_flags) {
+            continue;
+        }
+        const std::uint8_t* const tcp = &record.data[packet.bth_offset];
+        sampler.add(mix(mix(direction_hash(packet), wire::be64(tcp)), wire::be64(tcp + through_flags - 8)),
+                    frame);
+    }
+}
+
+CaptureSummary read_samples(const InputFile& file, const wire::Parser& parser, Samples& samples) {
     FrameReader reader({&file, 1}, parser, "Aligning");
     while (reader.next()) {
         for (const analysis::Frame& frame : reader.frames()) {
-            if (frame.packet.content == wire::Content::transport) sampler.add(frame);
+            if (frame.packet.content == wire::Content::transport)
+                samples.rdma.add(position_hash(frame.packet), frame);
         }
+        if (reader.frames().size() != reader.batch().records.size()) sample_tcp(reader, parser, samples.tcp);
     }
-    if (sampler.samples().empty()) {
-        reader.summary().refuse_if_unreadable();
-        throw std::runtime_error(file.name + " has no RDMA traffic (RDMA bypasses ordinary capture)");
-    }
+    if (samples.rdma.samples().empty()) reader.summary().refuse_if_unreadable();
     return reader.summary();
+}
+
+std::vector<Anchor> in_both(const Sampler& a, const Sampler& b) {
+    std::vector<Anchor> anchors;
+    for (const auto& [hash, at_a] : a.samples()) {
+        const auto at_b = b.samples().find(hash);
+        if (at_b != b.samples().end()) anchors.push_back({at_a, at_b->second});
+    }
+    return anchors;
+}
+
+/// Senders and receivers.
+class HostPairs {
+public:
+    HostPairs() = default;
+    explicit HostPairs(std::span<const Anchor> anchors) {
+        for (const Anchor& anchor : anchors) add(anchor[0]);
+    }
+    void add(const Sample& sample) { pairs_.emplace(sample.from, sample.to); }
+    /// How many of the two directions between the sample's hosts there are.
+    std::size_t ways(const Sample& sample) const {
+        return pairs_.count({sample.from, sample.to}) + pairs_.count({sample.to, sample.from});
+    }
+
+private:
+    std::set<std::pair<wire::Address, wire::Address>> pairs_;
+};
+
+/// It takes traffic both ways to tell the offset from the delay. Where RDMA crosses one way or not at all, as
+/// with UC or a dead path, TCP between the same hosts stands in.
+void add_tcp_anchors(const std::array<Samples, 2>& samples, std::vector<Anchor>& anchors) {
+    const std::vector<Anchor> segments = in_both(samples[0].tcp, samples[1].tcp);
+    if (segments.empty()) return;
+    const HostPairs rdma_crosses(anchors);
+    const HostPairs tcp_crosses(segments);
+    HostPairs rdma_is_sent;
+    for (const Samples& at_point : samples) {
+        for (const auto& [hash, sample] : at_point.rdma.samples()) rdma_is_sent.add(sample);
+    }
+    std::ranges::copy_if(segments, std::back_inserter(anchors), [&](const Anchor& segment) {
+        return rdma_is_sent.ways(segment[0]) != 0 && rdma_crosses.ways(segment[0]) < 2 &&
+               tcp_crosses.ways(segment[0]) == 2;
+    });
 }
 
 }  // namespace
 
-Survey survey(std::span<const InputFile, 2> files, const wire::Parser& parser) {
+Survey survey(std::span<const InputFile, 2> files, wire::Parser parser) {
+    parser.check_icrc(false);
     Survey result;
-    std::array<Sampler, 2> samplers;
-    for (const Point point : {0, 1})
-        result.captures[point] = read_samples(files[point], parser, samplers[point]);
-    for (const auto& [hash, at_a] : samplers[0].samples()) {
-        const auto at_b = samplers[1].samples().find(hash);
-        if (at_b != samplers[1].samples().end()) result.anchors.push_back({at_a, at_b->second});
+    std::array<Samples, 2> samples;
+    for (const Point point : {0, 1}) {
+        result.captures[point] = read_samples(files[point], parser, samples[point]);
+        result.has_rdma[point] = !samples[point].rdma.samples().empty();
     }
+    result.anchors = in_both(samples[0].rdma, samples[1].rdma);
+    add_tcp_anchors(samples, result.anchors);
     if (result.anchors.empty()) {
+        for (const Point point : {0, 1}) {
+            if (!result.has_rdma[point])
+                throw std::runtime_error(
+                    files[point].name +
+                    " has no RDMA traffic: either none got there, or it bypassed that capture");
+        }
         throw std::runtime_error(files[0].name + " and " + files[1].name +
                                  " have no RDMA packet in common: they show different traffic or times, or "
                                  "nothing got from one point to the other");

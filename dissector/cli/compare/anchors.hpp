@@ -27,6 +27,7 @@ struct Sample {
     bool doubled = false;
     /// It came again with another IP ID.
     bool resent = false;
+    bool is_tcp = false;
 };
 
 /// The same packets at A and at B.
@@ -34,11 +35,12 @@ using Anchor = std::array<Sample, 2>;
 
 struct Survey {
     std::array<CaptureSummary, 2> captures;
+    std::array<bool, 2> has_rdma{};
     /// In the order of A's frames; never empty.
     std::vector<Anchor> anchors;
 };
 
 /// Throws if the captures have no packet in common.
-Survey survey(std::span<const InputFile, 2> files, const wire::Parser& parser);
+Survey survey(std::span<const InputFile, 2> files, wire::Parser parser);
 
 }  // namespace rdmascope::cli

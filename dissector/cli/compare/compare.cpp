@@ -16,8 +16,13 @@ namespace {
 constexpr std::size_t max_paths = 250'000;
 constexpr std::size_t max_omissions = 100'000;
 
+/// The part of a management datagram that names the message: its transaction and attribute IDs.
+constexpr std::size_t mad_name_at = 8, mad_name_end = 18;
+
 Role role_of(const wire::Packet& packet, const analysis::Result& result) {
     using analysis::Flag;
+    if (packet.is_management())
+        return packet.payload().size() >= mad_name_end ? Role::management : Role::none;
     const bool is_reliable =
         packet.info.transport == wire::Transport::rc || packet.info.transport == wire::Transport::xrc;
     if (!is_reliable || result.requester == 0 || result.relative_psn < 0 ||
@@ -30,6 +35,14 @@ Role role_of(const wire::Packet& packet, const analysis::Result& result) {
     if (!packet.has_extension) return Role::none;
     if (packet.aeth.type() == wire::AckType::ack) return Role::ack;
     return packet.aeth.is_sequence_nak() ? Role::sequence_nak : Role::other_nak;
+}
+
+/// A management message keeps its name when it is sent again, but not its PSN.
+std::int64_t position_of(const wire::Packet& packet, const analysis::Result& result, Role role) {
+    if (role != Role::management) return result.relative_psn;
+    const std::uint8_t* const name = &packet.payload()[mad_name_at];
+    return static_cast<std::int64_t>(
+        mix(mix(direction_hash(packet), wire::be64(name)), wire::be16(name + 8)));
 }
 
 /// One capture, a packet at a time, with its own analysis.
@@ -103,20 +116,26 @@ private:
     void take(Point point, Cursor& cursor) {
         const wire::Packet& packet = cursor.frame().packet;
         const Time time = alignment_.clocks.time(point, cursor.frame().time);
+        const Role role = role_of(packet, cursor.result());
+        const std::uint32_t number = path_number(packet);
+        const Path& path = alignment_.paths[number];
+        const Time margin = 2 * std::abs(path.lag) + 8 * path.jitter;
+        const Coverage& covered = coverage_[other(point)];
         matcher_.push({.identity = mix(mix(position_hash(packet), packet.ip_id),
                                        has_extensions_ ? extension_hash(packet) : 0),
                        .frame = cursor.frame().number,
                        .time = time,
-                       .relative_psn = cursor.result().relative_psn,
-                       .requester = cursor.result().requester,
-                       .path = path_number(packet),
+                       .relative_psn = position_of(packet, cursor.result(), role),
+                       .requester = role == Role::management ? 0 : cursor.result().requester,
+                       .path = number,
                        .qpn = packet.destination_qp,
                        .psn = packet.psn,
                        .point = point,
-                       .role = role_of(packet, cursor.result()),
+                       .role = role,
                        .opcode = packet.opcode,
                        .traffic_class = packet.traffic_class,
-                       .icrc = packet.icrc});
+                       .icrc = packet.icrc,
+                       .is_outside = time + margin < covered.from || time - margin > covered.to});
         cursor.advance();
         if (!cursor.ended() && cursor.frame().after_omission) {
             auto& omissions = coverage_[point].omissions;
@@ -136,6 +155,7 @@ private:
             // The sample has none of its packets. Until one is matched, the first path's scatter stands in.
             Path path{.direction = {.from = packet.source, .to = packet.destination}};
             path.spread = alignment_.paths.front().spread + std::abs(alignment_.paths.front().lag);
+            path.jitter = path.spread;
             alignment_.orient_by_hosts(path.direction);
             alignment_.paths.push_back(path);
         }
@@ -153,7 +173,8 @@ private:
 
 Alignment first_pass(std::span<const InputFile, 2> files, const Options& options, Comparison& comparison) {
     const Survey found = survey(files, options.parser);
-    for (const Point point : {0, 1}) comparison.points[point].capture = found.captures[point];
+    for (const Point point : {0, 1})
+        comparison.points[point] = {found.captures[point], found.has_rdma[point]};
     Alignment alignment = align(found.anchors);
     const Clocks& clocks = alignment.clocks;
     comparison.clock_offset =

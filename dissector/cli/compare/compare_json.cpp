@@ -38,6 +38,7 @@ Json packet_json(const ListedPacket& packet, Fate fate, const Direction& directi
     json["upstream"] = point_name(direction.upstream);
     json["opcode"] = packet.opcode;
     if (packet.downstream_frame != 0) json["downstream_frame"] = packet.downstream_frame;
+    if (fate == Fate::lost) json["confidence"] = packet.is_proven ? "proven" : "likely";
     if (fate == Fate::remarked) {
         json["dscp"] = {packet.traffic_class >> 2, packet.downstream_traffic_class >> 2};
         json["ecn"] = {packet.traffic_class & 3, packet.downstream_traffic_class & 3};

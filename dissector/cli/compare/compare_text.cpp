@@ -70,6 +70,7 @@ std::vector<Fact> point_facts(const Comparison& comparison, Point point) {
     const char opposite = letter(other(point));
     std::vector<Fact> facts{{"File", printable(at.capture.files.front().name), true},
                             {"Nearer", nearer_hosts(comparison, point)}};
+    if (!at.has_rdma) facts.push_back({"No RDMA", "either none got here, or it bypassed this capture"});
     if (at.missed != 0)
         facts.push_back({"Missed", format_count(at.missed, "packet") + " that passed this point"});
     if (const std::uint64_t drops = at.capture.reported_drops.value_or(0); drops != 0) {
@@ -165,6 +166,7 @@ void write_list(const Comparison& comparison, Fate fate, std::size_t top, Output
             return Cell{frame == 0 ? "-" : std::to_string(frame)};
         };
         std::string what = wire::opcode_name(packet.opcode);
+        if (fate == Fate::lost && packet.is_proven) what += ", had to be resent";
         if (fate == Fate::remarked)
             what += describe_remarking(packet.traffic_class, packet.downstream_traffic_class);
         table.rows.push_back({frame_at(0),

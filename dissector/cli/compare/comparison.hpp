@@ -68,6 +68,8 @@ struct ListedPacket {
     /// DSCP and ECN at the same two points.
     std::uint8_t traffic_class = 0;
     std::uint8_t downstream_traffic_class = 0;
+    /// Of a loss: the receiver asked for this very packet, or the sender went back to it.
+    bool is_proven = false;
 };
 
 /// Counts every packet, and lists the first of them.
@@ -78,12 +80,18 @@ struct PacketList {
 
 struct CapturePoint {
     CaptureSummary capture;
+    bool has_rdma = true;
     /// Packets that passed this point and are not in its capture.
     std::uint64_t missed = 0;
     /// In this capture, at a time that the other does not cover.
     std::uint64_t outside = 0;
     /// In this capture, on flows of which the other has nothing.
     std::uint64_t elsewhere = 0;
+
+    /// Whether the absence of a packet from this capture proves nothing.
+    bool misses_packets() const {
+        return !has_rdma || missed != 0 || capture.reported_drops.value_or(0) != 0;
+    }
 };
 
 struct Comparison {

@@ -39,11 +39,11 @@ bool is_omitted(const Coverage& coverage, Time from, Time to) {
 
 void Judge::add(const Outcome& outcome) {
     last_matched_.resize(paths_.size());
-    const bool was_needed = outcome.sighting.role != Role::none && follow_sequence(outcome.sighting);
+    const Need need = follow_sequence(outcome.sighting);
     if (outcome.partner_frame != 0) {
         add_matched(outcome);
     } else {
-        add_unmatched(outcome, was_needed);
+        add_unmatched(outcome, need);
     }
 }
 
@@ -68,39 +68,48 @@ Judge::Suspect* Judge::find_suspect(const Sighting& sighting, Role role) {
     return found == open_suspects_.end() ? nullptr : found->second;
 }
 
-/// Returns whether the receiver needs this very packet.
-bool Judge::follow_sequence(const Sighting& sighting) {
+Judge::Need Judge::follow_sequence(const Sighting& sighting) {
+    if (sighting.role == Role::none) return Need::no;
+    if (sighting.role == Role::management) return follow_resend(sighting, Need::no, true);
     if (requesters_.size() > 2 * max_flows) requesters_.clear();
     Requester& requester = requesters_[requester_key(sighting)];
     const bool is_request = sighting.role == Role::request;
     if (!is_request) follow_response(sighting, requester);
-    if (!is_request && sighting.role != Role::data_response) return false;
+    if (!is_request && sighting.role != Role::data_response) return Need::no;
 
     const std::int64_t psn = sighting.relative_psn;
     Sequence& sequence = is_request ? requester.requests : requester.responses;
     const bool starts_round = psn <= std::exchange(sequence.previous, psn);
     if (psn > sequence.highest) {
         sequence.highest = psn;
-        return true;
+        return Need::yes;
     }
     flow_of(sighting).has_resent = true;
     if (is_request) requester.last_resend = sighting.frame;
-    if (is_request && starts_round) sequence.round_is_needed = std::exchange(requester.refused, -1) >= 0;
-    bool is_needed = sequence.round_is_needed && psn > requester.acknowledged;
-    if (Suspect* earlier = find_suspect(sighting, sighting.role)) {
-        earlier->was_resent = true;
-        earlier->was_asked_for |= starts_round;
-        is_needed |= earlier->was_needed && (!is_request || psn > requester.acknowledged);
-        open_suspects_.erase({requester_key(sighting), psn, sighting.role});
-    }
-    return is_needed;
+    if (is_request && starts_round) sequence.round_cause = std::exchange(requester.nak, Role::none);
+    // A receiver that places packets out of order may have kept those behind the one that it refused.
+    const Need by_round = sequence.round_cause == Role::none                           ? Need::no
+                          : sequence.round_cause == Role::sequence_nak || starts_round ? Need::yes
+                                                                                       : Need::perhaps;
+    const Need need = follow_resend(sighting, by_round, starts_round);
+    return is_request && psn <= requester.acknowledged ? Need::no : need;
+}
+
+/// The packet takes the place of an earlier suspect with its PSN.
+Judge::Need Judge::follow_resend(const Sighting& sighting, Need need, bool starts_round) {
+    Suspect* const earlier = find_suspect(sighting, sighting.role);
+    if (earlier == nullptr) return need;
+    earlier->was_resent = true;
+    earlier->was_gone_back_to |= starts_round;
+    open_suspects_.erase({requester_key(sighting), sighting.relative_psn, sighting.role});
+    return std::max(need, earlier->need);
 }
 
 void Judge::follow_response(const Sighting& sighting, Requester& requester) {
     const bool is_nak = sighting.role == Role::sequence_nak || sighting.role == Role::other_nak;
     requester.acknowledged = std::max(requester.acknowledged, sighting.relative_psn - (is_nak ? 1 : 0));
     if (!is_nak) return;
-    requester.refused = sighting.relative_psn;
+    requester.nak = sighting.role;
     if (Suspect* named = find_suspect(sighting, Role::request)) {
         (sighting.role == Role::sequence_nak ? named->was_asked_for : named->was_refused) = true;
     }
@@ -116,7 +125,7 @@ void Judge::add_matched(const Outcome& outcome) {
     ++direction.matched;
     ++comparison_.matched;
     if (outcome.partner_frame < flow.latest_arrived) list(Fate::reordered, to_listed_downstream(outcome));
-    flow.latest_arrived = std::max(flow.latest_arrived, outcome.partner_frame);
+    if (!outcome.is_mismatched) flow.latest_arrived = std::max(flow.latest_arrived, outcome.partner_frame);
     if (outcome.partner_traffic_class != sighting.traffic_class)
         list(Fate::remarked, to_listed_downstream(outcome));
     if (outcome.partner_icrc == wire::Icrc::good && sighting.icrc != wire::Icrc::unchecked) {
@@ -135,46 +144,95 @@ bool Judge::is_copy(const Outcome& outcome) const {
            std::abs(outcome.sighting.time - *outcome.twin_time) <= std::max(there_and_back, path.jitter);
 }
 
-void Judge::add_unmatched(const Outcome& outcome, bool was_needed) {
-    const Sighting& sighting = outcome.sighting;
-    if (is_copy(outcome)) return list(Fate::copied, to_listed_downstream(outcome));
-
-    // A path keeps its packets in order, so one between two that both captures have is within their time.
-    const Path& path = paths_[sighting.path];
+Judge::When Judge::place_in_time(const Sighting& sighting, Time due) const {
+    const Time spread = paths_[sighting.path].spread;
     const Coverage& covered = coverage_[other(sighting.point)];
+    // A path keeps its packets in order, so one between two that both captures have is within their time.
+    if (last_matched_[sighting.path][sighting.point] == 0 && due - spread < covered.from) return When::before;
+    if (due - spread > covered.to) return When::after;
+    return due + spread > covered.to ? When::near_end : When::within;
+}
+
+void Judge::add_unmatched(const Outcome& outcome, Need need) {
+    const Sighting& sighting = outcome.sighting;
+    const Path& path = paths_[sighting.path];
     const Time due = sighting.time + (sighting.point == 0 ? path.lag : -path.lag);
-    const bool is_early =
-        last_matched_[sighting.path][sighting.point] == 0 && due - path.spread < covered.from;
-    const bool is_late = due - path.spread > covered.to;
-    if (is_early || is_late || is_omitted(covered, due - path.spread, due + path.spread)) {
+    const When when = place_in_time(sighting, due);
+    if (is_copy(outcome) && (path.ids_vary || when == When::within))
+        return list(Fate::copied, to_listed_downstream(outcome));
+
+    Limits& limits = limits_[other(sighting.point)];
+    // Without traffic both ways, nothing could show that the other capture was not running.
+    const bool has_passed_it = sighting.point != path.direction.upstream || !path.direction.delay;
+    limits.began_late |= has_passed_it && when == When::before;
+    limits.ended_early |= has_passed_it && when == When::after;
+    if ((when == When::before && limits.began_late) || (when == When::after && limits.ended_early) ||
+        is_omitted(coverage_[other(sighting.point)], due - path.spread, due + path.spread)) {
         ++comparison_.points[sighting.point].outside;
         return;
     }
-    Suspect& suspect = suspects_.emplace_back(Suspect{.sighting = sighting,
-                                                      .was_needed = was_needed,
-                                                      .may_be_outside_end = due + path.spread > covered.to});
-    if (sighting.role == Role::request || sighting.role == Role::data_response) {
+    Suspect& suspect = suspects_.emplace_back(Suspect{.sighting = sighting, .need = need, .when = when});
+    if (sighting.role == Role::request || sighting.role == Role::data_response ||
+        sighting.role == Role::management) {
         open_suspects_[{requester_key(sighting), sighting.relative_psn, sighting.role}] = &suspect;
     }
     if (suspects_.size() > max_suspects) settle_oldest_suspect();
 }
 
-Judge::Conclusion Judge::conclude(const Suspect& suspect) {
+bool Judge::is_unanswered(const Sighting& sighting) {
+    return sighting.role != Role::request ||
+           requesters_[requester_key(sighting)].acknowledged < sighting.relative_psn;
+}
+
+/// Nothing if the other capture was running. One that has no frame yet, or no more, may be running all the
+/// same.
+std::optional<Judge::Conclusion> Judge::conclude_from_time(const Suspect& suspect) {
+    const Sighting& sighting = suspect.sighting;
+    Limits& limits = limits_[other(sighting.point)];
+    if (suspect.when == When::before) {
+        // Nothing came back from beyond the other point until this packet had been sent again.
+        limits.began_early |= !limits.began_late && (suspect.was_asked_for || suspect.was_gone_back_to);
+        return limits.began_early ? std::nullopt : std::optional(Conclusion::outside);
+    }
+    const analysis::FrameNumber last_matched = last_matched_[sighting.path][sighting.point];
+    if (suspect.when == When::within || last_matched > sighting.frame) return std::nullopt;
+    const bool is_retried_in_vain = !limits.ended_early && sighting.role == Role::request &&
+                                    is_unanswered(sighting) &&
+                                    requesters_[requester_key(sighting)].last_resend > last_matched &&
+                                    sighting.point == paths_[sighting.path].direction.upstream;
+    return is_retried_in_vain ? Conclusion::uncertain : Conclusion::outside;
+}
+
+Judge::Conclusion Judge::conclude_from_sequence(const Suspect& suspect) {
     const Sighting& sighting = suspect.sighting;
     if (sighting.point != paths_[sighting.path].direction.upstream) return Conclusion::delivered;
-    if (suspect.was_refused && suspect.was_needed) return Conclusion::delivered;
-    if (suspect.was_asked_for) return Conclusion::lost;
-    if (suspect.was_resent || !suspect.was_needed) return Conclusion::probably_lost;
-
-    const Requester& requester = requesters_[requester_key(sighting)];
+    if (suspect.was_refused) return suspect.need == Need::yes ? Conclusion::delivered : Conclusion::absent;
+    if (suspect.was_asked_for) return Conclusion::asked_for;
+    if (suspect.was_gone_back_to) return Conclusion::gone_back_to;
+    if (suspect.was_resent || suspect.need == Need::no) return Conclusion::absent;
     if (sighting.role == Role::request) {
-        return requester.acknowledged >= sighting.relative_psn ? Conclusion::delivered
-                                                               : Conclusion::probably_lost;
+        if (is_unanswered(sighting)) return Conclusion::absent;
+        return suspect.need == Need::yes ? Conclusion::delivered : Conclusion::uncertain;
     }
     // A READ or atomic response that does not arrive is asked for again, unless the capture ends first.
     if (flow_of(sighting).last_matched[sighting.point] > sighting.frame) return Conclusion::delivered;
-    return flow_of(sighting).has_resent && requester.last_resend != 0 ? Conclusion::probably_lost
-                                                                      : Conclusion::uncertain;
+    return flow_of(sighting).has_resent && requesters_[requester_key(sighting)].last_resend != 0
+               ? Conclusion::absent
+               : Conclusion::uncertain;
+}
+
+Judge::Conclusion Judge::conclude(const Suspect& suspect) {
+    if (const auto conclusion = conclude_from_time(suspect)) return *conclusion;
+    const Sighting& sighting = suspect.sighting;
+    const Conclusion conclusion = conclude_from_sequence(suspect);
+    const bool is_oriented = paths_[sighting.path].direction.basis != Basis::assumed;
+    Flow& flow = flow_of(sighting);
+    flow.has_delivered_unseen |= conclusion == Conclusion::delivered;
+    // A flow that the other capture never sees takes another way, unless it is plainly getting nowhere.
+    const bool is_stuck =
+        flow.has_resent && !flow.has_delivered_unseen && is_oriented && is_unanswered(sighting);
+    if (flow.last_matched[sighting.point] == 0 && !is_stuck) return Conclusion::elsewhere;
+    return is_oriented || conclusion == Conclusion::delivered ? conclusion : Conclusion::uncertain;
 }
 
 void Judge::settle_oldest_suspect() {
@@ -185,57 +243,53 @@ void Judge::settle_oldest_suspect() {
     }
     suspects_.pop_front();
 
-    Direction& direction = paths_[sighting.path].direction;
-    const Conclusion conclusion = conclude(suspect);
-    Flow& flow = flow_of(sighting);
-    flow.has_delivered_unseen |= conclusion == Conclusion::delivered;
-    // A flow that the other capture never sees takes another way, unless it is plainly getting nowhere.
-    const bool is_stuck = flow.has_resent && !flow.has_delivered_unseen &&
-                          direction.basis != Basis::assumed &&
-                          (sighting.role != Role::request ||
-                           requesters_[requester_key(sighting)].acknowledged < sighting.relative_psn);
-    if (suspect.may_be_outside_end && last_matched_[sighting.path][sighting.point] < sighting.frame) {
-        ++comparison_.points[sighting.point].outside;
-    } else if (flow.last_matched[sighting.point] == 0 && !is_stuck) {
-        ++comparison_.points[sighting.point].elsewhere;
-    } else if (conclusion == Conclusion::delivered) {
-        ++comparison_.points[other(sighting.point)].missed;
-    } else if (conclusion == Conclusion::uncertain || direction.basis == Basis::assumed) {
-        list(Fate::uncertain, to_listed(sighting));
-    } else if (conclusion == Conclusion::lost) {
-        ++direction.lost;
-        list(Fate::lost, to_listed(sighting));
-    } else {
-        probably_lost_by_path_.resize(paths_.size());
-        ++probably_lost_by_path_[sighting.path];
-        if (probably_lost_.size() < max_listed_losses) probably_lost_.push_back(to_listed(sighting));
+    ListedPacket packet = to_listed(sighting);
+    switch (const Conclusion conclusion = conclude(suspect)) {
+        case Conclusion::outside: ++comparison_.points[sighting.point].outside; break;
+        case Conclusion::elsewhere: ++comparison_.points[sighting.point].elsewhere; break;
+        case Conclusion::delivered: ++comparison_.points[other(sighting.point)].missed; break;
+        case Conclusion::uncertain: list(Fate::uncertain, packet); break;
+        default:
+            packet.is_proven = conclusion != Conclusion::absent && suspect.when != When::before;
+            has_proven_loss_ |= packet.is_proven;
+            loss_counts_.resize(paths_.size());
+            ++loss_counts_[sighting.path][static_cast<std::size_t>(conclusion)];
+            if (losses_.size() < max_listed_losses) losses_.emplace_back(packet, conclusion);
     }
+}
+
+Fate Judge::fate_of_loss(std::size_t path, Conclusion evidence) const {
+    const CapturePoint& upstream = comparison_.points[paths_[path].direction.upstream];
+    const CapturePoint& downstream = comparison_.points[other(paths_[path].direction.upstream)];
+    if (!downstream.has_rdma) return Fate::uncertain;
+    if (evidence == Conclusion::asked_for) return Fate::lost;
+    // Where the upstream capture has missed a NAK or a packet, a round only seems to start from this one.
+    if (evidence == Conclusion::gone_back_to)
+        return upstream.misses_packets() && downstream.misses_packets() ? Fate::uncertain : Fate::lost;
+    const bool only_captures_fail = upstream.misses_packets() && !has_proven_loss_;
+    return downstream.misses_packets() || only_captures_fail ? Fate::uncertain : Fate::lost;
 }
 
 void Judge::list(Fate fate, const ListedPacket& packet) {
     PacketList& all = comparison_.list(fate);
     ++all.count;
-    if (all.packets.size() < (fate == Fate::lost ? max_listed_losses : max_listed_others))
-        all.packets.push_back(packet);
+    if (all.packets.size() < max_listed_others) all.packets.push_back(packet);
 }
 
 void Judge::finish() {
     while (!suspects_.empty()) settle_oldest_suspect();
 
-    const auto fate_on = [&](std::size_t path) {
-        const CapturePoint& downstream = comparison_.points[other(paths_[path].direction.upstream)];
-        return downstream.missed != 0 || downstream.capture.reported_drops.value_or(0) != 0 ? Fate::uncertain
-                                                                                            : Fate::lost;
-    };
-    for (std::size_t path = 0; path < probably_lost_by_path_.size(); ++path) {
-        if (fate_on(path) == Fate::lost) paths_[path].direction.lost += probably_lost_by_path_[path];
+    for (const auto& [packet, evidence] : losses_) {
+        const Fate fate = fate_of_loss(packet.direction, evidence);
+        if (fate == Fate::lost || comparison_.list(fate).packets.size() < max_listed_others)
+            comparison_.list(fate).packets.push_back(packet);
     }
-    for (const ListedPacket& packet : probably_lost_) {
-        list(fate_on(packet.direction), packet);
-        --probably_lost_by_path_[packet.direction];
-    }
-    for (std::size_t path = 0; path < probably_lost_by_path_.size(); ++path) {
-        comparison_.list(fate_on(path)).count += probably_lost_by_path_[path];
+    for (std::size_t path = 0; path < loss_counts_.size(); ++path) {
+        for (std::size_t kind = 0; kind < kinds_of_loss; ++kind) {
+            const Fate fate = fate_of_loss(path, static_cast<Conclusion>(kind));
+            comparison_.list(fate).count += loss_counts_[path][kind];
+            if (fate == Fate::lost) paths_[path].direction.lost += loss_counts_[path][kind];
+        }
     }
 
     for (const Fate fate : {Fate::lost, Fate::uncertain}) {

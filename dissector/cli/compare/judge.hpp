@@ -51,40 +51,71 @@ private:
     struct Sequence {
         std::int64_t highest = -1;
         std::int64_t previous = -1;
-        /// The current round of resending answers a NAK, so the receiver has none of its packets.
-        bool round_is_needed = false;
+        /// The NAK that the current round of resending answers, if any.
+        Role round_cause = Role::none;
     };
     struct Requester {
         Sequence requests;
         Sequence responses;
         std::int64_t acknowledged = -1;
-        std::int64_t refused = -1;
+        /// A NAK that has not yet been answered.
+        Role nak = Role::none;
         analysis::FrameNumber last_resend = 0;
     };
+    /// Whether the receiver still lacked this PSN, so that an acknowledgement proves that this very packet
+    /// arrived.
+    enum class Need : std::uint8_t { no, perhaps, yes };
+    /// Where a packet falls in the time of the other capture's frames.
+    enum class When : std::uint8_t { before, within, near_end, after };
     /// A sighting without a partner, kept until what follows it is known.
     struct Suspect {
         Sighting sighting;
-        /// The receiver did not yet have this PSN, so an acknowledgement proves that this very packet
-        /// arrived.
-        bool was_needed = false;
+        Need need = Need::no;
+        When when = When::within;
         bool was_resent = false;
-        /// A NAK or a new round of sending started from it.
+        /// A new round of sending started from it.
+        bool was_gone_back_to = false;
+        /// A sequence NAK named it, or another NAK.
         bool was_asked_for = false;
         bool was_refused = false;
-        bool may_be_outside_end = false;
     };
-    enum class Conclusion : std::uint8_t { lost, probably_lost, uncertain, delivered };
+    /// A file tells when its first and last frames came, not when the capture began and ended.
+    struct Limits {
+        /// A packet that must have passed this point is from before its first frame, or from after its last.
+        bool began_late = false;
+        bool ended_early = false;
+        /// It was running before its first frame, for all that the other capture shows.
+        bool began_early = false;
+    };
+    enum class Conclusion : std::uint8_t {
+        // Losses, by their evidence: the strongest first.
+        asked_for,
+        gone_back_to,
+        absent,
+        // Not losses.
+        uncertain,
+        delivered,
+        outside,
+        elsewhere,
+    };
+    static constexpr std::size_t kinds_of_loss = 3;
     using SuspectKey = std::tuple<std::uint64_t, std::int64_t, Role>;
 
     static std::uint64_t requester_key(const Sighting& sighting);
     Flow& flow_of(const Sighting& sighting);
     Suspect* find_suspect(const Sighting& sighting, Role role);
-    bool follow_sequence(const Sighting& sighting);
+    Need follow_sequence(const Sighting& sighting);
+    Need follow_resend(const Sighting& sighting, Need need, bool starts_round);
     void follow_response(const Sighting& sighting, Requester& requester);
     void add_matched(const Outcome& outcome);
-    void add_unmatched(const Outcome& outcome, bool was_needed);
+    void add_unmatched(const Outcome& outcome, Need need);
     bool is_copy(const Outcome& outcome) const;
+    When place_in_time(const Sighting& sighting, Time due) const;
     Conclusion conclude(const Suspect& suspect);
+    std::optional<Conclusion> conclude_from_time(const Suspect& suspect);
+    Conclusion conclude_from_sequence(const Suspect& suspect);
+    bool is_unanswered(const Sighting& sighting);
+    Fate fate_of_loss(std::size_t path, Conclusion evidence) const;
     void settle_oldest_suspect();
     void list(Fate fate, const ListedPacket& packet);
 
@@ -98,9 +129,11 @@ private:
     std::deque<Suspect> suspects_;
     /// The suspects that are the latest packet with their PSN.
     boost::unordered_flat_map<SuspectKey, Suspect*> open_suspects_;
-    /// Lost, unless the downstream capture turns out to miss packets.
-    std::vector<ListedPacket> probably_lost_;
-    std::vector<std::uint64_t> probably_lost_by_path_;
+    std::array<Limits, 2> limits_;
+    /// Lost, unless the captures turn out to miss packets. The counts are by path and evidence.
+    std::vector<std::pair<ListedPacket, Conclusion>> losses_;
+    std::vector<std::array<std::uint64_t, kinds_of_loss>> loss_counts_;
+    bool has_proven_loss_ = false;
 };
 
 }  // namespace rdmascope::cli

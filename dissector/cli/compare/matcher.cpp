@@ -32,6 +32,7 @@ void Matcher::push(const Sighting& sighting) {
         previous.next = place;
     }
     queue.tail = place;
+    queue.count += sighting.is_outside ? 0 : 1;
     window_.push_back({.outcome = {.sighting = sighting}});
 }
 
@@ -60,34 +61,46 @@ Outcome Matcher::pop() {
 Matcher::Entry& Matcher::dequeue(Queue& queue) {
     Entry& entry = at(queue.head);
     queue.head = entry.next;
+    queue.count -= entry.outcome.sighting.is_outside ? 0 : 1;
     return entry;
 }
 
 /// Identical packets keep their order, so this is an edit distance. Leaving one alone costs 1. A pair costs
-/// from 0 to 1 as its lag departs from the path's: timing chooses among packets, and never forbids a pair.
+/// from 0 to 2 as its lag departs from the path's: timing chooses among packets, and within both captures'
+/// time it never forbids a pair.
 bool Matcher::heads_belong_together(Point oldest, const std::array<Queue, 2>& queues) {
-    if (queues[oldest].head == queues[oldest].tail) return true;
+    const Path& path = paths_[at(queues[0].head).outcome.sighting.path];
+    const auto is_outside = [&](Point point) { return at(queues[point].head).outcome.sighting.is_outside; };
+    if (!path.ids_vary && (is_outside(0) || is_outside(1))) return false;
+    // To leave it alone without a surplus on its side would make two faults out of none.
+    if (queues[oldest].head == queues[oldest].tail || queues[oldest].count <= queues[other(oldest)].count)
+        return true;
+
     std::array<std::array<Time, lookahead>, 2> times{};
     std::array<std::size_t, 2> counts{};
+    std::array<bool, 2> has_more{};
     for (const Point point : {0, 1}) {
-        for (Place place = queues[point].head; place != 0 && counts[point] < lookahead;
-             place = at(place).next) {
+        Place place = queues[point].head;
+        for (; place != 0 && counts[point] < lookahead; place = at(place).next) {
             times[point][counts[point]++] = at(place).outcome.sighting.time;
         }
+        has_more[point] = place != 0;
     }
-    const Path& path = paths_[at(queues[0].head).outcome.sighting.path];
     const auto pair_cost = [&](std::size_t a, std::size_t b) {
         const Time departure = std::abs(times[1][b] - times[0][a] - path.lag);
-        return departure / (departure + path.jitter);
+        return 2 * departure / (departure + 8 * path.jitter);
     };
-    // cost[a][b] is for what is left from A's sighting a and B's sighting b on.
+    // cost[a][b] is for what is left from A's sighting a and B's sighting b on. It is 0 where their partners
+    // may lie beyond the lookahead.
     std::array<std::array<double, lookahead + 1>, lookahead + 1> cost{};
     for (std::size_t a = counts[0] + 1; a-- > 0;) {
         for (std::size_t b = counts[1] + 1; b-- > 0;) {
-            cost[a][b] = a == counts[0] || b == counts[1]
-                             ? static_cast<double>(counts[0] - a + counts[1] - b)
-                             : std::min({pair_cost(a, b) + cost[a + 1][b + 1], 1 + cost[a + 1][b],
-                                         1 + cost[a][b + 1]});
+            if (a < counts[0] && b < counts[1]) {
+                cost[a][b] =
+                    std::min({pair_cost(a, b) + cost[a + 1][b + 1], 1 + cost[a + 1][b], 1 + cost[a][b + 1]});
+            } else if (!has_more[a == counts[0] ? 0 : 1]) {
+                cost[a][b] = static_cast<double>(counts[0] - a + counts[1] - b);
+            }
         }
     }
     return pair_cost(0, 0) + cost[1][1] <= 1 + (oldest == 0 ? cost[1][0] : cost[0][1]);
@@ -108,6 +121,10 @@ void Matcher::pair_heads(std::array<Queue, 2>& queues) {
     const Sighting& at_a = entries[0]->outcome.sighting;
     const Time lag = entries[1]->outcome.sighting.time - at_a.time;
     Path& path = paths_[at_a.path];
+    const Point downstream = other(path.direction.upstream);
+    const Time head_start = downstream == 1 ? path.lag - lag : lag - path.lag;
+    entries[downstream]->outcome.is_mismatched =
+        !path.ids_vary && head_start > 2 * std::abs(path.lag) + 4 * path.jitter;
     earlier_lags_.resize(paths_.size());
     const auto [older, newer] = earlier_lags_[at_a.path].value_or(std::array{path.lag, path.lag});
     path.lag = median(older, newer, lag);

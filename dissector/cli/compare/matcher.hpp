@@ -14,7 +14,7 @@
 namespace rdmascope::cli {
 
 /// What a packet does in its requester's sequence.
-enum class Role : std::uint8_t { none, request, data_response, ack, sequence_nak, other_nak };
+enum class Role : std::uint8_t { none, request, data_response, ack, sequence_nak, other_nak, management };
 
 /// A packet at one point.
 struct Sighting {
@@ -23,6 +23,7 @@ struct Sighting {
     analysis::FrameNumber frame = 0;
     Time time = 0;
     /// These two are from this capture's own analysis, and hold unless `role` is none.
+    /// A management message has a hash of its name for a PSN.
     std::int64_t relative_psn = 0;
     analysis::FlowId requester = 0;
     std::uint32_t path = 0;
@@ -33,6 +34,8 @@ struct Sighting {
     std::uint8_t opcode = 0;
     std::uint8_t traffic_class = 0;
     wire::Icrc icrc = wire::Icrc::unchecked;
+    /// From well before the other capture's first frame, or well after its last.
+    bool is_outside = false;
 };
 
 /// A sighting that has left the window.
@@ -44,6 +47,8 @@ struct Outcome {
     std::optional<Time> twin_time;
     std::uint8_t partner_traffic_class = 0;
     wire::Icrc partner_icrc = wire::Icrc::unchecked;
+    /// It arrived well before it was sent: each capture has missed another of two identical packets.
+    bool is_mismatched = false;
 };
 
 class Matcher {
@@ -72,6 +77,8 @@ private:
     struct Queue {
         Place head = 0;
         Place tail = 0;
+        /// Those that are not outside.
+        std::uint32_t count = 0;
     };
 
     Entry& at(Place place) { return window_[place - first_place_]; }
