@@ -79,14 +79,17 @@ std::string verdict_html(const Diagnosis& diagnosis, const std::set<std::string>
     if (const std::string advice = headline_advice(diagnosis); !advice.empty())
         html += "<p>" + escape(advice) + "</p>\n";
     const std::span<const Finding> verdict = diagnosis.report.verdict;
+    std::size_t causes = 0;
     for (const Finding& finding : verdict.first(std::min(verdict.size(), max_findings))) {
+        if (!finding.caused_by && causes++ == causes_in_full)
+            html += "<details><summary>Show the other findings</summary>\n";
         html += finding_html(finding, diagnosis.capture, plotted);
     }
     if (verdict.size() > max_findings) {
         html += fmt::format("<p class=note>{} more; --json lists all.</p>\n",
                             grouped(verdict.size() - max_findings));
     }
-    return html + "</section>\n";
+    return html + (causes > causes_in_full ? "</details>" : "") + "</section>\n";
 }
 
 std::string capture_html(const Diagnosis& diagnosis) {

@@ -9,6 +9,9 @@
 
 namespace rdmascope::cli {
 
+/// Causes that are told in full. A person reads no more than a few.
+inline constexpr std::size_t causes_in_full = 4;
+
 /// One line: that all is well, that there is nothing to judge, or how much was found.
 std::string headline(const Diagnosis& diagnosis);
 /// What to do about a capture with nothing to judge; otherwise empty.
