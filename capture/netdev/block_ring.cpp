@@ -21,7 +21,7 @@ constexpr std::uint32_t fewest_blocks = 4;
 constexpr unsigned vlan_tag_size = 4;
 constexpr std::size_t addresses_size = 2 * ETH_ALEN;
 /// Each header says where the next one is, so the processor cannot look ahead by itself.
-constexpr std::uint32_t prefetch_packets = 16;
+constexpr std::uint32_t prefetch_packets = 32;
 
 [[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
@@ -106,7 +106,8 @@ std::span<const Record> BlockRing::next() {
     for (Record& record : records) {
         const auto& header = *reinterpret_cast<const tpacket3_hdr*>(packet);
         const std::uint8_t* ahead = packet + prefetch_packets * header.tp_next_offset;
-        for (const int line : {0, 64, 128}) __builtin_prefetch(ahead + line);
+#pragma GCC unroll 4
+        for (const int line : {0, 64, 128, 192}) __builtin_prefetch(ahead + line, 0, 2);
 
         std::uint8_t* frame = packet + header.tp_mac;
         record.data = {frame, header.tp_snaplen};
