@@ -133,13 +133,12 @@ void add_connection(const Visit& visit, const FrameAnalysis& result, const Branc
 }  // namespace
 
 void annotate(const Visit& visit) {
-    const auto result = session->find(visit.pinfo->num);
-    if (!result) return;
-    // Most visits want no field of ours. Expert items, and headers under the built-in's names, are always
-    // due.
-    if (!result->flags.any() && !lacks_headers(visit) &&
+    // Most visits want no field of ours. Expert items and the missing headers are always due.
+    if (!session->frames().is_flagged(visit.pinfo->num) && !lacks_headers(visit) &&
         !proto_field_is_referenced(visit.tree, protocol_id()))
         return;
+    const auto result = session->frames().find(visit.pinfo->num);
+    if (!result) return;
 
     // Expert items are listed under the current protocol.
     const char* const outer_protocol = visit.pinfo->current_proto;

@@ -130,7 +130,7 @@ void find_builtin_parts() {
         opcode_titles[opcode] = wmem_strdup(wmem_epan_scope(), opcode_title(opcode).c_str());
 }
 
-void call_builtin(dissector_handle_t builtin, const Visit& visit, void* data) {
+void call_builtin(dissector_handle_t builtin, const Visit& visit, void* data, void (*after)(const Visit&)) {
     const volatile bool suspend_rpc =
         rpc_heuristic != nullptr && rpc_heuristic->enabled && cannot_be_rpc(visit);
     if (suspend_rpc) rpc_heuristic->enabled = false;
@@ -145,9 +145,10 @@ void call_builtin(dissector_handle_t builtin, const Visit& visit, void* data) {
     FINALLY {
         if (suspend_rpc) rpc_heuristic->enabled = true;
         mend_info(visit);
+        if (stumbled && visit.has_whole_headers()) show_payload_as_data(visit);
+        after(visit);
     }
     ENDTRY;
-    if (stumbled && visit.has_whole_headers()) show_payload_as_data(visit);
 }
 
 bool lacks_headers(const Visit& visit) {

@@ -8,8 +8,9 @@ namespace rdmascope::plugin {
 /// Looks up the built-in fields and heuristics that are used here. Once, at handoff.
 void find_builtin_parts();
 
-/// Calls the built-in dissector. Throws what that throws, unless the packet is known to be sound.
-void call_builtin(dissector_handle_t builtin, const Visit& visit, void* data);
+/// Calls the built-in dissector and then, whatever happens, `after`. Throws what the built-in throws, unless
+/// the packet is known to be sound.
+void call_builtin(dissector_handle_t builtin, const Visit& visit, void* data, void (*after)(const Visit&));
 
 /// Whether the packet has extension headers that the built-in does not show: XRC, FLUSH, ATOMIC WRITE.
 bool lacks_headers(const Visit& visit);

@@ -72,7 +72,7 @@ int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::
     const wire::Content content = session->parser(first_visit).parse(link_type, bytes, frame.packet);
     const Visit visit{tvb, pinfo, tree, frame.packet, static_cast<int>(frame.packet.bth_offset - tvb_offset)};
     if (content != wire::Content::transport && content != wire::Content::pause) {
-        call_builtin(hook.builtin, visit, data);
+        call_builtin(hook.builtin, visit, data, [](const Visit&) {});
         return static_cast<int>(tvb_captured_length(tvb));
     }
 
@@ -85,11 +85,10 @@ int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::
         if (!session->analyse(frame))
             report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", pinfo->num);
     }
-    try_finally([&] { call_builtin(hook.builtin, visit, data); },
-                [&] {
-                    annotate(visit);
-                    queue_for_statistics(pinfo);
-                });
+    call_builtin(hook.builtin, visit, data, [](const Visit& done) {
+        annotate(done);
+        queue_for_statistics(done.pinfo);
+    });
     return static_cast<int>(tvb_captured_length(tvb));
 }
 

@@ -24,7 +24,7 @@ int tap = -1;
 tap_param filter_parameter{PARAM_FILTER, "filter", "Filter", nullptr, true};
 
 analysis::FlowId flow_of(const packet_info* pinfo) {
-    const auto result = session ? session->find(pinfo->num) : std::nullopt;
+    const auto result = session ? session->frames().find(pinfo->num) : std::nullopt;
     return result ? result->flow : 0;
 }
 
@@ -209,7 +209,7 @@ void start_response_times(register_srt*, GArray* tables) {
 
 tap_packet_status add_response_time(void* context, packet_info* pinfo, epan_dissect_t*, const void*,
                                     tap_flags_t) {
-    const auto result = session->find(pinfo->num);
+    const auto result = session->frames().find(pinfo->num);
     const auto stream = stream_of(pinfo);
     if (!result || !stream || result->ack_rtt < 0) return TAP_PACKET_DONT_REDRAW;
 

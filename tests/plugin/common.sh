@@ -12,7 +12,7 @@ fields() { # capture filter field... [-- tshark-option...]
         options+=(-e "$1")
         shift
     done
-    tshark -n -r "$capture" -Y "$filter" -T fields -E separator=/s "${options[@]}" "${@:2}" | sed 's/ *$//'
+    tshark -n -r "$capture" -Y "$filter" -T fields "${options[@]}" "${@:2}" | tr '\t' ' ' | sed 's/ *$//'
 }
 
 flag_names() { grep -oP "^\| .\K\w+(?=. \| (Chat|Note|Warning|Error) )" "$ROOT/docs/fields.md"; }
