@@ -15,7 +15,8 @@ namespace {
 using analysis::Flag;
 
 constexpr std::string_view unknown = "-";
-constexpr std::size_t details_width = 90;
+/// What fits in the dialog at the size that Wireshark opens it.
+constexpr std::size_t details_width = 68;
 
 constexpr auto connection_columns = std::to_array<Column>({
     {"Stream", true},
@@ -37,8 +38,7 @@ constexpr auto connection_columns = std::to_array<Column>({
     {"ACK p99 us", true},
     {"Filter"},
 });
-constexpr auto findings_columns =
-    std::to_array<Column>({{"Rank", true}, {"Severity"}, {"Finding"}, {"Details"}});
+constexpr auto findings_columns = std::to_array<Column>({{"Rank", true}, {"Finding"}});
 
 std::string qp_cell(const std::optional<std::uint32_t>& qpn) {
     return qpn ? fmt::format("{:#08x}", *qpn) : std::string(unknown);
@@ -100,20 +100,21 @@ std::string wrap(std::string text) {
     return text;
 }
 
-std::string details(const analysis::Finding& finding) {
-    std::string text = wrap(finding.summary);
-    if (!finding.suspect.empty()) text += '\n' + wrap("Suspect: " + finding.suspect);
-    if (!finding.advice.empty()) text += '\n' + wrap("Check: " + finding.advice);
-    if (!finding.frames.empty()) text += "\nFilter: " + finding.filter();
+std::string heading(const analysis::Finding& finding) {
+    std::string text =
+        fmt::format("{}: {} ({})", name(finding.severity), name(finding.kind), name(finding.confidence));
+    if (finding.streams.size() == 1) text += fmt::format(", stream {}", finding.streams.front());
+    if (finding.streams.size() > 1) text += ", " + analysis::format_count(finding.streams.size(), "stream");
+    if (finding.time_lost) text += fmt::format(", {} lost", analysis::format_duration(*finding.time_lost));
+    if (finding.caused_by) text += fmt::format(", caused by rank {}", *finding.caused_by + 1);
     return text;
 }
 
-std::string heading(const analysis::Finding& finding) {
-    std::string text = fmt::format("{}\n{}", name(finding.kind), name(finding.confidence));
-    if (finding.streams.size() == 1) text += fmt::format("\nstream {}", finding.streams.front());
-    if (finding.streams.size() > 1) text += '\n' + analysis::format_count(finding.streams.size(), "stream");
-    if (finding.time_lost) text += fmt::format("\n{} lost", analysis::format_duration(*finding.time_lost));
-    if (finding.caused_by) text += fmt::format("\ncaused by {}", *finding.caused_by + 1);
+std::string details(const analysis::Finding& finding) {
+    std::string text = wrap(heading(finding)) + '\n' + wrap(finding.summary);
+    if (!finding.suspect.empty()) text += '\n' + wrap("Suspect: " + finding.suspect);
+    if (!finding.advice.empty()) text += '\n' + wrap("Check: " + finding.advice);
+    if (!finding.frames.empty()) text += "\nFilter: " + finding.filter();
     return text;
 }
 
@@ -121,9 +122,7 @@ std::vector<Row> findings_rows(const analysis::Report& report) {
     std::vector<Row> rows;
     rows.reserve(report.verdict.size());
     for (const analysis::Finding& finding : report.verdict)
-        rows.push_back({finding.streams,
-                        {fmt::to_string(rows.size() + 1), std::string(name(finding.severity)),
-                         heading(finding), details(finding)}});
+        rows.push_back({finding.streams, {fmt::to_string(rows.size() + 1), details(finding)}});
     if (rows.empty()) {
         const std::string all_clear =
             report.rdma_packets == 0
@@ -131,7 +130,7 @@ std::vector<Row> findings_rows(const analysis::Report& report) {
                   "interface."
                 : fmt::format("No trouble found in {}.",
                               analysis::format_count(report.rdma_packets, "RDMA packet"));
-        rows.push_back({{}, {"", "", "none", all_clear}});
+        rows.push_back({{}, {"", wrap(all_clear)}});
     }
     pad_numbers(rows, findings_columns);
     return rows;

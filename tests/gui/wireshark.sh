@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# The real Wireshark window on the software adapter. Screenshots stay in build/screenshots.
+# shellcheck source=desktop.sh
+. "$(dirname "$0")/desktop.sh"
+
+capture_live() { # option...
+    start_desktop
+    LD_LIBRARY_PATH=$BUILD/simnic start_wireshark 'Capturing from RDMA mlx5_0' -k -i rdma-mlx5_0-1 "$@"
+}
+
+copy_received() { copy_text 400 108; }
+copy_dropped() { copy_text 900 108; }
+
+stop_and_quit() {
+    click 54 41
+    wait_until eval '! has_focus Capturing'
+    is_back || { screenshot failure && fail "the capture ended with a message"; }
+    quit_wireshark
+}
+
+# A table shows the frames that Wireshark had when it was opened, or at the last Apply.
+copy_fresh_table() { click -52 -55 && sleep 0.3 && copy_table; }
+
+test_live_capture_with_the_tables_and_the_expert_dialog() {
+    SIMNIC_REPLAY=$SAMPLES/write_loss.pcap capture_live
+    expect_copied '^265$' copy_received
+    expect_copied '^0$' copy_dropped
+    screenshot live
+
+    open_statistics 'RDMA Connections'
+    expect_copied '192.0.2.1 +0x00002d +192.0.2.2 +0x000043 +41 +3 .* 244 .*rdma.stream == 0' copy_fresh_table
+    screenshot connections
+    close_dialog
+
+    open_statistics 'RDMA Findings'
+    expect_copied 'warning: network_loss \(proven\)' copy_table
+    screenshot findings
+    close_dialog
+
+    xdotool key alt+a Up Return
+    wait_until has_focus 'Expert Information'
+    expect_copied '^(Sequence NAK|Lost after the capture point)$' copy_cell 300 42
+    screenshot expert
+    close_dialog
+    stop_and_quit
+}
+
+test_trigger_now() {
+    SIMNIC_GBPS=0.01 SIMNIC_CONNECTIONS=1 capture_live -oextcap.rdma_mlx5_0_1.{trigger:signal,before:100,after:100}
+    expect_copied '^[1-9][0-9,]{3,}$' copy_received
+    open_statistics 'RDMA Findings'
+    expect_copied 'no RDMA in this capture' copy_table
+    local dialog
+    dialog=$(xdotool getactivewindow)
+
+    activate "$main_window"
+    click -144 108
+    activate "$dialog"
+    expect_copied 'No trouble found in 200 RDMA packets' copy_fresh_table
+    screenshot trigger
+    close_dialog
+    stop_and_quit
+}
+
+test_warning_when_wireshark_cannot_keep_up() {
+    SIMNIC_GBPS=10 SIMNIC_PACKETS=200000 SIMNIC_DELAY_MS=1000 capture_live -o extcap.rdma_mlx5_0_1.buffersize:1024
+    wait_until is_away
+    expect_copied 'cannot keep up.*trigger mode' copy_text 200 20
+    screenshot warning
+    close_dialog
+    expect_copied '[1-9][0-9]*,[0-9]{3}' copy_dropped
+    stop_and_quit
+}
+
+test_conversation_filter_and_graphs() {
+    start_desktop
+    start_wireshark sender_stall.pcap -r "$SAMPLES/sender_stall.pcap" -Y 'rdma.stream == 2 && rdma.len > 0'
+    expect_copied RRoCE copy_cell 300 200
+    # Ours is the last entry of the eighth submenu from the bottom.
+    xdotool key Menu key --repeat 8 --delay 100 Up key --delay 200 Right Up Return
+    expect_copied '^rdma.stream == 2$' copy_text 400 76
+    screenshot conversation
+
+    xdotool key alt+s i
+    wait_until has_focus 'I/O Graphs'
+    sleep 1
+    screenshot graphs
+    close_dialog
+    quit_wireshark
+}
+
+run_tests "$@"
