@@ -127,9 +127,13 @@ private:
         const bool is_management = sent.packet.role == Role::management;
         const bool is_first =
             !is_management && sent.packet.role != Role::cnp && frames_of_[sent.connection]++ == 0;
-        if (!connection.reuses_qps || (!is_first && !is_management)) return;
-        const bool old_one_seen = frames_of_[0] > 0;
-        (old_one_seen && !connection.uses_cm ? frame.due : frame.excused).set(Flag::restart);
+        if (!connection.reuses_qps || sent.packet.role == Role::cnp) return;
+        // The old connection may have shown only some of its four kinds of packet.
+        const bool first_of_kind = !is_management &&
+                                   (sent.packet.draft.opcode & 0x1f) != testing::op::response_middle &&
+                                   reused_kinds_.emplace(sent.host, sent.requester()).second;
+        if (is_first && frames_of_[0] > 0 && !connection.uses_cm) frame.due.set(Flag::restart);
+        if (is_management || first_of_kind) frame.excused.set(Flag::restart);
     }
 
     void label_request(const Transmission& sent, Space& space, Labelled& frame) {
@@ -203,6 +207,11 @@ private:
             const bool reads = skipped.verb == Verb::read && message.verb == Verb::read;
             (known && reads ? frame.due : frame.excused).set(Flag::psn_gap);
         }
+        // Behind the frontier of all data, and still ahead of its own READ's.
+        if (packet.position > message.first && !data.seen.contains(packet.position - 1) && data.first &&
+            !packet.replayed && packet.position < data.frontier) {
+            frame.excused.set(Flag::psn_gap);
+        }
         if (data.first && data.skips_within_pass(packet) &&
             (packet.replayed || packet.position >= data.frontier)) {
             frame.excused.set(Flag::psn_gap);
@@ -236,6 +245,16 @@ private:
             if (is_named(later) && later.fault == Fault::lost)
                 frame.excused.set(later.before_tap ? Flag::lost_before_capture : Flag::lost_after_capture);
         }
+        // A whole pass that never reached the capture point leaves the pass before as the latest to be seen.
+        if (request->before_tap && request->packet.resent &&
+            !history_.sent[nak.packet.provoked_by].packet.resent) {
+            const auto earlier =
+                std::find_if(request + 1, history_.sent.rend(), [&](const Transmission& sent) {
+                    return is_named(sent) && !sent.before_tap &&
+                           (sent.fault == Fault::lost || sent.fault == Fault::corrupted);
+                });
+            if (earlier != history_.sent.rend()) frame.excused.set(Flag::lost_after_capture);
+        }
         const Fault fault = request->fault;
         if (fault == Fault::lost || fault == Fault::too_large ||
             (fault == Fault::corrupted && !request->before_tap)) {
@@ -258,6 +277,8 @@ private:
     std::vector<std::array<Space, 2>> spaces_;
     std::vector<bool> in_capture_;
     std::vector<std::size_t> frames_of_;
+    /// Sender and requester.
+    std::set<std::pair<int, int>> reused_kinds_;
 };
 
 void allow(Kinds& kinds, FindingKind kind, bool condition = true) {

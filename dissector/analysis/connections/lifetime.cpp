@@ -110,8 +110,11 @@ Flow* Tracker::doubt_peer(Flow*& responder, Step& step) {
     if (fit != Fit::none || !peer.requester.tracking() || peer.requester.is_in_range(step.packet))
         return &peer;
     // The capture lacks the first requests of a new connection.
-    if (peer.requester.msn_falls(step.packet) && peer.requester.is_idle(step.now))
-        return &reset_connection(responder, peer, step);
+    if (peer.requester.is_idle(step.now)) {
+        if (peer.requester.msn_falls(step.packet)) return &reset_connection(responder, peer, step);
+        // A Middle packet has no MSN to tell by.
+        if (step.packet.info.aeth_at == 0) return nullptr;
+    }
     // Once: if the next response follows on from this one, the capture lacks the requests of a new
     // connection.
     if (responder->search.strikes++ == 0 ||

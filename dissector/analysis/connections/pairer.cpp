@@ -1,6 +1,7 @@
 #include "dissector/analysis/connections/pairer.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <utility>
 
@@ -9,6 +10,10 @@ namespace {
 
 std::size_t path_of(const wire::Address& source, const wire::Address& destination) {
     return KeyHash{}(FlowKey{source, destination});
+}
+
+std::size_t hash_with_port(const Flow& flow) {
+    return KeyHash{}(FlowKey{flow.key.source, flow.key.destination, flow.search.port});
 }
 
 }  // namespace
@@ -33,7 +38,33 @@ void Pairer::list(Flow& flow, std::uint16_t block) {
         by_psn_.emplace(std::tuple(path, block, flow.id), &flow);
         by_port_.emplace(std::tuple(path, flow.search.port, flow.id), &flow);
     }
-    flow.search.listed_block = block;
+    if (!std::exchange(flow.search.listed_block, block) && flow.packets == 0) note_port(flow);
+}
+
+/// For a flow's first packet. If another flow has its port, a young pairing that rested on it is opened
+/// again.
+void Pairer::note_port(const Flow& newcomer) {
+    if (newcomer.network != wire::Network::roce_v2) return;
+    const std::size_t hash = hash_with_port(newcomer);
+    PortUse& use = port_uses_[hash % port_uses_.size()];
+    if (use.hash != hash) use = {hash, newcomer.key.qpn};
+    if (use.qpn == newcomer.key.qpn || std::exchange(use.shared, true)) return;
+
+    Flow* flow = table_.find({newcomer.key.source, newcomer.key.destination, use.qpn});
+    if (flow == nullptr || flow->pairing != Pairing::established || affinity(*flow, *flow->peer) != 1 ||
+        flow->responses + flow->peer->responses > most_candidates) {
+        return;
+    }
+    link(*flow->peer, *flow, Pairing::provisional);
+    for (Flow* side : {flow, flow->peer}) {
+        if (side->requester.tracking()) offer(*side, wrap(side->requester.frontier()));
+    }
+}
+
+bool Pairer::shares_port(const Flow& flow) const {
+    const std::size_t hash = hash_with_port(flow);
+    const PortUse& use = port_uses_[hash % port_uses_.size()];
+    return use.hash == hash && use.shared;
 }
 
 void Pairer::withdraw(Flow& flow) {
@@ -85,7 +116,8 @@ bool Pairer::port_proves(const Flow& responder, const Flow& requester) const {
     const auto may_be_qpn = [](const Flow& flow) {
         return ((flow.search.port - flow.key.qpn + neighbours) & 0x3fff) <= 2 * neighbours;
     };
-    return !port_is_shared_ && !(may_be_qpn(responder) && may_be_qpn(requester));
+    return !port_is_shared_ && !shares_port(responder) && !shares_port(requester) &&
+           !(may_be_qpn(responder) && may_be_qpn(requester));
 }
 
 /// Whether the response could be another flow's, for all that it fits this one.
@@ -95,7 +127,8 @@ bool Pairer::is_contested(const Flow& requester, const Step& step) const {
                if (rival.flow == &requester) return false;
                if (rival.fit == Fit::repeated)
                    return other.may_have_swapped(requester.requester, step.packet);
-               return rival.fit == Fit::outstanding || other.predates_capture(step.packet);
+               return rival.fit == Fit::outstanding || other.predates_capture(step.packet) ||
+                      other.may_lack_request(step.packet);
            });
 }
 
@@ -156,8 +189,12 @@ void Pairer::gather(const Flow& responder, const Step& step) {
 bool Pairer::pair(Flow& responder, const Step& step) {
     if (responder.search.wait > 0 && !step.packet.is_nak()) {
         --responder.search.wait;
-        return responder.peer != nullptr && responder.peer->requester.expects(step.packet);
+        if (responder.peer == nullptr) return false;
+        Requester& requester = responder.peer->requester;
+        if (!requester.expects(step.packet)) requester.skip_responses();
+        return requester.expects(step.packet);
     }
+    if (responder.packets == 0) note_port(responder);
     gather(responder, step);
     std::erase_if(found_, [](const Candidate& candidate) { return candidate.flow->is_settled(); });
     if (crowded_) responder.search.wait = 8;
@@ -180,10 +217,16 @@ bool Pairer::review(Flow& responder, const Step& step) {
     if (!outdone && own >= Fit::repeated) {
         search.strikes = 0;
         peer.search.strikes = 0;
-        const bool proves = own == Fit::outstanding && !is_contested(peer, step);
-        if (proves && (++search.proof >= enough_proof || port_proves(responder, peer)))
+        const bool contested = is_contested(peer, step) && !port_proves(responder, peer);
+        if (contested) {
+            search.proof -= search.proof > 0;
+            // Flows that keep in step may do so for ever.
+            if (responder.responses > most_candidates && search.proof == 0) search.wait = 8;
+        } else if (own == Fit::outstanding &&
+                   (++search.proof >= enough_proof || port_proves(responder, peer))) {
             link(responder, peer, Pairing::established);
-        peer.requester.doubt_responses(!responder.is_settled() && search.proof < 2);
+        }
+        weigh(responder, step, contested, found_.empty());
         return true;
     }
     // A capture that misses packets makes the right peer look a little behind.
@@ -195,12 +238,23 @@ bool Pairer::review(Flow& responder, const Step& step) {
     return choose(responder, step);
 }
 
+/// Decides whether flags may rest on a provisional pairing. `alone`: no other flow is near these PSNs.
+void Pairer::weigh(Flow& responder, const Step& step, bool contested, bool alone) {
+    Flow& peer = *responder.peer;
+    // Many programs start every QP at PSN 0, so there a fit may be with the wrong flow before the right one
+    // shows.
+    const bool common_psn = std::abs(distance24(0, step.packet.psn)) < Requester::far;
+    const bool proven = responder.search.proof + peer.search.proof >= 2 || (alone && !common_psn);
+    peer.requester.doubt_responses(!responder.is_settled() && (contested || !proven));
+}
+
 bool Pairer::choose(Flow& responder, const Step& step) {
     PairingState& search = responder.search;
     for (const Candidate& candidate : found_) {
         Requester& requester = candidate.flow->requester;
         if (step.packet.is_nak() && requester.predates_capture(step.packet)) requester.allow_round(step);
     }
+    const bool alone = found_.size() == 1;
     // Narrows the field, unless that would leave nobody.
     const auto prefer = [this](auto&& wanted) {
         if (std::ranges::any_of(found_, wanted)) std::erase_if(found_, std::not_fn(wanted));
@@ -225,11 +279,14 @@ bool Pairer::choose(Flow& responder, const Step& step) {
                       (outstanding && again && found_[0].affinity == affinity(*best.peer, best));
     if (found_.size() == 1 && free && !crowded_ && (outstanding || by_port)) {
         link(responder, best, outstanding && by_port ? Pairing::established : Pairing::provisional);
+        weigh(responder, step, !alone, alone && outstanding);
         return outstanding || unwrap(step.packet.psn, best.requester.frontier()) < best.requester.frontier();
     }
     search.candidates.clear();
     for (const Candidate& candidate : found_) {
         if (outstanding) search.candidates.push_back(candidate.flow->id);
+        // Two flows of responses claim it.
+        if (candidate.flow->peer != nullptr) candidate.flow->peer->search.proof = 0;
     }
     warn_of_nak(step);
     return false;

@@ -1,6 +1,7 @@
 // Finds the flow whose requests a response answers, where no CM exchange has said so.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <tuple>
@@ -67,6 +68,9 @@ private:
     static Fit fit_of(const Flow& flow, const Step& step);
     bool port_proves(const Flow& responder, const Flow& requester) const;
     bool is_contested(const Flow& requester, const Step& step) const;
+    void note_port(const Flow& newcomer);
+    bool shares_port(const Flow& flow) const;
+    void weigh(Flow& responder, const Step& step, bool contested, bool alone);
     bool review(Flow& responder, const Step& step);
     bool choose(Flow& responder, const Step& step);
     void warn_of_nak(const Step& step);
@@ -74,6 +78,13 @@ private:
     FlowTable& table_;
     Index by_psn_;
     Index by_port_;
+    /// The latest flow to use each port on each path, as far as they fit. A shared port proves nothing.
+    struct PortUse {
+        std::size_t hash = 0;
+        std::uint32_t qpn = 0;
+        bool shared = false;
+    };
+    std::array<PortUse, 256> port_uses_{};
     /// What the last gather() found, and whether there was more than it could look at.
     std::vector<Candidate> found_;
     bool crowded_ = false;

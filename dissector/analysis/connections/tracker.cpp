@@ -96,7 +96,7 @@ inline Flow* Tracker::transport(Flow* flow, Step& step) {
         return flow;
 
     step.id_order = flow->copies.take(packet, step.now);
-    step.mirrored = flow->copies.mirrored();
+    step.mirrored = flow->copies.has_copies();
     flag_signals(packet, step.result.flags);
     if (packet.info.transport == Transport::ud) [[unlikely]]
         return datagram(flow, step);
@@ -107,6 +107,7 @@ inline Flow* Tracker::transport(Flow* flow, Step& step) {
     }
     if (step.result.flags.has(Flag::duplicate)) [[unlikely]] {
         step.result.flags = {Flag::duplicate};
+        flow->copies.note_stray_copy();
         return flow;
     }
     flow->count(step);

@@ -33,10 +33,9 @@ private:
         const bool fills = bit != 0 && (seen_ & bit) == 0;
         seen_ |= bit;
         if (fills) step.result.new_bytes = step.packet.payload_length;
-        if (step.id_order == IdOrder::newer ||
-            (step.id_order == IdOrder::unknown && !fills && !step.mirrored)) {
+        if (step.id_order == IdOrder::newer || (!fills && !step.mirrored)) {
             step.result.flags.set(Flag::replayed_response);
-        } else if (!fills && step.mirrored) {
+        } else if (!fills) {
             step.result.flags.set(Flag::duplicate);
         } else if (step.id_order == IdOrder::older) {
             step.result.flags.set(Flag::out_of_order);

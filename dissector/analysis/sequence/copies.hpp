@@ -12,18 +12,23 @@ namespace rdmascope::analysis {
 /// When the sender emitted a packet, relative to those seen before it on its flow.
 enum class IdOrder : std::uint8_t { unknown, older, newer };
 
+/// A mirror port sends the copy right behind the original, and a jumbo frame takes 72 us at 1 Gb/s.
+inline constexpr Nanoseconds mirror_lag = 20 * timer_unit;
+
 class CopyDetector {
 public:
     /// Whether the packet has the headers of the one just before it.
     bool repeats(const wire::Packet& packet) const { return signature_of(packet) == last_; }
 
-    /// Whether most packets lately have come twice.
-    bool mirrored() const { return copy_score_ > 1; }
+    /// Whether any packet lately has come twice.
+    bool has_copies() const { return copy_score_ > 0; }
+    /// For a copy that other packets have come between.
+    void note_stray_copy() { copy_score_ = std::min(copy_score_ + copy_weight, 8 * copy_weight); }
 
     /// For a packet that repeats(). No retry on this connection comes sooner than `quickest_retry`.
     bool take_as_copy(Nanoseconds now, std::optional<Nanoseconds> quickest_retry) {
         // Where IDs count, or every packet has come twice, time only has to rule out the absurd.
-        const bool expected = ids_count() || (mirrored() && !copied_);
+        const bool expected = ids_count() || (copy_score_ > copy_weight && !copied_);
         if (nak_between_ && !expected) return false;
         const Nanoseconds lag = elapsed(time_, now);
         const bool too_early_to_tell = !quickest_retry && packets_ < few_packets && !copied_;
@@ -47,12 +52,15 @@ public:
         // No mirror sends a packet three times.
         if (copied_ && repeats(packet)) [[unlikely]] {
             packets_ = few_packets;
+            copy_score_ = 0;
             copied_ = false;
         }
         last_ = signature_of(packet);
         time_ = now;
-        copy_score_ = copied_ ? std::min(copy_score_ + 1 + (packets_ < few_packets), 16)
-                              : copy_score_ - (copy_score_ > 0);
+        copy_score_ -= copy_score_ > 0 && !copied_;
+        // A flow's first packets are all that there is to go by.
+        if (copied_)
+            copy_score_ = std::min(copy_score_ + copy_weight + (packets_ < few_packets), 8 * copy_weight);
         copied_ = nak_between_ = false;
         packets_ += packets_ < few_packets;
         return order;
@@ -67,9 +75,7 @@ private:
     /// Hosts share one counter among flows, so IDs step by more than one. Random IDs step further than this.
     static constexpr std::uint16_t near_ids = 2048;
 
-    /// A mirror port sends the copy right behind the original, and a jumbo frame takes 72 us at 1 Gb/s.
-    static constexpr Nanoseconds mirror_lag = 20 * timer_unit;
-    static constexpr std::uint8_t few_packets = 4;
+    static constexpr std::uint8_t few_packets = 4, copy_weight = 4;
 
     struct Signature {
         std::uint64_t headers = ~std::uint64_t{0};

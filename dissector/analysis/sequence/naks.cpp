@@ -32,17 +32,18 @@ void Requester::nak(Step& step, Psn psn) {
 void Requester::sequence_nak(Step& step, const Sent* entry, Psn psn) {
     Recovery& recovery = *recovery_;
     // The packets behind one that drew an RNR NAK can draw a sequence NAK. Nothing was lost.
-    const std::optional<OpenNak> not_ready = std::exchange(recovery.not_ready, std::nullopt);
-    if (not_ready && not_ready->psn == psn) {
-        const bool retried = recovery.pass.packets > 0 && recovery.pass.time > not_ready->time;
-        const bool others_in_flight = recovery.pass.to > psn + 1;
-        if (!retried || others_in_flight || elapsed(recovery.pass.time, step.now) < latency_.min()) return;
+    if (recovery.not_ready && recovery.not_ready->psn == psn) {
+        if (recovery.pass.packets > 0 && recovery.pass.time > recovery.not_ready->time)
+            open_nak(*recovery.not_ready);
+        return;
     }
+    recovery.not_ready.reset();
 
     OpenNak nak{psn, step.now, step.frame, 0, Clue::request_lost_somewhere};
     if (entry != nullptr && entry->seen == Seen::late && recovery.late) {
         recovery.reordered_below = next_;
-    } else if (const auto present = entry != nullptr ? was_in_latest_pass(step, *entry, psn) : std::nullopt) {
+    } else if (const auto present =
+                   entry != nullptr && !doubted_ ? was_in_latest_pass(step, *entry, psn) : std::nullopt) {
         step.result.flags.set(*present ? Flag::lost_after_capture : Flag::lost_before_capture);
         if (!*present) step.result.nak_for_frame = 0;
         nak.clue = *present ? Clue::request_lost_after : Clue::request_lost_before;
@@ -74,16 +75,18 @@ std::optional<bool> Requester::was_in_latest_pass(const Step& step, const Sent& 
     const Pass& previous = recovery.previous_pass;
     const bool by_current = pass.packets > 0 && psn >= pass.from && psn < cursor_;
     const bool by_previous = previous.packets > 0 && psn >= previous.from && psn < previous.to;
-    if (entry.pass == pass_ || (!by_current && !by_previous)) return was_there_when_refused(step, entry, psn);
+    if (entry.pass == pass_ || (!by_current && !by_previous)) return was_there_when_refused(step, entry);
     if (!by_current && entry.pass == static_cast<std::uint16_t>(pass_ - 1))
-        return was_there_when_refused(step, entry, psn);
+        return was_there_when_refused(step, entry);
 
     // A pass went by without it. Under go-back-N it was lost on the way here; selective repeat never sent it.
     // Where packets overtake each other, so do passes.
     const Pass& skipping = by_current ? pass : previous;
-    if (has_reordered()) return std::nullopt;
+    if (has_reordered() || !recovery.orderly) return std::nullopt;
     const bool resent_around_it = skipping.first_seen < psn && psn < skipping.reached && skipping.packets > 2;
-    if ((recovery.goes_back_n || resent_around_it) && !recovery.repeats_selectively) return absent;
+    // One packet alone may be no pass at all, but an original that came very late.
+    const bool lone = skipping.packets == 1 && psn >= skipping.reached;
+    if (((recovery.goes_back_n && !lone) || resent_around_it) && !recovery.repeats_selectively) return absent;
     // The responder has kept the packet before it, which that pass left out too.
     const Sent* before = entry_at(psn - 1);
     if (before != nullptr && !before->is_hole() && before->psn > skipping.first_seen &&
@@ -93,18 +96,20 @@ std::optional<bool> Requester::was_in_latest_pass(const Step& step, const Sent& 
     return recovery.repeats_selectively && !recovery.goes_back_n ? std::optional(true) : std::nullopt;
 }
 
-/// For a packet of the latest pass. The NAK may have crossed it, and speak of the pass before.
-std::optional<bool> Requester::was_there_when_refused(const Step& step, const Sent& entry, Psn psn) const {
+/// For a packet of the latest pass. The NAK may have crossed it, and speak of a pass before.
+std::optional<bool> Requester::was_there_when_refused(const Step& step, const Sent& entry) const {
     const Recovery& recovery = *recovery_;
-    const Pass& pass = entry.pass == pass_ ? recovery.pass : recovery.previous_pass;
-    if (!entry.skipped) return true;
-    // The responder was waiting for an earlier packet, or had long said all that it had to say.
-    const bool asked_by_responder =
-        pass.nak && pass.nak->psn <= psn && pass.nak->psn >= pass.first_seen && !has_reordered();
-    if (elapsed(entry.time, step.now) < latency_.min()) {
-        return entry.resent_after == 0 && !has_reordered() ? std::optional(false) : std::nullopt;
+    const bool always_there = recovery.skipped_below <= entry.psn;
+    bool certain =
+        entry.seen == Seen::once && (always_there || recovery.orderly || recovery.repeats_selectively);
+    if (entry.seen == Seen::resent) {
+        const bool too_soon =
+            elapsed(entry.time, step.now) < std::max(latency_.min() / 2, latency_.smoothed() / 4);
+        const bool in_step =
+            recovery.orderly && recovery.goes_back_n && !recovery.repeats_selectively && !has_reordered();
+        certain = !too_soon && (always_there || in_step);
     }
-    return asked_by_responder || pass.after_silence ? std::optional(true) : std::nullopt;
+    return certain ? std::optional(true) : std::nullopt;
 }
 
 void Requester::open_nak(const OpenNak& nak) {

@@ -62,6 +62,8 @@ struct Pass {
     /// The NAK that began it.
     std::optional<OpenNak> nak;
     bool by_timer = false;
+    /// A sequence NAK alone explains it. For a lost READ response or an RNR NAK, every sender goes back N.
+    bool for_lost_request = false;
     /// Nothing from before it can still be on its way.
     bool after_silence = false;
 };
@@ -112,7 +114,7 @@ struct Recovery {
     /// Waits are counted from here on at the earliest, so that none is counted twice.
     Nanoseconds accounted_until = 0;
 
-    /// The latest NAK, if it was an RNR NAK.
+    /// The latest RNR NAK, until a sequence NAK shows a loss.
     std::optional<OpenNak> not_ready;
     std::uint8_t rnr_timer = 0;
     std::optional<Refusal> refusal;
@@ -131,8 +133,15 @@ struct Recovery {
     /// The sender has resent packets that nobody asked for by name, or has been excused from doing so.
     bool goes_back_n = false;
     bool repeats_selectively = false;
+    /// Each pass has waited for the one before to draw its NAK, so no NAK can speak of an earlier one.
+    bool orderly = true;
+    /// Some pass has gone by without a PSN below this.
+    std::optional<Psn> skipped_below;
 
     std::vector<ResponseGap> response_gaps;
+    /// The highest PSN that a plain ACK has named since the last round. On a READ, it shows a response
+    /// missing.
+    std::optional<Psn> acknowledged_in_pass;
     /// A response beyond a gap has been seen since the last round.
     bool gap_is_visible = false;
     /// New responses answer the repeated requests, and not the first ones.

@@ -23,7 +23,10 @@ bool is_same_request(const Sent& entry, const wire::Packet& packet, Psn psn) {
 
 void Requester::repeat(Step& step, Psn psn) {
     Recovery& recovery = recover();
-    if (after_long_silence(step.now) && step.id_order == IdOrder::older) step.id_order = IdOrder::unknown;
+    // A busy host's ID counter wraps in about this time.
+    const bool may_have_wrapped = elapsed(last_request_, step.now) >= 128 * timer_unit;
+    if (step.id_order == IdOrder::older && may_have_wrapped && after_long_silence(step.now))
+        step.id_order = IdOrder::unknown;
     std::optional<Position> at = locate(psn);
     if (at && window_[*at].is_read() && window_[*at].has_remote() && window_[*at].psn != psn) {
         // A request inside a READ's range, which does not resume it, shows that the range was shorter.
@@ -84,7 +87,8 @@ bool Requester::is_stray_copy(const Step& step, const Sent& entry, Psn psn) cons
     const bool asked_for = std::ranges::any_of(
         recovery_->naks, [&](const OpenNak& nak) { return is_open(nak) && nak.psn <= psn; });
     const bool resending = psn >= cursor_ && cursor_ < recovery_->pass.to;
-    const Nanoseconds too_soon = latency_.empty() && step.mirrored ? usual_pause_ : latency_.min() / 2;
+    const bool may_be_mirrored = step.mirrored || (request_packets_ < 4 && pass_ == 0);
+    const Nanoseconds too_soon = latency_.empty() && may_be_mirrored ? mirror_lag : latency_.min() / 2;
     return !asked_for && !resending && entry.psn == psn && elapsed(entry.time, step.now) < too_soon;
 }
 
@@ -122,8 +126,11 @@ void Requester::take_late_original(Step& step, Position at, Psn psn) {
 
     // Where NAKs are unseen, a fill that comes well after its neighbours may as well have been resent.
     const bool reliable = step.packet.info.transport != wire::Transport::uc;
+    const std::uint64_t gaps = evidence_[Flag::psn_gap].count;
+    const bool is_sprayed = pass_ == 0 && gaps > 1 && gaps * 8 > request_packets_;
     const bool in_doubt = reliable && !answered_ && step.id_order != IdOrder::older &&
-                          elapsed(hole.time, step.now) / 4 > usual_pause_;
+                          elapsed(hole.time, step.now) > std::max(usual_pause_, timer_unit) / 2 &&
+                          !is_sprayed;
     if (!in_doubt) step.result.flags.set(Flag::out_of_order);
     evidence_.add(Clue::late_packet, step.frame, hole.frame);
     if (recovery.late && recovery.late->next == psn) {
@@ -177,13 +184,23 @@ void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
     Recovery& recovery = *recovery_;
     const bool seen_before = at && !window_[*at].is_hole();
     const bool new_round = !continues_pass(step, at ? &window_[*at] : nullptr, psn);
+    const Pass& last = recovery.pass;
+    const bool jumps =
+        new_round ? psn > acknowledged_ || (last.packets > 0 && last.reached < std::min(last.to, cursor_))
+                  : psn != last.next;
+    if (jumps || !seen_before) recovery.skipped_below = next_;
+    // The pass before goes on, so the packet that seemed to begin this one was only late.
+    if (!new_round && last.packets == 1 && last.nak && jumps && psn == recovery.previous_pass.to &&
+        recovery.previous_pass.packets > 0) {
+        blame_reordering(*last.nak);
+    }
     if (new_round) {
         begin_round(step, at, psn);
     } else {
         const auto named = std::erase_if(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; });
-        // Every sender goes back N for a lost READ response or an RNR NAK.
-        const Pass& pass = recovery.pass;
-        const bool for_lost_request = !answered_ || (pass.nak && pass.nak->clue != Clue::not_ready);
+        Pass& pass = recovery.pass;
+        if (named > 0) pass.for_lost_request = recovery.orderly = false;
+        const bool for_lost_request = !answered_ || pass.for_lost_request;
         if (seen_before && named == 0 && psn == cursor_ && for_lost_request) recovery.goes_back_n = true;
     }
     step.result.flags.set(Flag::retransmission);
@@ -192,10 +209,6 @@ void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
         Sent& entry = window_[*at];
         step.result.original_frame = entry.frame;
         entry.resent_after = static_cast<std::uint32_t>(step.frame - entry.frame);
-        const Pass& previous = recovery.previous_pass;
-        const bool left_out = previous.packets > 0 && psn >= previous.from && psn < previous.to &&
-                              entry.pass != static_cast<std::uint16_t>(pass_ - 1);
-        entry.skipped = left_out || (entry.skipped && !recovery.pass.after_silence);
         entry.time = step.now;
         entry.pass = pass_;
         entry.seen = Seen::resent;
@@ -205,7 +218,13 @@ void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
     if (recovery.checkpoint && step.result.new_bytes == 0) recovery.checkpoint->repeated.add(step.packet);
 
     const Psn end = at ? end_of(*at) : psn + 1;
-    cursor_ = new_round ? end : std::max(cursor_, end);
+    // What looked like a straggler was the start of a pass, if its successor follows.
+    const bool runs_on = !new_round && psn == recovery.pass.next && cursor_ >= recovery.pass.to;
+    if (runs_on) {
+        recovery.pass.to = next_;
+        recovery.orderly = false;
+    }
+    cursor_ = new_round || runs_on ? end : std::max(cursor_, end);
     recovery.pass.reached = std::max(recovery.pass.reached, end);
     recovery.pass.next = end;
     recovery.pass.last_time = step.now;

@@ -22,7 +22,7 @@ struct Step {
     Nanoseconds now;
     Result& result;
     IdOrder id_order = IdOrder::unknown;
-    /// The flow's packets have been coming twice.
+    /// Some of the flow's latest packets have come twice.
     bool mirrored = false;
 };
 
@@ -62,6 +62,11 @@ public:
     /// Whether the response may answer a request from before the capture began.
     bool predates_capture(const wire::Packet& response) const {
         return unwrap(response.psn, acknowledged_) < start_ && acknowledged_ <= start_ && !announced_;
+    }
+    /// Whether the response is just past the frontier of a flow whose requests are not all in the capture.
+    bool may_lack_request(const wire::Packet& response) const {
+        const Psn ahead = unwrap(response.psn, next_) - next_;
+        return ahead >= 0 && ahead < 16 && evidence_[Flag::psn_gap].count > 0;
     }
     /// Whether the latest response here could as well have answered what this one answers on `other`.
     bool may_have_swapped(const Requester& other, const wire::Packet& response) const;
@@ -172,7 +177,7 @@ private:
 
     // responses.cpp
     void acknowledge(Step& step, Psn through, const AcknowledgedCallback& on_acknowledged);
-    void pass_over(Step& step, const Sent& entry, Psn from, Psn to, Psn through);
+    void pass_over(Step& step, Position at, Psn from, Psn to, Psn through);
     void extend_read(const wire::Packet& response, Psn psn);
     void follow_recovery(const wire::Packet& response, Psn psn);
     void check_read_response(Step& step, Psn psn);
@@ -184,7 +189,7 @@ private:
     void nak(Step& step, Psn psn);
     void sequence_nak(Step& step, const Sent* entry, Psn psn);
     std::optional<bool> was_in_latest_pass(const Step& step, const Sent& entry, Psn psn);
-    std::optional<bool> was_there_when_refused(const Step& step, const Sent& entry, Psn psn) const;
+    std::optional<bool> was_there_when_refused(const Step& step, const Sent& entry) const;
     /// Whether no response has covered the PSN that the NAK asks for.
     bool is_open(const OpenNak& nak) const {
         return !nak.overtaken && (nak.psn >= acknowledged_ || acknowledged_ <= start_);
@@ -205,6 +210,8 @@ private:
     Nanoseconds last_response_ = 0;
     /// A slowly fading maximum of the silences before new requests.
     Nanoseconds usual_pause_ = 0;
+    /// Their recent mean, in which no single one weighs much.
+    Nanoseconds typical_pause_ = 0;
     Window window_;
     MessageCheck message_;
     std::uint64_t request_packets_ = 0;

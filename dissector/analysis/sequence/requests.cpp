@@ -71,7 +71,8 @@ bool Requester::after_long_silence(Nanoseconds now) const {
 
 /// Only the part of the round trip beyond the capture point is measured, so the margin is wide.
 bool Requester::outlasts_round_trip(Nanoseconds wait) const {
-    return !latency_.empty() && wait >= 4 * timer_unit && wait / 32 >= latency_.smoothed();
+    return !latency_.empty() && wait >= 4 * timer_unit && wait / 32 >= latency_.smoothed() &&
+           wait / 8 >= typical_pause_;
 }
 
 void Requester::request(Step& step) {
@@ -164,7 +165,10 @@ inline void Requester::advance(Step& step) {
     if (window_.full()) make_room();
     record(window_.append(), step, next_, Seen::once);
     messages_ += packet.info.ends_message();
-    usual_pause_ = std::max(step.now - last_request_, usual_pause_ - usual_pause_ / 256);
+    const Nanoseconds pause = step.now - last_request_;
+    usual_pause_ = std::max(pause, usual_pause_ - usual_pause_ / 256);
+    typical_pause_ = std::max<Nanoseconds>(
+        0, typical_pause_ + std::min((pause - typical_pause_) / 4, typical_pause_ / 2 + timer_unit));
 
     std::uint32_t psns = 1;
     if (packet.info.operation == Operation::read) {
@@ -180,7 +184,6 @@ void Requester::record(Sent& entry, const Step& step, Psn psn, Seen seen) {
     entry = {.psn = psn,
              .time = step.now,
              .frame = step.frame,
-             .skipped = seen == Seen::resent,
              .pass = pass_,
              .remote = has_remote ? packet.remote : wire::RemoteMemory{.length = Sent::unknown_length},
              .resent_after = 0,

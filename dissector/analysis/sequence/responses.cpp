@@ -122,6 +122,15 @@ void Requester::follow_recovery(const wire::Packet& response, Psn psn) {
         !msn_falls(response)) {
         recovery.checkpoint.reset();
     }
+    if (response.info.operation == Operation::acknowledge)
+        recovery.acknowledged_in_pass = std::max(psn, recovery.acknowledged_in_pass.value_or(psn));
+    // The responder had kept what this pass left out.
+    const Pass& pass = recovery.pass;
+    if (pass.for_lost_request && pass.packets == 1 && psn > pass.reached && psn < pass.to &&
+        recovery.missed_packets == 0)
+        recovery.repeats_selectively = true;
+    // While nothing answered, every kind of sender repeated all.
+    if (!answered_) recovery.goes_back_n = false;
     if (!recovery.response_gaps.empty() && psn >= recovery.response_gaps.back().to)
         recovery.gap_is_visible = true;
     if (!response.has_extension && response.info.operation == Operation::acknowledge) {
@@ -144,7 +153,7 @@ void Requester::acknowledge(Step& step, Psn through, const AcknowledgedCallback&
         }
         if (entry.is_hole() || entry.needs_response()) [[unlikely]] {
             const Psn end = end_of(at);
-            pass_over(step, entry, std::max(acknowledged_, entry.psn), std::min(end, through), through);
+            pass_over(step, at, std::max(acknowledged_, entry.psn), std::min(end, through), through);
             if (end > through) break;
             if (entry.is_hole()) continue;
         }
@@ -169,11 +178,19 @@ void Requester::acknowledge(Step& step, Psn through, const AcknowledgedCallback&
 }
 
 /// The response covers the PSNs `from` to `to` of a hole, a READ or an atomic.
-void Requester::pass_over(Step& step, const Sent& entry, Psn from, Psn to, Psn through) {
+void Requester::pass_over(Step& step, Position at, Psn from, Psn to, Psn through) {
+    const Sent& entry = window_[at];
     const wire::OpcodeInfo& info = step.packet.info;
     const bool own_psn = info.operation != Operation::acknowledge && to == through;
     if (own_psn) --to;
-    if (entry.seen == Seen::missing) return note_missed(step, to - from + (own_psn && info.starts_message()));
+    if (entry.seen == Seen::missing) {
+        // The READ before the hole may have been taken too short while the MTU was open.
+        const Sent* read = at != window_.begin() ? &window_[at - 1] : nullptr;
+        if (read != nullptr && read->is_read() && read->has_remote())
+            from = std::max(from, read->psn + mtu_.fewest_psns(read->remote.length));
+        if (from <= to) note_missed(step, to - from + (own_psn && info.starts_message()));
+        return;
+    }
     if (entry.is_hole() || from >= to || catching_up_) return;
 
     Recovery& recovery = recover();
@@ -195,7 +212,7 @@ void Requester::pass_over(Step& step, const Sent& entry, Psn from, Psn to, Psn t
 
 void Requester::note_missed(Step& step, std::uint64_t packets) {
     if (packets == 0) return;
-    step.result.flags.set(Flag::missed_by_capture);
+    if (!doubted_) step.result.flags.set(Flag::missed_by_capture);
     recover().missed_packets += packets;
 }
 
@@ -205,7 +222,8 @@ void Requester::check_read_response(Step& step, Psn psn) {
     step.result.new_bytes = packet.payload_length;
     const Sent* entry = entry_at(psn);
     if (entry == nullptr || doubted_) return;
-    if (entry->seen == Seen::resent && recovery_ && recovery_->replaying) {
+    if (entry->seen == Seen::resent && recovery_ && recovery_->replaying &&
+        elapsed(entry->time, step.now) >= latency_.min()) {
         step.result.flags.set(Flag::replayed_response);
     } else if (const auto flag = contradiction(packet, *entry, psn)) {
         return step.result.flags.set(*flag);
@@ -256,7 +274,9 @@ void Requester::repeated_response(Step& step, Psn psn) {
     const auto gap =
         std::ranges::find_if(gaps, [&](const ResponseGap& one) { return one.from <= psn && psn < one.to; });
     const bool asked_again = entry == nullptr ? pass_ != 0 : entry->seen == Seen::resent;
-    const bool unasked = step.id_order == IdOrder::older || (!asked_again && !after_long_silence(step.now));
+    // After a long silence it answers a request that the capture missed.
+    const bool overdue = !latency_.empty() && after_long_silence(step.now);
+    const bool unasked = step.id_order == IdOrder::older || (!asked_again && !overdue);
 
     if (gap != gaps.end()) {
         step.result.new_bytes = step.packet.payload_length;
@@ -271,7 +291,7 @@ void Requester::repeated_response(Step& step, Psn psn) {
         if (unasked) return;
     } else if (entry != nullptr && entry->is_hole()) {
         return;
-    } else if (!asked_again && (doubted_ || psn < watched_from_) && !step.mirrored) {
+    } else if (!asked_again && (doubted_ || psn < watched_from_)) {
         // Whether it has come before is unknown.
         return;
     } else if (step.id_order == IdOrder::older) {

@@ -20,7 +20,9 @@ bool Requester::continues_pass(const Step& step, const Sent* entry, Psn psn) con
     const Pass& pass = recovery.pass;
     if (pass.packets == 0) return false;
     if (psn >= cursor_ && cursor_ < pass.to) {
-        return !after_long_silence(step.now) || (psn == cursor_ && psn != acknowledged_);
+        // Only the oldest unacknowledged packet can begin a round.
+        if (psn == cursor_ && (psn != acknowledged_ || acknowledged_ <= start_)) return true;
+        return !after_long_silence(step.now) && !outlasts_round_trip(elapsed(last_request_, step.now) / 2);
     }
     const bool named = std::ranges::any_of(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; });
     const bool runs_on = psn == pass.next && pass.last_time == last_request_ && psn != acknowledged_;
@@ -83,6 +85,13 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
             .lose(wait);
     }
 
+    const bool by_sequence_nak =
+        nak && nak->clue != Clue::not_ready && nak->frame != 0 && !silent &&
+        (nak->psn == psn || (nak->psn > psn && step.packet.info.operation < wire::Operation::read));
+    const bool promptly = nak && (latency_.empty() || elapsed(nak->time, step.now) / 4 < latency_.smoothed());
+    const bool fresh_start = acknowledged_ >= recovery.pass.to || recovery.pass.packets == 0;
+    recovery.orderly = (silent && !nak) || (by_sequence_nak && (recovery.orderly || fresh_start));
+    recovery.acknowledged_in_pass.reset();
     recovery.accounted_until = step.now;
     recovery.gap_is_visible = false;
     // Short of that, responses to the first requests may still be on their way.
@@ -98,6 +107,8 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
                      .reached = psn,
                      .nak = nak,
                      .by_timer = by_timer,
+                     .for_lost_request =
+                         by_sequence_nak && (step.packet.info.operation < wire::Operation::read || promptly),
                      .after_silence = silent};
     ++pass_;
 }
@@ -166,11 +177,16 @@ bool Requester::timer_explains(const Step& step, const Sent* entry, Psn psn) con
     if (no_progress && since_round >= 4 * timer_unit && since_round / 7 >= retries.wait / 4 &&
         since_round / 9 <= retries.wait / 4)
         return true;
+    // A responder sends one sequence NAK for a hole, and that explained the round before at most.
+    if (no_progress && answered_ && since_round / 4 >= std::max(timer_unit, latency_.smoothed()) &&
+        !has_reordered())
+        return true;
     if (answered_ && outlasts_round_trip(elapsed(std::max(last_request_, last_response_), step.now)))
         return true;
 
     // Short of a long silence, any chance of a NAK or a gap that this capture cannot see rules the timer out.
-    const bool asks_again = step.packet.info.operation >= wire::Operation::read && psn + 1 < acknowledged_;
+    const bool asks_again = step.packet.info.operation >= wire::Operation::read &&
+                            (psn + 1 < acknowledged_ || recovery.acknowledged_in_pass >= psn);
     if (!answered_ || catching_up_ || entry == nullptr || psn > acknowledged_ || asks_again ||
         recovery.missed_packets > 0 || recovery.reordered_below) {
         return false;

@@ -29,9 +29,7 @@ struct Sent {
     /// Of the latest transmission; for a hole, of the packet that revealed it.
     Nanoseconds time;
     /// Of the first transmission; for a hole, of the packet that revealed it.
-    FrameNumber frame : 47;
-    /// An earlier pass went by without it, and a NAK for that may still be on its way.
-    FrameNumber skipped : 1;
+    FrameNumber frame : 48;
     /// The requester's pass in which it was last seen.
     FrameNumber pass : 16;
     /// Only where has_remote().
@@ -46,7 +44,7 @@ struct Sent {
     static constexpr std::uint32_t unknown_length = ~std::uint32_t{0};
 
     static Sent hole(Psn from, Nanoseconds now, FrameNumber revealed_by, Seen kind) {
-        return {from, now, revealed_by, 0, 0, {}, 0, 0, 0, kind};
+        return {from, now, revealed_by, 0, {}, 0, 0, 0, kind};
     }
     bool has_remote() const { return remote.length != unknown_length; }
     bool ends_message() const { return !is_hole() && info().ends_message(); }
