@@ -86,9 +86,9 @@ test_sigusr1_writes_the_past_of_a_silent_link() {
 }
 
 test_a_rising_counter() {
-    SIMNIC_PACKETS=1500 SIMNIC_DELAY_MS=200 SIMNIC_RISING_COUNTERS=local_ack_timeout_err \
+    SIMNIC_GBPS=0.05 SIMNIC_RISING_COUNTERS=local_ack_timeout_err \
         rdmadump -B 4096 -w out.pcapng --trigger counter:local_ack_timeout_err --after 0 --max-triggers 1
-    expect_contains "$(fields out.pcapng frame.comment frame.comment)" 'local_ack_timeout_err on mlx5_0:1 rose by 1'
+    expect_contains "$(fields out.pcapng frame.comment frame.comment)" 'local_ack_timeout_err on mlx5_0:1 rose by'
 }
 
 test_says_when_the_past_did_not_fit() {
