@@ -73,6 +73,13 @@ test_packets_left_out_on_purpose_are_no_loss() {
     expect_equal "$(flags_by_frame marked.pcapng -2)" ''
 }
 
+test_a_flight_recording_shows_only_the_real_loss() {
+    rdmadump -q -r "$SAMPLES/write_loss.pcap" -w windows.pcapng --trigger nak --before 20 --after 3
+    expect_equal "$(flags_by_frame windows.pcapng | cut -d' ' -f2 | sort -u)" \
+        "$(lines lost_after_capture nak_seq retransmission)"
+    expect_lacks "$(tshark -q -r windows.pcapng -z rdma,findings)" capture_loss
+}
+
 test_preferences() {
     scene read-of-unknown-mtu read.pcap
     expect_equal "$(flags_by_frame read.pcap)" ''

@@ -69,6 +69,12 @@ test_a_packet_quoted_by_icmp_is_not_analysed() {
     expect_equal "$(frames_matching quoted.pcapng rdma)" 2
 }
 
+test_roce_inside_a_payload_is_only_payload() {
+    scene nested nested.pcap
+    expect_equal "$(fields nested.pcap rdma infiniband.bth.psn rdma.stream rdma.analysis.nak_seq -- -2)" \
+        "$(lines '0,7 0' '0 0')"
+}
+
 test_headers_only_reads_like_the_whole_packet() {
     local snap
     only_rdma "$SAMPLES/write_loss.pcap" whole.pcap

@@ -59,6 +59,17 @@ Drafts upper_layers() {
     return {a.send(0, 0).carrying(echo), a.send(1, 0).carrying(negotiate), a.peer().ack(1).msn(2)};
 }
 
+/// RoCE as the IPoIB payload of a SEND.
+Drafts nested() {
+    const Sender a;
+    const Sender inner{.qpn = 0x51, .peer_qpn = 0x52};
+    const Bytes frame = encode(inner.nak(7));
+    Bytes payload(frame.begin() + 10, frame.end());
+    payload[0] = 0x08;
+    payload[1] = payload[2] = payload[3] = 0;
+    return {a.send(0, 0).carrying(payload), a.peer().ack(0).msn(1)};
+}
+
 /// The READ uses 4 PSNs at an MTU of 1024, and only 1 at 4096. No packet tells which.
 Drafts read_of_unknown_mtu() {
     const Sender a;
@@ -75,6 +86,7 @@ const std::map<std::string, std::function<Drafts()>> scenes{
     {"placement", placement},
     {"low-source-ports", low_source_ports},
     {"awkward-sends", awkward_sends},
+    {"nested", nested},
     {"upper-layers", upper_layers},
     {"read-of-unknown-mtu", read_of_unknown_mtu},
     {"corrupted", corrupted},
