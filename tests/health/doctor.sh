@@ -122,7 +122,8 @@ test_doctor_measures_the_output_and_leaves_it_alone() {
     expect_check ok 'free space' '67.1 MB'
     expect_equal "$(ls -A disk) $(cat disk/out.pcapng)" "out.pcapng precious" "the folder's contents"
 
-    mount -o remount,size=1m disk
+    umount disk
+    mount -t tmpfs -o size=1m none disk
     doctor 0 -w disk/out.pcapng
     expect_check WARNING 'free space'
     umount disk

@@ -34,7 +34,7 @@ struct Client {
         context = ibv_open_device(list[0]);
         ibv_free_device_list(list);
         pd = ibv_alloc_pd(context);
-        mr = ibv_reg_mr(pd, memory.data(), memory.size(), IBV_ACCESS_LOCAL_WRITE);
+        mr = ibv_reg_mr(pd, memory.data(), memory.size(), unsigned{IBV_ACCESS_LOCAL_WRITE});
         channel = ibv_create_comp_channel(context);
     }
     Client(const Client&) = delete;
