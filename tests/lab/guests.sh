@@ -33,7 +33,7 @@ start_guest() { # host
         -virtfs local,path=/usr,mount_tag=usr,security_model=none,readonly=on,multidevs=remap \
         -virtfs local,path=.,mount_tag=lab,security_model=none \
         -netdev "dgram,id=cable,local.type=unix,local.path=nic$host,remote.type=unix,remote.path=cable$host" \
-        -device "virtio-net-pci,netdev=cable,mac=02:00:00:00:00:0$host,romfile=" &
+        -device "virtio-net-pci,netdev=cable,mac=02:00:00:00:00:0$host,romfile=" 2>"qemu$host.log" &
     guest_process[host]=$!
 }
 
@@ -47,7 +47,7 @@ await() { # host
         fi
         kill -0 "${guest_process[$1]}" 2>/dev/null || break
     done
-    tail -n 30 "console$1.log" ./*/"rdmadump$1.log" >&2 || true
+    tail -n 30 "qemu$1.log" "console$1.log" ./*/"rdmadump$1.log" >&2 || true
     fail "guest $1 failed, or did not answer"
 }
 

@@ -285,6 +285,20 @@ void allow(Kinds& kinds, FindingKind kind, bool condition = true) {
     if (condition) kinds.set(static_cast<std::size_t>(kind));
 }
 
+/// Whether the capture, by chance or by its shortness, has a PSN space's requests or answers and not both.
+bool lacks_a_side(const History& history, const Truth& truth) {
+    std::map<std::pair<std::size_t, int>, std::set<int>> senders;
+    for (const Labelled& frame : truth.frames) {
+        const Transmission& sent = history.sent[frame.serial];
+        if (frame.capture == Capture::kept && sent.packet.role < Role::cnp)
+            senders[{sent.connection, sent.requester()}].insert(sent.host);
+    }
+    const bool partial = std::ranges::any_of(
+        truth.frames, [](const Labelled& frame) { return frame.capture != Capture::kept; });
+    return partial &&
+           std::ranges::any_of(senders, [](const auto& space) { return space.second.size() == 1; });
+}
+
 void find_causes(const Scenario& scenario, const History& history, Truth& truth) {
     Kinds& kinds = truth.justified;
     for (const auto& [packet, connection, host, fault, before_tap] : history.sent) {
@@ -304,8 +318,11 @@ void find_causes(const Scenario& scenario, const History& history, Truth& truth)
         allow(kinds, FindingKind::no_response, packet.timer_round != 0 && scenario.tap.skipped_tail > 0);
     }
     allow(kinds, FindingKind::no_response, history.retries_exceeded);
-    allow(kinds, FindingKind::capture_loss, scenario.tap.miss > 0);
-    allow(kinds, FindingKind::one_sided_capture, scenario.tap.one_sided());
+    // A packet can overtake the first ones in the capture and so pass before it begins.
+    const bool reorders = kinds[static_cast<std::size_t>(FindingKind::reordering)];
+    allow(kinds, FindingKind::capture_loss,
+          scenario.tap.miss > 0 || (reorders && scenario.tap.skipped_head > 0));
+    allow(kinds, FindingKind::one_sided_capture, scenario.tap.one_sided() || lacks_a_side(history, truth));
 }
 
 void find_evidence(const Scenario& scenario, const History& history, Truth& truth) {

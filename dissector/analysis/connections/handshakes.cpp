@@ -44,6 +44,9 @@ Handshake* Handshakes::note(const wire::CmMessage& message, const Step& step) {
                                : open(message.type == CmType::rep ? from_passive : from_active);
     handshake.last_frame = step.frame;
     if (message.type == CmType::req) {
+        // No CM repeats a request this soon, but a mirror port copies it.
+        const Nanoseconds latest = handshake.first_request + handshake.requests.time_lost;
+        if (handshake.request && elapsed(latest, step.now) < mirror_lag) return &handshake;
         if (!handshake.request) handshake.first_request = step.now;
         handshake.request = message;
         ++handshake.requests.count;

@@ -14,6 +14,12 @@ void Requester::nak(Step& step, Psn psn) {
     if (aeth.is_sequence_nak()) return sequence_nak(step, entry, psn);
     if (aeth.type() == wire::AckType::rnr_nak) {
         evidence_.add(Clue::not_ready, step.frame, step.result.nak_for_frame);
+        // The capture began between an earlier RNR NAK and the sequence NAK that followed it.
+        std::optional<OpenNak>& cause = recovery.pass.nak;
+        if (cause && cause->psn == psn && psn < start_ && cause->clue == Clue::request_lost_somewhere &&
+            cause->frame != 0) {
+            evidence_.retract(std::exchange(cause->clue, Clue::not_ready), cause->frame, cause->context);
+        }
         recovery.not_ready = {.psn = psn, .time = step.now, .frame = step.frame, .clue = Clue::not_ready};
         recovery.rnr_timer = aeth.code();
         return open_nak(*recovery.not_ready);
@@ -103,8 +109,9 @@ std::optional<bool> Requester::was_there_when_refused(const Step& step, const Se
     bool certain =
         entry.seen == Seen::once && (always_there || recovery.orderly || recovery.repeats_selectively);
     if (entry.seen == Seen::resent) {
-        const bool too_soon =
-            elapsed(entry.time, step.now) < std::max(latency_.min() / 2, latency_.smoothed() / 4);
+        const bool too_soon = latency_.empty() ? !always_there
+                                               : elapsed(entry.time, step.now) <
+                                                     std::max(latency_.min() / 2, latency_.smoothed() / 4);
         const bool in_step =
             recovery.orderly && recovery.goes_back_n && !recovery.repeats_selectively && !has_reordered();
         certain = !too_soon && (always_there || in_step);

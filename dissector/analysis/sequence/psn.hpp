@@ -23,6 +23,9 @@ constexpr std::uint32_t wrap(Psn psn) { return static_cast<std::uint32_t>(psn) &
 /// The ACK timeout is this times 2^n, with n at least 1. Every fixed time in a rule is a multiple of it.
 inline constexpr Nanoseconds timer_unit = 4096;
 
+/// No NAK takes this long, about 17 ms, to come back within a site.
+inline constexpr Nanoseconds slowest_nak = 4096 * timer_unit;
+
 /// Times are held below this, so that the sum or difference of two cannot overflow.
 inline constexpr Nanoseconds latest_time = (Nanoseconds{1} << 62) - 1;
 

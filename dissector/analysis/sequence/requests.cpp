@@ -61,11 +61,11 @@ bool Requester::after_long_silence(Nanoseconds now) const {
     const Nanoseconds silence = elapsed(std::max(last_request_, last_response_), now);
     if (silence < 4 * timer_unit) return false;
     if (recovery_ && recovery_->shortest_timeout && silence >= *recovery_->shortest_timeout / 4 * 3 &&
-        silence / 8 >= latency_.smoothed()) {
+        silence / 8 >= (latency_.empty() ? typical_pause_ : latency_.smoothed())) {
         return true;
     }
     // Without responses the round trip is unknown, and a NAK may take many packet spacings to come back.
-    if (latency_.empty()) return silence / 64 >= usual_pause_;
+    if (latency_.empty()) return silence / (silence < slowest_nak ? 64 : 16) >= usual_pause_;
     return silence / 8 >= std::max(usual_pause_, latency_.smoothed());
 }
 
@@ -146,6 +146,8 @@ void Requester::skip_to(Step& step, Psn psn) {
     step.result.flags.set(Flag::psn_gap);
     step.result.expected_psn = static_cast<std::int32_t>(wrap(next_));
     append_hole(step, psn);
+    // This was the timer's wait, with the packets between unseen, and says nothing of the sender's pace.
+    if (outlasts_round_trip(elapsed(last_request_, step.now))) last_request_ = step.now;
 }
 
 void Requester::append_hole(const Step& step, Psn to) {

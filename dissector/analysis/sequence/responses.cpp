@@ -333,8 +333,10 @@ std::uint64_t Requester::missed_packets(Nanoseconds end_of_capture) const {
     // Responses that the requester had time to ask for again, and did not, must have reached it.
     std::uint64_t packets = recovery_->missed_packets;
     for (const ResponseGap& gap : recovery_->response_gaps) {
-        const bool had_time =
-            last_request_ > gap.time || elapsed(gap.time, end_of_capture) / 2 > latency_.smoothed();
+        // Where other packets were lost, the requester may be waiting for its timer.
+        const Nanoseconds since = elapsed(gap.time, end_of_capture);
+        const bool had_time = pass_ == 0 ? last_request_ > gap.time || since / 2 > latency_.smoothed()
+                                         : outlasts_round_trip(elapsed(gap.time, last_request_));
         if (!gap.asked_again && had_time && !doubted_) packets += gap.to - gap.from;
     }
     return packets;

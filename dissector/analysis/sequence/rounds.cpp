@@ -44,9 +44,10 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
     // One NAK, one lone fill, and now the same PSN again: that fill was the late original.
     const Pass& last = recovery.pass;
     const bool fill_was_late = last.nak && last.nak->clue == Clue::request_lost_before && last.packets == 1 &&
-                               last.first_seen == psn && !after_long_silence(step.now);
+                               last.first_seen == psn && (nak || !after_long_silence(step.now));
     if (fill_was_late) {
         blame_reordering(*last.nak);
+        if (nak && nak->psn > psn) blame_reordering(*nak);
         evidence_.add(Clue::late_packet, entry != nullptr ? FrameNumber{entry->frame} : 0);
     }
 
@@ -167,7 +168,8 @@ bool Requester::timer_explains(const Step& step, const Sent* entry, Psn psn) con
     const Recovery& recovery = *recovery_;
     if (after_long_silence(step.now)) {
         // A gap that this capture saw has drawn a NAK that it did not see.
-        return answered_ || entry == nullptr || !entry->is_hole() || recovery.retries.rounds > 0;
+        return answered_ || entry == nullptr || !entry->is_hole() || recovery.retries.rounds > 0 ||
+               elapsed(last_request_, step.now) >= slowest_nak;
     }
     // An adaptive timer doubles; no NAK or RNR timer does.
     const Retries& retries = recovery.retries;
