@@ -42,6 +42,8 @@ struct Pause {
     bool per_priority = false;
     /// In units of 512 bit times; 0 lets the sender go on.
     std::array<std::uint16_t, 8> quanta{};
+
+    bool operator==(const Pause&) const = default;
 };
 
 /// Trivially destructible, and reused from frame to frame: members that the content or the opcode

@@ -72,8 +72,7 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
         if (flow != nullptr && !flow->has_stream && result.flow == flow->id) table_.open_stream(*flow);
         if (flow != nullptr && result.flags.any()) flow->evidence().add(result.flags, frame.number);
     } else if (packet.content == wire::Content::pause) {
-        result.flags.set(Flag::pause);
-        pauses_.note(packet.pause, frame.number, step.now, totals_.requests);
+        pause(step);
     }
     totals_.last_time = std::max(totals_.last_time, step.now);
     if (result.flags.any()) totals_.flags.add(result.flags);
@@ -114,6 +113,13 @@ inline Flow* Tracker::transport(Flow* flow, Step& step) {
     return flow;
 }
 
+void Tracker::pause(Step& step) {
+    if (std::exchange(last_pause_, step.packet.pause) == step.packet.pause && is_mirrored())
+        return last_pause_.reset();
+    step.result.flags.set(Flag::pause);
+    pauses_.note(step.packet.pause, step.frame, step.now, totals_.requests);
+}
+
 /// A packet with a wrong ICRC never reaches the transport, and none of its fields can be trusted.
 bool Tracker::is_corrupt(Flow& flow, Step& step) {
     Host& host = *flow.host;
@@ -122,7 +128,10 @@ bool Tracker::is_corrupt(Flow& flow, Step& step) {
         return false;
     }
     if (host.has_good_icrc) {
-        step.result.flags.set(Flag::bad_icrc);
+        const std::pair identity(flow.id, step.packet.psn);
+        const bool copy = std::exchange(last_corrupt_, identity) == identity && is_mirrored();
+        if (copy) last_corrupt_.reset();
+        step.result.flags.set(copy ? Flag::duplicate : Flag::bad_icrc);
         return true;
     }
     if (host.unproven_icrcs.count++ == 0) step.result.flags.set(Flag::bad_icrc);
@@ -134,10 +143,13 @@ bool Tracker::is_copy(Flow& flow, Step& step) {
     const wire::Packet& packet = step.packet;
     const bool by_peer = packet.info.is_response() && flow.peer != nullptr;
     const Requester& requester = by_peer ? flow.peer->requester : flow.requester;
+    // CNPs are all alike and can come back to back, so it takes more than likeness.
+    const bool same_instant = step.now == flow.copies.last_time();
+    if (packet.info.operation == Operation::cnp && !is_mirrored() && !same_instant) return false;
     if (!flow.copies.take_as_copy(step.now, requester.quickest_retry())) return false;
     // A responder repeats plain ACKs in the ordinary course of things.
     const bool plain_ack = packet.info.operation == Operation::acknowledge && !packet.is_nak();
-    if (packet.info.operation == Operation::cnp) step.result.flags.set(Flag::cnp);
+    ++totals_.copies;
     if (packet.info.operation < Operation::cnp && !plain_ack) step.result.flags.set(Flag::duplicate);
     if (flow.last_cm_flow != 0) step.result.flow = flow.last_cm_flow;
     return true;

@@ -15,6 +15,7 @@ namespace rdmascope::analysis {
 struct Totals {
     std::uint64_t rdma_packets = 0;
     std::uint64_t requests = 0;
+    std::uint64_t copies = 0;
     std::uint64_t omissions = 0;
     std::uint64_t evicted_flows = 0;
     std::uint64_t evicted_missed_packets = 0;
@@ -40,12 +41,16 @@ private:
     void analyse_prefetched(std::span<const Frame> frames, std::span<Result> results);
     void analyse(const Frame& frame, Flow* known, Result& result);
     Flow* transport(Flow* flow, Step& step);
+    void pause(Step& step);
     bool is_corrupt(Flow& flow, Step& step);
     bool is_copy(Flow& flow, Step& step);
     Flow* request(Flow* flow, Step& step);
     void end_run(Flow& flow, const Step& step);
     Flow* response(Flow* flow, Step& step);
     Flow* datagram(Flow* flow, Step& step);
+
+    /// Whether the capture has its packets twice as a rule, and not by exception.
+    bool is_mirrored() const { return totals_.copies * 4 > totals_.rdma_packets; }
 
     // lifetime.cpp: flows coming and going
     Flow& create(const FlowKey& key, const Step& step);
@@ -65,6 +70,9 @@ private:
     Handshakes handshakes_;
     Pauses pauses_;
     Totals totals_;
+    /// The latest frames of two kinds that belong to no sequence, until their copies have come.
+    std::optional<wire::Pause> last_pause_;
+    std::optional<std::pair<FlowId, std::uint32_t>> last_corrupt_;
 };
 
 }  // namespace rdmascope::analysis

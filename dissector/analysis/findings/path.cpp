@@ -54,7 +54,9 @@ void examine_loss(const Direction& direction, Case& found) {
         all.merge(*more);
     const std::uint64_t shown = all.count;
     // Rounds without a visible cause go with whatever else made this sender go back.
-    const bool other_cause = direction.clues({Clue::not_ready, Clue::reordering_nak}).count > 0;
+    const bool other_cause = direction.clue(Clue::reordering_nak).count > 0 ||
+                             direction.from_receiver(Flag::nak_rnr).count > 0 ||
+                             direction.from_sender(Flag::timeout).count > 0;
     if (shown == 0 && (unexplained.count == 0 || other_cause)) return;
     all.merge(unexplained);
 
@@ -72,7 +74,8 @@ void examine_loss(const Direction& direction, Case& found) {
     if (direction.clue(Clue::request_lost_after).count > 0) {
         finding.summary +=
             "A request that the capture shows and a NAK asks for passed this point and did not reach "
-            "the receiver's transport: it was dropped further on, or discarded by the receiver. ";
+            "the receiver's transport: it was dropped or overtaken further on, or discarded by the "
+            "receiver. ";
     }
     if (unexplained.count > 0) {
         finding.summary +=
@@ -99,6 +102,8 @@ void examine_loss(const Direction& direction, Case& found) {
         drop_counters(direction, hosts) +
         fmt::format(" In hw_counters, out_of_sequence on {} and packet_seq_err on {} count the NAKs.",
                     direction.receiving_host(), direction.sending_host());
+    // Where most NAKs are known to be for late packets, the rest may well be.
+    if (direction.clue(Clue::reordering_nak).count >= shown) finding.confidence = Confidence::possible;
     found.add(std::move(draft));
 }
 
@@ -154,10 +159,9 @@ void examine_reordering(const Direction& direction, Case& found) {
         fmt::format("Between {} and {}, {} arrived after later ones. ", direction.sending_qp(),
                     direction.receiving_qp(), format_count(draft.events, "packet"));
     if (harm) {
-        draft.finding.summary += fmt::format(
-            "The receiver discards what comes early, so this drew {} and retransmissions, though the network "
-            "lost nothing.",
-            format_count(naks.count, "sequence NAK"));
+        draft.finding.summary +=
+            fmt::format("The receiver discards what comes early, so this drew {} and retransmissions.",
+                        format_count(naks.count, "sequence NAK"));
     } else {
         draft.finding.summary +=
             "No NAK was seen for them: the receiver places data out of order, or only the capture "

@@ -31,7 +31,7 @@ std::string tell_timer(const Flow& flow, Nanoseconds shortest) {
                                           (shortest + shortest / 16) / timer_unit))) -
                                           1);
     if (exponent < 1) return "";
-    return fmt::format(" The shortest wait fits a QP timeout of {} ({}) or a little less.", exponent,
+    return fmt::format(" The shortest wait implies a QP timeout of at most {} ({}).", exponent,
                        format_duration(timer_unit << exponent));
 }
 
@@ -87,6 +87,10 @@ void examine_timeouts(const Direction& direction, const Recovery& recovery, cons
         "packet, ACK or NAK leaves only the timer, so a lower QP timeout (NCCL_IB_TIMEOUT) shortens each "
         "wait.",
         direction.sending_host());
+    if (recovery.retries.answered_here && recovery.retries.timeouts.count >= 2 &&
+        direction.back.largest_response > 1024)
+        draft.finding.advice +=
+            " The same large READ responses failed more than once, so check the MTU there too.";
     found.add(std::move(draft));
 }
 
@@ -113,6 +117,9 @@ void examine_no_response(const Direction& direction, const Retries& retries, Cas
         never ? " The capture has no answer on this connection at all." : "",
         requester.answered() ? tell_queue(requester, requester.messages_in_flight()) : "",
         flow.retry_count ? fmt::format(" (CM set {})", *flow.retry_count) : "");
+
+    if (!sure)
+        finding.summary += " If the capture holds one direction only, the answers may just be out of view.";
 
     const Sent* awaited = requester.entry_at(requester.acknowledged());
     const bool arrives_here = awaited == nullptr || awaited->seen != Seen::missing;

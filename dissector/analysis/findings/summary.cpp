@@ -55,19 +55,19 @@ bool is_selected(const Connection& connection, const Selection& selection) {
 
 /// Knock-on effects go under their causes, the most remote first.
 void find_causes(Case& found) {
+    const auto events = [&](Kind kind) { return found.find(kind) != nullptr ? found.find(kind)->events : 0; };
     const Draft* loss = found.find(Kind::network_loss);
-    const Draft* corruption = found.find(Kind::corruption);
-    const bool all_damaged = loss != nullptr && corruption != nullptr && corruption->events >= loss->events;
-    if (found.find(Kind::mtu_black_hole) != nullptr) {
-        for (const Kind effect : {Kind::network_loss, Kind::timeout, Kind::no_response})
-            found.subordinate(effect, Kind::mtu_black_hole);
-    } else if (loss != nullptr && loss->finding.confidence != Confidence::possible &&
-               loss->events >=
-                   (found.find(Kind::timeout) != nullptr ? found.find(Kind::timeout)->events : 0)) {
-        // More timeouts than losses are an outage of their own.
+    const bool doubtful_loss = loss != nullptr && loss->finding.confidence == Confidence::possible;
+    const Draft* reordering = found.find(Kind::reordering);
+    const bool harmful_reordering = reordering != nullptr && reordering->finding.severity != Severity::info;
+    for (const Kind effect : {Kind::network_loss, Kind::timeout, Kind::no_response})
+        found.subordinate(effect, Kind::mtu_black_hole);
+    // More timeouts than losses are an outage of their own.
+    if (events(Kind::network_loss) >= events(Kind::timeout))
         found.subordinate(Kind::timeout, Kind::network_loss);
-    }
-    if (all_damaged) found.subordinate(Kind::network_loss, Kind::corruption);
+    if (events(Kind::corruption) >= events(Kind::network_loss))
+        found.subordinate(Kind::network_loss, Kind::corruption);
+    if (doubtful_loss && harmful_reordering) found.subordinate(Kind::network_loss, Kind::reordering);
     found.subordinate(Kind::remote_error, Kind::protocol_violation);
 }
 

@@ -140,7 +140,10 @@ Draft tell(const Group& group) {
     for (auto& [kind, members] : effects) {
         std::iter_swap(members.begin(),
                        std::ranges::max_element(members, {}, [](const Draft* one) { return weight(*one); }));
-        all.effects.push_back(sum(members, ""));
+        // What to check is the cause's to say.
+        Finding& effect = all.effects.emplace_back(sum(members, "")).finding;
+        effect.suspect.clear();
+        effect.advice.clear();
     }
     return all;
 }

@@ -1,0 +1,190 @@
+// Each kind of finding, the side that it blames, and its look-alikes that must stay silent.
+#include "tests/analysis/scene.hpp"
+
+using namespace rdmascope::testing;
+
+namespace {
+
+bool says(const Scene& scene, const std::string& words) {
+    UNSCOPED_INFO(scene.story());
+    return scene.story().find(words) != std::string::npos;
+}
+
+void retry(Scene& scene, int rounds, const std::vector<Draft>& drafts) {
+    for (int round = 0; round < rounds; ++round) scene.wait(1000).play(drafts);
+}
+
+void lose_one(Scene& scene, const Sender& sender) {
+    scene.settle(100, sender);
+    scene.play({sender.write(101), nak(100, 0, sender.peer()), sender.write(100), sender.write(101),
+                ack(101, sender.peer())});
+}
+
+}  // namespace
+
+TEST_CASE("loss and silence") {
+    Scene scene(GENERATE(fast_round_trip, slow_round_trip));
+    scene.settle(100);
+    SECTION("an unacknowledged tail is just the end of the file") {
+        CHECK(scene.play({a.write(100), a.write(101)}).verdict().empty());
+    }
+    SECTION("loss on the receiver's side") {
+        scene.play({a.write(100), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
+        CHECK(scene.verdict() == "network_loss/warning/proven");
+        CHECK(says(scene, "Suspect: the path between the capture point and 192.0.2.2"));
+        CHECK(scene.engine.report().findings.at(0).filter() == "frame.number in {21, 23}");
+        CHECK(scene.verdict({.reported_drops = 3}) == "network_loss/warning/likely capture_loss/info/proven");
+    }
+    SECTION("an ACK that passed here and was lost blames the sender's side") {
+        scene.play({a.write(100), ack(100)}).wait(1000).play({a.write(100), ack(100)});
+        CHECK(scene.verdict() == "timeout/warning/proven");
+        CHECK(says(scene, "Suspect: the path between the capture point and 192.0.2.1"));
+    }
+    SECTION("a full send queue shows as a plateau") {
+        std::vector<Draft> queue;
+        for (std::uint32_t psn = 100; psn < 164; ++psn) queue.push_back(a.send(psn));
+        retry(scene.play(queue), 2, queue);
+        CHECK(scene.play({ack(163)}).verdict() == "timeout/warning/proven");
+        CHECK(says(scene, "64 messages waited for an answer, and the sender never had more"));
+    }
+    SECTION("retries unanswered to the end") {
+        retry(scene.play({a.write(100)}), 3, {a.write(100)});
+        CHECK(scene.verdict() == "no_response/error/proven");
+        CHECK(says(scene, "retried PSN 100 3 times"));
+    }
+    SECTION("damage explains the loss that follows") {
+        scene.play({a.write(100).corrupted(), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
+        CHECK(scene.verdict() == "corruption/warning/proven >network_loss/warning/proven");
+    }
+    SECTION("the capture's own loss is not the network's") {
+        CHECK(scene.play({a.write(105), ack(105)}).verdict() == "capture_loss/info/proven");
+        CHECK(says(scene, "at least 5 packets"));
+    }
+    SECTION("reordering without a NAK is harmless") {
+        CHECK(scene.play({a.write(101), a.write(100), ack(101)}).verdict() == "reordering/info/likely");
+    }
+}
+
+TEST_CASE("an MTU black hole is possible after one NAK, and likely once retries fail alike") {
+    const Sender large{.mtu = 4096};
+    const std::vector<Draft> message{large.write(100, 4096), large.send(101)};
+    Scene scene;
+    SECTION("where nothing so large has arrived") {
+        scene.settle(100).play(message).play({nak(100)});
+        CHECK(scene.verdict() == "mtu_black_hole/warning/possible >network_loss/warning/proven");
+        retry(scene.play(message), 2, message);
+        CHECK(scene.verdict() ==
+              "mtu_black_hole/error/likely >no_response/error/proven >network_loss/warning/proven");
+    }
+    SECTION("but not where one has, on any connection of the path") {
+        const Sender other{.qpn = 0x13, .peer_qpn = 0x24, .mtu = 4096, .port = 50000};
+        scene.play({other.write(9000, 4096), other.peer().ack(9000)})
+            .settle(100)
+            .play(message)
+            .play({nak(100)});
+        CHECK(scene.verdict() == "network_loss/warning/proven");
+    }
+}
+
+TEST_CASE("a sender without answers is stuck only if it does not advance") {
+    Scene scene;
+    SECTION("advancing") {
+        for (std::uint32_t psn = 0; psn < 50; ++psn) scene.play({a.write(psn)});
+        CHECK(scene.verdict() == "one_sided_capture/info/likely");
+    }
+    SECTION("retrying") {
+        retry(scene.play({a.write(0), a.write(1)}), 3, {a.write(0), a.write(1)});
+        CHECK(scene.verdict() == "no_response/error/likely");
+        CHECK(says(scene, "no answer on this connection at all"));
+    }
+}
+
+TEST_CASE("faults of the hosts") {
+    Scene scene;
+    scene.settle(100);
+    SECTION("receives posted late") {
+        scene.play({a.send(100), b.rnr_nak(100, 0).msn(10)}).wait(327'680).play({a.send(100), ack(100)});
+        CHECK(scene.verdict() == "receiver_not_ready/warning/proven");
+        CHECK(says(scene, "wait 655 ms"));
+        CHECK(scene.engine.report().findings.at(0).time_lost > 655'360'000);
+    }
+    SECTION("an access error names the key and address from the message's first packet") {
+        CHECK(scene.play(a.write_message(100, 3000)).play({nak(102, 2)}).verdict() ==
+              "remote_error/error/proven");
+        CHECK(says(scene, "3,000 bytes at address 0x7f0000000000 with R_Key 0x1234"));
+    }
+    SECTION("a violation explains the refusal") {
+        scene.play({a.write_part(100, 4096, 0), a.write(101), nak(101, 1)});
+        CHECK(scene.verdict() == "protocol_violation/warning/proven >remote_error/error/proven");
+    }
+    SECTION("a rejected connection") {
+        const Sender late{.qpn = 0x50, .peer_qpn = 0x51};
+        CHECK(scene.play({late.cm_req({}), late.peer().cm_rej(8)}).verdict() ==
+              "connect_failure/error/proven");
+        CHECK(says(scene, "a server listens"));
+    }
+    SECTION("a connection request that nobody answers") {
+        retry(scene, 3, {Sender{.qpn = 0x50, .peer_host = 9}.cm_req({})});
+        CHECK(scene.verdict() == "connect_failure/error/likely");
+    }
+}
+
+TEST_CASE("a silent sender has stalled only if its host's other connections go on") {
+    const Sender other{.qpn = 0x13, .peer_qpn = 0x24, .port = 50000};
+    const bool others_go_on = GENERATE(true, false);
+    const Bytes ipoib{0x08, 0, 0,    0,    0x45, 0, 0, 60, 0,  0, 0x40, 0,
+                      64,   6, 0x26, 0xba, 10,   0, 0, 1,  10, 0, 0,    2};
+    Scene scene(slow_round_trip);
+    std::uint32_t psn = 0, other_psn = 70'000;
+    for (int tick = 0; tick < 300; ++tick, scene.wait(10)) {
+        const bool silent = tick >= 100 && tick < 250;
+        if (!silent) scene.play({a.send(psn).carrying(ipoib).payload(64), b.ack(psn)}), ++psn;
+        if (!silent || others_go_on)
+            scene.play({other.send(other_psn), other.peer().ack(other_psn)}), ++other_psn;
+    }
+    CHECK(scene.verdict() == (others_go_on ? "sender_stall/warning/likely" : ""));
+    if (others_go_on) CHECK(says(scene, "192.0.2.1 QP 0x11 (IPoIB 10.0.0.1) stopped sending"));
+}
+
+TEST_CASE("congestion signals are an alarm only where they never let up") {
+    const std::uint32_t every = GENERATE(1U, 20U);
+    Scene scene;
+    for (std::uint32_t psn = 0; psn < 100; ++psn)
+        scene.play({psn % every == 0 ? a.write(psn).congested() : a.write(psn), b.ack(psn)});
+    CHECK(scene.verdict() == (every == 1 ? "congestion/warning/proven" : "congestion/info/proven"));
+}
+
+TEST_CASE("a timeout during a pause is filed under it") {
+    Scene scene;
+    scene.settle(100).play({a.write(100)});
+    for (int refresh = 0; refresh < 20; ++refresh) scene.play(pfc_frame(9, 3, 0xffff)).wait(100);
+    scene.play(pfc_frame(9, 3, 0)).play({a.write(100), ack(100)});
+    CHECK(scene.verdict() == "pause/warning/proven >timeout/warning/proven");
+    CHECK(says(scene, "paused priority 3 for 4.00 ms"));
+}
+
+TEST_CASE("a host whose every ICRC is wrong is told once, and analysed all the same") {
+    Scene scene;
+    for (std::uint32_t psn = 0; psn < 5; ++psn) scene.play({a.write(psn).corrupted(), b.ack(psn)});
+    CHECK(scene.flags() == "1:bad_icrc");
+    CHECK(scene.verdict() == "corruption/info/possible");
+}
+
+TEST_CASE("the verdict tells a shared cause once, and ranks by time lost") {
+    Scene scene;
+    SECTION("one path") {
+        for (std::uint32_t n = 0; n < 4; ++n)
+            lose_one(
+                scene,
+                {.qpn = 0x100 + n, .peer_qpn = 0x200 + n, .port = static_cast<std::uint16_t>(50000 + n)});
+        CHECK(says(scene, "Seen on 4 connections between 192.0.2.1 and 192.0.2.2"));
+    }
+    SECTION("many paths to one host") {
+        for (std::uint32_t n = 0; n < 4; ++n) lose_one(scene, {.host = 10 + n});
+        CHECK(says(scene, "Suspect: what these connections share: 192.0.2.2"));
+    }
+    CHECK(scene.engine.report().findings.size() == 4);
+    const Sender slow{.host = 50, .peer_host = 51};
+    scene.settle(100, slow).play({slow.write(100)}).wait(1000).play({slow.write(100), ack(100, slow.peer())});
+    CHECK(scene.verdict() == "timeout/warning/proven network_loss/warning/proven");
+}
