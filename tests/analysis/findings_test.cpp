@@ -183,6 +183,11 @@ TEST_CASE("the verdict tells a shared cause once, and ranks by time lost") {
         for (std::uint32_t n = 0; n < 4; ++n) lose_one(scene, {.host = 10 + n});
         CHECK(says(scene, "Suspect: what these connections share: 192.0.2.2"));
     }
+    SECTION("hosts all over") {
+        for (std::uint32_t n = 0; n < 4; ++n) lose_one(scene, {.host = 10 + n, .peer_host = 20 + n});
+        CHECK(says(scene, "Seen on 4 connections of 8 hosts"));
+        CHECK(says(scene, "Suspect: no single host"));
+    }
     CHECK(scene.engine.report().findings.size() == 4);
     const Sender slow{.host = 50, .peer_host = 51};
     scene.settle(100, slow).play({slow.write(100)}).wait(1000).play({slow.write(100), ack(100, slow.peer())});

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "dissector/analysis/units.hpp"
@@ -13,7 +14,7 @@ namespace {
 using wire::Address;
 
 /// What its connections have in common.
-enum class Scope : std::uint8_t { alone, capture, host, path, hub };
+enum class Scope : std::uint8_t { alone, capture, host, path, hub, fabric };
 
 struct Group {
     Scope scope = Scope::alone;
@@ -25,6 +26,22 @@ struct Group {
 
     FindingKind kind() const { return members.front()->finding.kind; }
     bool is_note() const { return members.front()->finding.severity == Severity::info; }
+    std::uint64_t events() const {
+        std::uint64_t sum = 0;
+        for (const Draft* member : members) sum += member->events;
+        return sum;
+    }
+    void join(const Group& other, Scope wider) {
+        scope = wider;
+        members.insert(members.end(), other.members.begin(), other.members.end());
+    }
+    std::size_t host_count() const {
+        std::set<Address> hosts;
+        for (const Draft* member : members) {
+            if (member->path) hosts.insert({member->path->first, member->path->second});
+        }
+        return hosts.size();
+    }
     /// The hosts that every member has at one end.
     std::vector<Address> common_ends() const {
         const auto path = members.front()->path;
@@ -87,11 +104,37 @@ std::vector<Group> group_by_shared_end(std::vector<Group> groups) {
         } else if (const auto [at, fresh] = index.try_emplace(key(*hub), merged.size()); fresh) {
             merged.push_back(std::move(group));
         } else {
-            Group& all = merged[at->second];
-            all.scope = Scope::hub;
-            all.first = *hub;
-            all.members.insert(all.members.end(), group.members.begin(), group.members.end());
+            merged[at->second].first = *hub;
+            merged[at->second].join(group, Scope::hub);
         }
+    }
+    return merged;
+}
+
+/// A cause that shows all over is no fault of each host that shows it. A group that stands out stays apart.
+std::vector<Group> group_widespread(std::vector<Group> groups) {
+    struct Spread {
+        std::size_t groups = 0;
+        std::uint64_t events = 0;
+        std::optional<std::size_t> merged_at;
+    };
+    std::map<std::pair<FindingKind, bool>, Spread> kinds;
+    for (const Group& group : groups) {
+        Spread& spread = kinds[{group.kind(), group.is_note()}];
+        spread.groups += group.scope >= Scope::host;
+        spread.events += group.events();
+    }
+    std::vector<Group> merged;
+    for (Group& group : groups) {
+        Spread& spread = kinds[{group.kind(), group.is_note()}];
+        const bool one_of_many =
+            group.scope >= Scope::host && spread.groups > 3 && group.events() * 2 <= spread.events;
+        if (one_of_many && spread.merged_at) {
+            merged[*spread.merged_at].join(group, Scope::fabric);
+            continue;
+        }
+        if (one_of_many) spread.merged_at = merged.size();
+        merged.push_back(std::move(group));
     }
     return merged;
 }
@@ -124,7 +167,15 @@ Draft tell(const Group& group) {
     std::string whose;
     if (ends.size() == 2) whose = fmt::format(" between {} and {}", to_string(ends[0]), to_string(ends[1]));
     if (ends.size() == 1) whose = " of " + to_string(ends[0]);
+    if (ends.empty() && group.scope == Scope::fabric)
+        whose = " of " + format_count(group.host_count(), "host");
     Draft all = sum(group.members, whose);
+    if (group.scope == Scope::fabric) {
+        all.finding.suspect =
+            "no single host, but what they share: the fabric, its settings or their software; for the "
+            "worst, " +
+            all.finding.suspect;
+    }
     if (group.scope == Scope::hub) {
         all.finding.suspect =
             ends.size() == 2
@@ -158,7 +209,8 @@ void rank(std::vector<Draft>& drafts) {
 
 std::vector<Draft> merge_shared(const std::vector<Draft>& drafts) {
     std::vector<Draft> told;
-    for (const Group& group : group_by_shared_end(group_by_suspect(drafts))) told.push_back(tell(group));
+    for (const Group& group : group_widespread(group_by_shared_end(group_by_suspect(drafts))))
+        told.push_back(tell(group));
     rank(told);
     return told;
 }

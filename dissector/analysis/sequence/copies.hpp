@@ -87,7 +87,10 @@ private:
     static Signature signature_of(const wire::Packet& packet) {
         Signature signature{packet.psn | std::uint64_t{packet.opcode} << 24 |
                             std::uint64_t{packet.ip_id} << 32 | std::uint64_t{packet.payload_length} << 48};
-        if (packet.captured >= 20) {
+        // Management packets are alike up to the MAD's transaction and attribute IDs.
+        if (packet.is_management() && packet.captured >= 38) [[unlikely]] {
+            std::memcpy(&signature.following, packet.bth + 30, 8);
+        } else if (packet.captured >= 20) {
             std::memcpy(&signature.following, packet.bth + 12, 8);
         } else if (packet.captured >= 16) {
             std::memcpy(&signature.following, packet.bth + 12, 4);
