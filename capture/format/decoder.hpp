@@ -44,6 +44,13 @@ public:
 std::unique_ptr<Decoder> make_pcap_decoder(std::span<const std::uint8_t, 4> magic);
 std::unique_ptr<Decoder> make_pcapng_decoder(std::span<const std::uint8_t, 4> magic);
 
+/// Each record's length leads to the next, so the walk would wait for the cache at every step.
+inline void prefetch_records(std::span<const std::uint8_t> bytes, std::size_t at) {
+    constexpr std::size_t ahead = 1024, line = 64, lines = 3;
+    if (bytes.size() - at < ahead + lines * line) return;
+    for (std::size_t i = 0; i < lines; ++i) __builtin_prefetch(&bytes[at + ahead + i * line]);
+}
+
 inline constexpr std::uint64_t nanoseconds_per_second = 1'000'000'000;
 
 /// Keeps every time between 1970 and 2116, so that no sum or difference of two overflows.

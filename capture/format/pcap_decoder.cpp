@@ -72,6 +72,7 @@ private:
         std::size_t at = 0;
         std::size_t count = 0;
         for (; count < max_batch_records && bytes.size() - at >= header_size; ++count) {
+            prefetch_records(bytes, at);
             const std::uint8_t* const header = bytes.data() + at;
             const std::uint32_t captured = word(header + 8);
             const std::uint32_t wire_length = word(header + 12);

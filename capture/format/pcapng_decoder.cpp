@@ -94,6 +94,7 @@ public:
         std::size_t at = 0;
         std::size_t count = 0;
         while (count < max_batch_records && bytes.size() - at >= block_overhead) {
+            prefetch_records(bytes, at);
             const std::uint32_t type = word(&bytes[at]);
             if (!is_packet_block(type) && at != 0) break;
             const Bytes block = whole_block(bytes.subspan(at), type, progress);
