@@ -45,6 +45,19 @@ test_pipes() {
     expect_contains "$(on_terminal "rdmascope annotate out.pcapng -" || true)" 'not written to a terminal'
 } 2>/dev/null
 
+test_a_signal_leaves_no_temporary_file() {
+    mkdir spool
+    mkfifo endless.pcap
+    exec 3<>endless.pcap
+    TMPDIR=spool rdmascope annotate endless.pcap spool/out.pcapng &
+    wait_until compgen -G 'spool/rdmascope.*' >/dev/null
+    # More than a pipe holds, so this returns once rdmascope is copying.
+    cat "$LOSSY" >&3
+    kill $!
+    expect_status 143 wait $!
+    expect_equal "$(ls spool)" '' 'temporary files'
+}
+
 test_the_input_is_never_overwritten() {
     cp "$LOSSY" in.pcap
     ln in.pcap hard.pcap

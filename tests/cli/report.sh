@@ -126,6 +126,18 @@ test_packets_left_out_on_purpose_are_not_loss() {
     expect_contains "$(rdmascope marked.pcapng | unwrapped)" 'left out 1,000 packets on purpose'
 }
 
+test_files_from_the_flight_recorder() {
+    rdmadump -r "$HEALTHY" -w quiet.pcapng --trigger nak 2>/dev/null
+    rdmascope quiet.pcapng >report
+    expect_equal "$(head -n 2 report)" "No trigger fired: the recorder watched $(rdmascope --json "$HEALTHY" | jq .capture.packets) packets and kept none."
+
+    mkcapture generate --packets 20000 --connections 4 --loss 0.0005 lossy.pcap >truth.json
+    rdmadump -r lossy.pcap -w windows.pcapng --trigger nak --before 100 --after 100 2>/dev/null
+    rdmascope --json windows.pcapng >report.json
+    expect_json report.json '.capture | .packets + .omitted_packets == 20000 and .packets < 5000 and .missed_packets == 0'
+    expect_json report.json ".totals.nak_seq == $(jq .nak_seq truth.json) and ([.findings[].kind] | unique) == [\"network_loss\"]"
+}
+
 test_control_codes_never_reach_the_terminal() {
     local name=$'a\e[2J\xc2\x9b\xff\xe2\x80\xae\r\n\x7f.pcap'
     with_counters $'\e]0;title\a' out_of_sequence=1 out_of_sequence=2 "$LOSSY" | head -c -10 >"$name"

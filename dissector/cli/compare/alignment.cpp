@@ -86,8 +86,8 @@ EvidenceMap by_direction(std::span<const Anchor> anchors) {
 }
 
 /// From the first third of the time to the last, however few packets either has: traffic comes in bursts.
-/// 0 unless the rise stands out from the scatter within them.
-double slope(const Evidence& evidence, const Clocks& clocks) {
+/// 0 unless the rise stands out from the scatter within them; nothing if there are too few packets to tell.
+std::optional<double> slope(const Evidence& evidence, const Clocks& clocks) {
     const Time first = crossing(*evidence.certain.front(), clocks).time;
     const Time third = (crossing(*evidence.certain.back(), clocks).time - first) / 3;
     std::array<std::vector<double>, 2> times;
@@ -99,7 +99,8 @@ double slope(const Evidence& evidence, const Clocks& clocks) {
         times[end].push_back(time);
         ends[end].push_back(lag);
     }
-    if (times[0].empty() || times[1].empty() || evidence.certain.size() < fewest_for_drift) return 0;
+    if (times[0].empty() || times[1].empty() || evidence.certain.size() < fewest_for_drift)
+        return std::nullopt;
     const double rise = quantile(ends[1], 0.5) - quantile(ends[0], 0.5);
     const double run = quantile(times[1], 0.5) - quantile(times[0], 0.5);
     const double noise = scatter(ends[0]) + scatter(ends[1]) + evidence.path.jitter;
@@ -108,9 +109,9 @@ double slope(const Evidence& evidence, const Clocks& clocks) {
 
 /// Drift tilts both directions alike; a queue tilts one.
 double estimate_drift(const Evidence& busiest, const Clocks& clocks) {
-    const double one_way = slope(busiest, clocks);
-    if (busiest.reverse == nullptr || busiest.reverse->certain.size() < fewest_for_drift) return one_way;
-    const double other_way = slope(*busiest.reverse, clocks);
+    const double one_way = slope(busiest, clocks).value_or(0);
+    const double other_way =
+        busiest.reverse == nullptr ? one_way : slope(*busiest.reverse, clocks).value_or(one_way);
     return one_way * other_way > 0 ? (one_way + other_way) / 2 : 0;
 }
 

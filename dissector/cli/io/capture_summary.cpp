@@ -14,12 +14,12 @@ namespace {
 using analysis::format_count;
 using analysis::Nanoseconds;
 
+constexpr std::string_view snap_advice = "capture with -s 128, or -s 192 for a tunnel";
+
 std::string describe_cut(const CaptureSummary& capture) {
     return fmt::format(
-        "the snap length cut {} to {} bytes or fewer, before the end of the RDMA transport header; capture "
-        "with "
-        "-s 128, or -s 192 for a tunnel",
-        format_count(capture.cut_packets, "packet"), capture.cut_length);
+        "the snap length cut {} to {} bytes or fewer, before the end of the RDMA transport header; {}",
+        format_count(capture.cut_packets, "packet"), capture.cut_length, snap_advice);
 }
 
 std::string describe_unsupported(std::uint32_t link_type, std::uint64_t packets) {
@@ -76,11 +76,9 @@ std::vector<std::string> CaptureSummary::warnings() const {
         all.push_back(describe_unsupported(link_type, count));
     if (cut_packets != 0) all.push_back(describe_cut(*this));
     if (cut_extensions != 0) {
-        all.push_back(
-            fmt::format("the snap length cut the AETH or RETH of {}, which hides NAKs and the length of "
-                        "READs; capture with "
-                        "-s 128, or -s 192 for a tunnel",
-                        format_count(cut_extensions, "packet")));
+        all.push_back(fmt::format(
+            "the snap length cut the AETH or RETH of {}, which hides NAKs and the length of READs; {}",
+            format_count(cut_extensions, "packet"), snap_advice));
     }
     if (too_deep_packets != 0) {
         all.push_back(fmt::format("tunnels nest deeper than the limit of {} in {}, which were not analysed",

@@ -1,6 +1,7 @@
 #include "dissector/cli/io/frame_reader.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
@@ -40,6 +41,22 @@ std::map<std::string, Counters> counter_changes(std::span<const capture::FileInt
     return changes;
 }
 
+/// From rdmadump's closing remark, "Flight recorder: 2 triggers, 12,345 packets left out on purpose". It also
+/// counts those after the last window, which no packet is there to mark.
+std::uint64_t left_out_in_all(std::span<const capture::FileInterface> interfaces) {
+    std::uint64_t most = 0;
+    for (const capture::FileInterface& described : interfaces) {
+        for (const std::string& comment : described.comments) {
+            if (!comment.starts_with("Flight recorder: ") || !comment.ends_with(" left out on purpose"))
+                continue;
+            std::string count = comment.substr(comment.rfind(", ") + 1);
+            std::erase(count, ',');
+            most = std::max<std::uint64_t>(most, std::strtoull(count.c_str(), nullptr, 10));
+        }
+    }
+    return most;
+}
+
 }  // namespace
 
 FrameReader::FrameReader(std::span<const InputFile> files, const wire::Parser& parser, std::string label)
@@ -62,6 +79,7 @@ bool FrameReader::next() {
     progress_.erase();
     frame_count_ = 0;
     summary_.reported_drops = capture::reported_drops(interfaces_);
+    summary_.omitted_packets = std::max(summary_.omitted_packets, left_out_in_all(interfaces_));
     summary_.adapter_counters = counter_changes(interfaces_);
     return false;
 }

@@ -45,8 +45,7 @@ void sort_by_time(std::vector<InputFile>& files) {
 
 void copy_to_temporary_file(InputFile& file) {
     const auto input = capture::open_file(file.path);
-    file.copy = std::make_shared<TemporaryFile>(fs::temp_directory_path() / "rdmascope");
-    fs::permissions(file.copy->path(), fs::perms::owner_read | fs::perms::owner_write);
+    file.copy = std::make_shared<TemporaryFile>(fs::temp_directory_path() / "rdmascope", 0600);
     std::vector<std::uint8_t> buffer(1 << 16);
     while (const std::size_t count = input->read(buffer)) {
         if (std::fwrite(buffer.data(), 1, count, file.copy->stream()) != count) break;

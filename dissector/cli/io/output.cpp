@@ -4,7 +4,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <random>
 #include <stdexcept>
@@ -21,6 +25,28 @@ namespace fs = std::filesystem;
         fmt::format("cannot write {}: {}", path == "-" ? "to standard output" : path.string(), cause));
 }
 
+#ifdef _WIN32
+constexpr std::array fatal_signals{SIGINT, SIGTERM};
+#else
+constexpr std::array fatal_signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+#endif
+
+/// The names of the temporary files, which may be as large as the capture.
+std::array<std::atomic<const char*>, 16> temporary_names;
+
+extern "C" void remove_temporary_files(int number) {
+    for (const auto& entry : temporary_names) {
+        if (const char* const name = entry) unlink(name);
+    }
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+}
+
+void replace_temporary_name(const char* before, const char* after) {
+    const auto entry = std::find(temporary_names.begin(), temporary_names.end(), before);
+    if (entry != temporary_names.end()) *entry = after;
+}
+
 }  // namespace
 
 #ifdef _WIN32
@@ -31,11 +57,16 @@ void set_binary(std::FILE* /*stream*/) {}
 
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 
-TemporaryFile::TemporaryFile(const fs::path& stem) : path_(stem) {
+TemporaryFile::TemporaryFile(const fs::path& stem, int permissions) : path_(stem) {
     path_ += fmt::format(".{:08x}.tmp", std::random_device()());
-    const int descriptor = open(path_.string().c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
+    name_ = path_.string();
+    for (const int number : fatal_signals) {
+        if (std::signal(number, remove_temporary_files) == SIG_IGN) std::signal(number, SIG_IGN);
+    }
+    const int descriptor = open(name_.c_str(), O_WRONLY | O_CREAT | O_EXCL, permissions);
     if (descriptor >= 0) stream_ = fdopen(descriptor, "wb");
     if (stream_ == nullptr) throw_write_error(stem);
+    replace_temporary_name(nullptr, name_.c_str());
     set_binary(stream_);
 }
 
@@ -43,6 +74,7 @@ TemporaryFile::~TemporaryFile() {
     if (stream_ != nullptr) std::fclose(stream_);
     std::error_code ignored;
     fs::remove(path_, ignored);
+    replace_temporary_name(name_.c_str(), nullptr);
 }
 
 void TemporaryFile::close() {
@@ -70,7 +102,7 @@ Output::Output(const fs::path& path, std::span<const fs::path> inputs)
         } else {
             // Through a symbolic link, it is the file behind it that is replaced.
             if (fs::exists(path, missing)) path_ = fs::canonical(path);
-            stream_ = temporary_.emplace(path_).stream();
+            stream_ = temporary_.emplace(path_, 0666).stream();
         }
     }
     set_binary(stream_);

@@ -6,15 +6,16 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace rdmascope::cli {
 
-/// A new file with a name of its own, removed when the object goes.
+/// A new file with a name of its own, removed when the object goes or a signal ends the program.
 class TemporaryFile {
 public:
     /// Its name begins with `stem`. Throws if it cannot be made.
-    explicit TemporaryFile(const std::filesystem::path& stem);
+    TemporaryFile(const std::filesystem::path& stem, int permissions);
     ~TemporaryFile();
     TemporaryFile(const TemporaryFile&) = delete;
     TemporaryFile& operator=(const TemporaryFile&) = delete;
@@ -26,6 +27,8 @@ public:
 
 private:
     std::filesystem::path path_;
+    /// The same, for the signal handler.
+    std::string name_;
     std::FILE* stream_ = nullptr;
 };
 

@@ -174,6 +174,10 @@ std::string headline(const Diagnosis& diagnosis) {
     if (problems != 0)
         return fmt::format("Found {}{}.", format_count(problems, "problem"),
                            problems > 1 ? ", the costliest first" : "");
+    if (diagnosis.capture.packets == 0 && diagnosis.capture.omitted_packets != 0) {
+        return fmt::format("No trigger fired: the recorder watched {} and kept none.",
+                           format_count(diagnosis.capture.omitted_packets, "packet"));
+    }
     if (report.rdma_packets == 0) {
         return fmt::format("No RDMA traffic in this capture of {}.",
                            format_count(diagnosis.capture.packets, "packet"));
@@ -188,12 +192,11 @@ std::string headline(const Diagnosis& diagnosis) {
 }
 
 std::string headline_advice(const Diagnosis& diagnosis) {
-    if (diagnosis.report.rdma_packets != 0) return {};
-    return "RDMA bypasses ordinary capture: the adapter sends and receives it without the kernel, so tcpdump "
-           "and "
-           "Wireshark do not see it on the network interface. Capture with rdmadump (rdmadump -D lists the "
-           "ports) or "
-           "on a mirror port. If RoCEv2 runs on another UDP port than 4791, name it with --port.";
+    if (diagnosis.report.rdma_packets != 0 || diagnosis.capture.omitted_packets != 0) return {};
+    return "RDMA bypasses ordinary capture: the adapter sends and receives it without the kernel, so "
+           "tcpdump and Wireshark do not see it on the network interface. Capture with rdmadump "
+           "(rdmadump -D lists the ports) or on a mirror port. If RoCEv2 runs on another UDP port than "
+           "4791, name it with --port.";
 }
 
 std::string finding_title(const Finding& finding) {
@@ -234,10 +237,10 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
             fmt::format(", over {} from {:%F %T} UTC", format_duration(capture.duration().value_or(0)), utc);
     }
     facts.push_back({"Packets", packets});
-    if (!diagnosis.report.connections.empty()) {
+    const bool has_connections = !diagnosis.report.connections.empty();
+    if (has_connections || capture.reported_drops.value_or(0) != 0)
         facts.push_back({"Coverage", completeness(diagnosis)});
-        facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
-    }
+    if (has_connections) facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
     const auto listed =
         std::span(diagnosis.warnings).first(std::min(diagnosis.warnings.size(), max_listed_files));
     for (const std::string& warning : listed) facts.push_back({"Warning", printable(warning)});
