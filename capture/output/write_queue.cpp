@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t direct_alignment = 4096;
 constexpr std::size_t padding_room = direct_alignment + format::min_padding_size;
 constexpr std::size_t file_chunk_size = 4 << 20;
+constexpr std::size_t smallest_direct_chunk = 256 << 10;
 constexpr std::size_t pipe_chunk_size = 256 << 10;
 
 }  // namespace
@@ -44,14 +45,18 @@ void WriteQueue::append(std::span<const std::uint8_t> blocks) {
     commit(std::ranges::copy(blocks, reserve(blocks.size())).out);
 }
 
+/// A small chunk stays as it is: at a rate that makes such chunks, the page cache is cheap enough.
+void WriteQueue::pad_for_direct_io() {
+    const std::size_t filled = cursor_ - current_.memory.data();
+    if (!destination_.own_file || !destination_.paddable || filled < smallest_direct_chunk) return;
+    std::size_t padding = -size() % direct_alignment;
+    if (padding != 0 && padding < format::min_padding_size) padding += direct_alignment;
+    if (padding != 0) format::encode_padding(cursor_, padding);
+    cursor_ += padding;
+}
+
 void WriteQueue::next_chunk(std::size_t bytes) {
-    // Only full chunks are padded: at a rate that fills none, the page cache is cheap enough.
-    if (destination_.own_file && destination_.paddable && cursor_ != current_.memory.data()) {
-        std::size_t padding = -size() % direct_alignment;
-        if (padding != 0 && padding < format::min_padding_size) padding += direct_alignment;
-        if (padding != 0) format::encode_padding(cursor_, padding);
-        cursor_ += padding;
-    }
+    pad_for_direct_io();
     hand_over();
 
     std::unique_lock lock(mutex_);
@@ -85,6 +90,7 @@ void WriteQueue::flush() {
     std::unique_lock lock(mutex_);
     if (!waiting_.empty()) return;
     lock.unlock();
+    pad_for_direct_io();
     hand_over();
 }
 

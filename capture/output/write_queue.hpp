@@ -35,11 +35,12 @@ public:
 
     /// Room for a block of up to `bytes`; commit() takes the end of what was put there.
     std::uint8_t* reserve(std::size_t bytes) {
-        if (bytes > static_cast<std::size_t>(limit_ - cursor_)) [[unlikely]]
+        if (bytes > static_cast<std::size_t>(limit_ - cursor_)) [[unlikely]] {
             next_chunk(bytes);
+        }
         // The disk has read this memory since we last wrote it, so it is in no cache.
-        __builtin_prefetch(cursor_ + 2048, 1);
-        __builtin_prefetch(cursor_ + 2048 + 64, 1);
+#pragma GCC unroll 4
+        for (const int line : {0, 64, 128}) __builtin_prefetch(cursor_ + 2048 + line, 1);
         return cursor_;
     }
     void commit(std::uint8_t* end) { cursor_ = end; }
@@ -71,6 +72,7 @@ private:
         std::size_t size = 0;
     };
 
+    void pad_for_direct_io();
     void next_chunk(std::size_t bytes);
     void hand_over();
     void run();

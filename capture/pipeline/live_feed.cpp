@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
 constexpr std::chrono::microseconds shortest_nap = 500us;
+/// Waking costs as much as a thousand packets, and many more than this would leave the cache.
+constexpr std::size_t packets_per_nap = 16'384;
 
 }  // namespace
 
@@ -46,6 +48,7 @@ void LiveFeed::run(Sink& sink) {
     std::array<Record, 256> batch;
     // Napping, instead of being woken, keeps system calls off the polling threads.
     auto nap = shortest_nap;
+    std::size_t since_nap = 0;
     for (std::uint64_t round = 1;; ++round) {
         const std::int64_t complete = complete_until();
         const std::size_t count = merge(batch);
@@ -54,14 +57,15 @@ void LiveFeed::run(Sink& sink) {
             // Under a lasting backlog too, what has been written must reach the file.
             if (round % 256 == 0) sink.idle(batch[count - 1].time);
             for (Lane& lane : lanes_) lane.poller->ring().release();
-            nap = shortest_nap;
+            since_nap += count;
         } else if (complete == end_of_time) {
             return;
         }
         if (count == batch.size() || complete == end_of_time) continue;
         sink.idle(complete);
+        nap = std::exchange(since_nap, 0) > packets_per_nap ? std::max(nap / 2, shortest_nap)
+                                                            : std::min(2 * nap, longest_nap_);
         std::this_thread::sleep_for(nap);
-        nap = std::min(2 * nap, longest_nap_);
     }
 }
 

@@ -54,7 +54,9 @@ public:
             const bool plain = record.dropped_before == 0 && record.options.empty();
             if (length > record.data.size() || end > room || !plain) break;
             const Header header{static_cast<std::uint32_t>(length), record.wire_length, record.time};
-            __builtin_prefetch(start + used + prefetch_distance, 1);
+#pragma GCC unroll 4
+            for (const int line : {0, 64, 128})
+                __builtin_prefetch(start + used + 2 * prefetch_distance + line, 1);
             std::memcpy(start + used, &header, sizeof header);
             copy_packet(start + used + sizeof header, record.data.first(length));
             used = end;
@@ -78,8 +80,8 @@ public:
             tail_.advance(size_ - tail_.offset, size_);
         const std::uint8_t* at = memory_.data() + tail_.offset;
         // Into the second-level cache, which can have many more lines on their way than the first.
-        __builtin_prefetch(at + 4 * prefetch_distance, 0, 2);
-        __builtin_prefetch(at + 4 * prefetch_distance + 64, 0, 2);
+#pragma GCC unroll 4
+        for (const int line : {0, 64, 128}) __builtin_prefetch(at + 4 * prefetch_distance + line, 0, 2);
         std::memcpy(&header, at, sizeof header);
         const std::size_t captured = header.captured & ~extended_bit;
         record = {{at + sizeof header, captured}, {}, header.time, 0, header.wire_length, 0};
