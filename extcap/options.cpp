@@ -65,6 +65,14 @@ void add_action(CLI::App& app, const std::string& name, Action action, Options& 
         name, [&options, action] { options.action = action; }, wrapped(help));
 }
 
+/// An unset shell variable must not turn `-r "$file"` into a live capture, or `--qp "$qp"` into all of it.
+void refuse_empty_values(const CLI::App& app) {
+    for (const CLI::Option* option : app.get_options()) {
+        if (option->nonpositional() && std::ranges::count(option->results(), "") != 0)
+            throw std::invalid_argument(option->get_name() + " has an empty value");
+    }
+}
+
 /// Adds options under one heading of the help.
 class Group {
 public:
@@ -315,6 +323,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     add_shared_options(app, options, words);
     try {
         app.parse(argc, argv);
+        if (!options.extcap) refuse_empty_values(app);
         interpret(words, options);
     } catch (const CLI::Success& request) {
         return app.exit(request);

@@ -148,6 +148,8 @@ test_wrong_usage() {
 -w out --trigger nak --format pcap|needs pcapng
 -w out --frobnicate|--frobnicate
 END
+    expect_contains "$(refusal 2 -w out -r '')" '--read has an empty value'
+    expect_contains "$(refusal 2 -w out --qp '')" '--qp has an empty value'
     [[ ! -e out ]] || fail 'a file was made'
 }
 
