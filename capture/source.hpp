@@ -44,6 +44,8 @@ struct SourceDrops {
     std::optional<std::uint64_t> ring;
     /// The counter behind `ring` also counts events of other programs.
     bool ring_is_upper_bound = false;
+    /// `ring` is empty because its counter stood still while the ring was seen to run out.
+    bool counter_is_stuck = false;
     /// Longer than the receive buffer, or otherwise completed in error.
     std::uint64_t oversize = 0;
 };

@@ -12,7 +12,8 @@
 
 namespace rdmascope::capture::verbs {
 
-Receiver::Receiver(ReceiveQueue& queue, bool as_erf) : queue_(queue), as_erf_(as_erf) {
+Receiver::Receiver(ReceiveQueue& queue, bool as_erf)
+    : queue_(queue), as_erf_(as_erf), posted_at_(queue.features().ring_depth) {
     const int fd = queue_.channel()->fd;
     fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
 }
@@ -28,10 +29,10 @@ std::span<const Record> Receiver::next() {
     // A poll that yields only failed completions has not shown that the queue is empty.
     do {
         if (failure() != nullptr) return {};
-        if (queue_.post(std::span(taken_).first(taken_count_)) != 0) fail("a buffer could not be posted");
-        taken_count_ = 0;
+        repost();
         if (queue_.extended_cq() != nullptr) {
             poll_with_timestamps();
+            look_for_dry_spell();
         } else {
             poll_plain();
         }
@@ -40,6 +41,22 @@ std::span<const Record> Receiver::next() {
     recent_packets_ += record_count_;
     if (as_erf_) add_erf_headers();
     return std::span(records_).first(record_count_);
+}
+
+void Receiver::repost() {
+    const bool full_chain = taken_count_ == taken_.size();
+    if (full_chain) posted_at_[taken_[0]] = system_time();
+    if (queue_.post(std::span(taken_).first(taken_count_)) != 0) fail("a buffer could not be posted");
+    taken_count_ = 0;
+}
+
+/// Buffers are filled in the order of posting. If a packet came before the next buffer was posted, the ring
+/// was empty in between.
+void Receiver::look_for_dry_spell() {
+    constexpr std::int64_t clock_error = 100'000;
+    if (record_count_ == 0) return;
+    const std::int64_t previous = std::exchange(latest_time_, records_[record_count_ - 1].time);
+    if (previous + clock_error < posted_at_[taken_[0]]) ran_dry_.store(true, std::memory_order_relaxed);
 }
 
 inline void Receiver::add_packet(std::uint64_t id, std::uint32_t length, std::int64_t time) {

@@ -21,6 +21,8 @@ public:
     // For any thread.
     void set_clock(const ClockLine& line);
     std::uint64_t oversize() const { return oversize_.load(std::memory_order_relaxed); }
+    /// Whether the adapter has certainly been without a buffer. Only hardware timestamps can tell.
+    bool ran_dry() const { return ran_dry_.load(std::memory_order_relaxed); }
     /// Why the queue is dead; null while it lives.
     const char* failure() const { return failure_.load(std::memory_order_relaxed); }
 
@@ -30,6 +32,8 @@ private:
     void add_packet(std::uint64_t id, std::uint32_t length, std::int64_t time);
     void add_error(std::uint64_t id, ibv_wc_status status);
     void add_erf_headers();
+    void repost();
+    void look_for_dry_spell();
     void pause();
     void fail(const char* cause) { failure_.store(cause, std::memory_order_relaxed); }
 
@@ -49,11 +53,15 @@ private:
     std::size_t taken_count_ = 0;
     std::uint64_t lost_since_packet_ = 0;
     ClockLine clock_;
+    /// For each buffer that began a full chain: when that was posted.
+    std::vector<std::int64_t> posted_at_;
+    std::int64_t latest_time_ = 0;
 
     std::mutex clock_mutex_;
     ClockLine next_clock_;
     std::atomic<bool> clock_changed_ = false;
     std::atomic<std::uint64_t> oversize_ = 0;
+    std::atomic<bool> ran_dry_ = false;
     std::atomic<const char*> failure_ = nullptr;
 };
 

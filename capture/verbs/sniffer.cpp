@@ -110,8 +110,10 @@ public:
     SourceDrops drops() override {
         if (!stopped_) count_ring_drops();
         SourceDrops drops{.oversize = receiver_.oversize()};
-        if (last_count_) drops.ring = ring_drops_;
-        drops.ring_is_upper_bound = last_count_ && !features().private_counter;
+        // Old firmware leaves a raw QP out of the port's counters, and tells only the kernel's log.
+        drops.counter_is_stuck = last_count_ && ring_drops_ == 0 && receiver_.ran_dry();
+        if (last_count_ && !drops.counter_is_stuck) drops.ring = ring_drops_;
+        drops.ring_is_upper_bound = drops.ring && !features().private_counter;
         return drops;
     }
 

@@ -126,7 +126,7 @@ void judge_drop_counter(const Observation& seen, const SnifferFeatures& features
                  fmt::format("{} counted; {} missing by their PSNs. {}", format_count(counted, "drop"),
                              format_count(missed, "packet"), remark));
     };
-    if (!seen.drops.ring)
+    if (!seen.drops.ring && !seen.drops.counter_is_stuck)
         return add(Status::note, "The adapter has no counter, so drops are reported as unknown.");
     if (missed > counted) return add(Status::failed, "Some losses are not counted.");
     if (missed != 0) return add(Status::ok, "Every loss is covered.");

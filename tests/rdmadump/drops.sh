@@ -20,6 +20,8 @@ freeze() {
     kill -CONT "$capture"
 }
 
+grown_past() { (($(stat -c %s out.pcapng) > $1)); }
+
 test_a_reader_that_sleeps() {
     mkfifo pipe
     { sleep 1 && wait_until all_offered && cat; } <pipe >out.pcapng &
@@ -61,6 +63,15 @@ test_unknown_is_not_zero() {
     expect_contains "$(<log)" 'packets dropped: unknown'
     accounts out.pcapng >file.json
     expect_json file.json '.statistics_blocks == 1 and .isb_ifdrop == null'
+}
+
+test_a_counter_that_ignores_a_full_ring_is_not_believed() {
+    SIMNIC_GBPS=0.1 SIMNIC_MAX_WR=1024 SIMNIC_COUNTER_STUCK=1 start -w out.pcapng
+    freeze
+    wait_until grown_past $(($(stat -c %s out.pcapng) + 400000))
+    stop
+    expect_json adapter.json '.out_of_buffer > 0'
+    expect_json stats.json '.dropped == null'
 }
 
 test_a_shared_counter_is_an_upper_bound() {
