@@ -30,8 +30,10 @@ start_desktop() {
 has_focus() { [[ $(xdotool getactivewindow getwindowname 2>/dev/null) == *"$1"* ]]; }
 
 start_wireshark() { # part-of-title option...
-    wireshark -C RDMA -n -o gui.ask_unsaved:FALSE -o gui.update.enabled:FALSE "${@:2}" &>wireshark.log &
+    setsid wireshark -C RDMA -n -o gui.ask_unsaved:FALSE -o gui.update.enabled:FALSE "${@:2}" &>wireshark.log &
     wireshark_pid=$!
+    # A Wireshark that is killed leaves dumpcap and the extcap running.
+    trap 'kill -- "-$wireshark_pid" 2>/dev/null || true; clean_up' EXIT
     wait_until has_focus "$1"
     main_window=$(xdotool getactivewindow)
 }
