@@ -22,6 +22,9 @@ struct Options {
     std::uint32_t max_flows = 500'000;
     /// Called once for each request frame when a response covers it. Costs time, so leave it empty if unused.
     std::function<void(FrameNumber request, FrameNumber response)> on_acknowledged;
+    /// Off, every packet takes the general rules. The results are the same, and tests hold one against the
+    /// other.
+    bool shortcuts = true;
 };
 
 /// What the capturing tool said of itself.

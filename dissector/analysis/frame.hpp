@@ -48,6 +48,8 @@ struct Result {
     std::int32_t messages_in_flight = unknown;
     /// Payload bytes that this frame carries for the first time.
     std::uint32_t new_bytes = 0;
+
+    bool operator==(const Result&) const = default;
 };
 
 }  // namespace rdmascope::analysis

@@ -27,7 +27,8 @@ enum class Operation : std::uint8_t {
 };
 inline constexpr std::size_t request_operation_count = 5;
 
-enum class Position : std::uint8_t { only, first, middle, last };
+/// Bit 0 is set where a message starts, and bit 1 where it ends.
+enum class Position : std::uint8_t { middle, first, last, only };
 
 struct OpcodeInfo {
     Transport transport = Transport::unknown;
@@ -43,10 +44,8 @@ struct OpcodeInfo {
 
     constexpr bool is_request() const { return operation <= Operation::placement; }
     constexpr bool is_response() const { return !is_request() && operation <= Operation::acknowledge; }
-    constexpr bool starts_message() const {
-        return position == Position::only || position == Position::first;
-    }
-    constexpr bool ends_message() const { return position == Position::only || position == Position::last; }
+    constexpr bool starts_message() const { return (static_cast<unsigned>(position) & 1) != 0; }
+    constexpr bool ends_message() const { return (static_cast<unsigned>(position) & 2) != 0; }
 };
 
 extern const std::array<OpcodeInfo, 256> opcodes;

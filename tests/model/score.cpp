@@ -72,6 +72,7 @@ void Score::add(const Trial& trial) {
     tried_[static_cast<std::size_t>(Property::no_false_alarm)] += trial.truth.healthy;
     tried_[static_cast<std::size_t>(Property::right_side)] += complete && has_loss;
     tried_[static_cast<std::size_t>(Property::right_pairing)] += trial.scenario.connections.size() > 1;
+    ++tried_[static_cast<std::size_t>(Property::exact_shortcuts)];
     for (const auto& [property, what] : trial.violations) {
         Breach& breach = breaches_[static_cast<std::size_t>(property)][what.substr(0, what.find(' '))];
         breach.runs.insert(trial.scenario.seed);

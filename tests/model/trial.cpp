@@ -27,7 +27,7 @@ std::uint32_t capture_bytes(const Trial& trial, const Labelled& frame, testing::
 void analyse(Trial& trial) {
     static const wire::Parser parser;
     const auto link_type = static_cast<wire::LinkType>(testing::link_type(trial.scenario.fabric));
-    analysis::Engine engine;
+    analysis::Engine engine, general({.shortcuts = false});
     analysis::Frame frame;
     testing::Bytes bytes;
     for (const Labelled& labelled : trial.truth.frames) {
@@ -37,7 +37,10 @@ void analyse(Trial& trial) {
         parser.parse(link_type, bytes, frame.packet);
         ++frame.number;
         frame.time = capture_time(trial, labelled);
-        flags = engine.analyse(frame).flags;
+        const analysis::Result result = engine.analyse(frame);
+        flags = result.flags;
+        if (result != general.analyse(frame))
+            trial.violations.push_back({Property::exact_shortcuts, "frame " + std::to_string(frame.number)});
     }
     trial.report = engine.report();
 }

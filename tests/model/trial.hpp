@@ -8,10 +8,10 @@
 
 namespace rdmascope::model {
 
-enum class Property : std::uint8_t { no_false_alarm, right_side, right_pairing };
+enum class Property : std::uint8_t { no_false_alarm, right_side, right_pairing, exact_shortcuts };
 inline constexpr std::array property_names{"no alarm on a healthy run, however it is captured",
                                            "no loss on the wrong side of a complete capture",
-                                           "no pairing wrong"};
+                                           "no pairing wrong", "the engine's shortcuts change no result"};
 
 struct Violation {
     Property property;

@@ -23,6 +23,9 @@ struct FlowKey {
     static FlowKey of(const wire::Packet& packet) {
         return {packet.source, packet.destination, packet.destination_qp};
     }
+    bool matches(const wire::Packet& packet) const {
+        return source == packet.source && destination == packet.destination && qpn == packet.destination_qp;
+    }
     bool operator==(const FlowKey&) const = default;
 };
 
@@ -55,8 +58,9 @@ struct PairingState {
 /// The members that every packet touches come first.
 struct Flow {
     Flow(const FlowKey& flow_key, FlowId flow_id, WindowBudget& budget)
-        : id(flow_id), requester(budget), key(flow_key) {}
+        : key(flow_key), id(flow_id), requester(budget) {}
 
+    FlowKey key;
     Flow* peer = nullptr;
     std::shared_ptr<Host> host;
     FlowId id;
@@ -83,7 +87,6 @@ struct Flow {
     Run run;
     Requester requester;
 
-    FlowKey key;
     std::optional<std::uint32_t> own_stream;
     FrameNumber first_frame = 0;
     Nanoseconds first_time = 0;

@@ -39,6 +39,8 @@ public:
 private:
     // tracker.cpp: the way of an ordinary packet
     void analyse_prefetched(std::span<const Frame> frames, std::span<Result> results);
+    inline bool take_in_order(const Frame& frame, Flow* flow, Result& result);
+    inline void note_request(Flow& flow, const Step& step);
     void analyse(const Frame& frame, Flow* known, Result& result);
     Flow* transport(Flow* flow, Step& step);
     void pause(Step& step);

@@ -66,6 +66,21 @@ public:
         return order;
     }
 
+    /// Whether take_new() will do: no copies about, and the ID is not an old one.
+    bool is_usual(const wire::Packet& packet) const {
+        const std::uint16_t behind = newest_id_ - packet.ip_id;
+        return packets_ == few_packets && copy_score_ == 0 && !copied_ && behind - 1U >= near_ids - 1U;
+    }
+    void take_new(const wire::Packet& packet, Nanoseconds now) {
+        const std::uint16_t ahead = packet.ip_id - newest_id_;
+        const bool near = ahead - 1U < near_ids - 1U;
+        id_trust_ = near ? std::min(id_trust_ + 1, 4) : std::max(id_trust_ - 1, 0);
+        newest_id_ = packet.ip_id;
+        last_ = signature_of(packet);
+        time_ = now;
+        nak_between_ = false;
+    }
+
     /// The ID counter may have wrapped during a long silence.
     void trust_id(const wire::Packet& packet) { newest_id_ = packet.ip_id; }
     void note_nak() { nak_between_ = true; }

@@ -43,6 +43,25 @@ public:
         state_ = info.ends_message() ? State::between : State::within;
     }
 
+    /// Like check() for a packet that suits the MTU, but it changes nothing unless all is well.
+    bool take_if_right(const wire::Packet& packet) {
+        const bool starts = packet.info.starts_message(), ends = packet.info.ends_message();
+        const bool continues = (state_ == State::within) & (packet.info.operation == operation_);
+        const bool in_turn = (starts & (state_ != State::within)) | (!starts & continues);
+        const bool announces = (packet.info.reth_at != 0) & packet.has_extension;
+        const std::array<std::int64_t, 2> sources{
+            remaining_, std::int64_t{packet.remote.length} | -std::int64_t{!announces}};
+        const std::int64_t before = sources[starts];
+        const std::int64_t after = before - packet.payload_length;
+        const bool unknown = before == unannounced;
+        const bool adds_up = unknown | ((after >= 0) & (ends == (after == 0)));
+        if (!(in_turn & adds_up) || packet.too_short) return false;
+        remaining_ = after | -std::int64_t{unknown};
+        operation_ = packet.info.operation;
+        state_ = static_cast<State>(static_cast<int>(State::within) - ends);
+        return true;
+    }
+
 private:
     enum class State : std::uint8_t { unknown, between, within };
     static constexpr std::int64_t unannounced = -1;

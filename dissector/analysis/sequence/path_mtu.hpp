@@ -46,6 +46,14 @@ public:
         return known;
     }
 
+    /// Whether the packet's length agrees with the MTU, and observe() would learn nothing from it.
+    bool is_usual(const wire::Packet& packet) const {
+        const std::uint32_t length = packet.payload_length;
+        const bool ends = packet.info.ends_message();
+        if (proven_ == 0) return ends && length <= floor_;
+        return (length == proven_) | (ends & (length < proven_));
+    }
+
     std::uint32_t fewest_psns(std::uint32_t length) const {
         return span(length, certain() ? certain() : largest);
     }

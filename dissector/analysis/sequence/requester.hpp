@@ -55,6 +55,8 @@ public:
         return step.packet.psn != wrap(next_) && tracking_ && is_out_of_reach(step);
     }
     void request(Step& step);
+    /// The same for a SEND or WRITE, if it is the next in turn and raises no flag. Else it changes nothing.
+    inline bool take_in_order(const Step& step);
 
     Fit fit(const wire::Packet& response, Nanoseconds now) const;
     /// Whether a READ response's place or length rules out the request under its PSN.
@@ -140,6 +142,11 @@ public:
 private:
     using Position = Window::Position;
 
+    // in_order.hpp
+    inline void record(Sent& entry, const Step& step, Psn psn, Seen seen);
+    inline void append(const Step& step);
+    inline void measure(const Step& step, Psn psn);
+
     // requests.cpp
     bool is_out_of_reach(const Step& step) const;
     Psn reach(Nanoseconds now) const;
@@ -149,7 +156,6 @@ private:
     void shorten_read(const Step& step, Position at, Psn end);
     void skip_to(Step& step, Psn psn);
     void advance(Step& step);
-    void record(Sent& entry, const Step& step, Psn psn, Seen seen);
     void make_room();
     void append_hole(const Step& step, Psn to);
     Psn end_of(Position at) const { return at + 1 == window_.end() ? next_ : window_[at + 1].psn; }

@@ -16,9 +16,9 @@ std::optional<Window::Position> Window::find(Psn psn) const {
 }
 
 bool Window::grow(Need need) {
-    constexpr std::uint32_t first = 4, always = 8, history = 256;
+    constexpr std::uint32_t first = 4, always = 8;
     if (capacity_ >= always) {
-        if (capacity_ >= (need == Need::history ? history : max_entries)) return false;
+        if (capacity_ >= (need == Need::history ? history_entries : max_entries)) return false;
         // What matters less leaves room for what matters more.
         const std::size_t share = need == Need::in_flight ? 8 : need == Need::unanswered ? 4 : 1;
         if (budget_->used + capacity_ > budget_->limit() / 8 * share) return false;

@@ -69,7 +69,7 @@ struct WindowBudget {
 class Window {
 public:
     using Position = std::uint32_t;
-    static constexpr std::uint32_t max_entries = 16384;
+    static constexpr std::uint32_t max_entries = 16384, history_entries = 256;
 
     explicit Window(WindowBudget& budget) : budget_(&budget) {}
     Window(const Window&) = delete;
@@ -94,6 +94,12 @@ public:
     enum class Need : std::uint8_t { history, unanswered, in_flight };
     /// False if the oldest entry has to go instead.
     bool grow(Need need);
+    /// Drops the oldest entry if it is history that grow() would not keep.
+    bool drop_history() {
+        if (capacity_ < history_entries || pending_ == begin_) return false;
+        ++begin_;
+        return true;
+    }
     void drop_front() {
         if (pending_ == begin_) ++pending_;
         ++begin_;
