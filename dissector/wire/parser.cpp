@@ -26,13 +26,20 @@ public:
     Walk(const Parser& parser, Bytes frame, Packet& packet)
         : parser_(parser), packet_(packet), start_(frame.data()), at_(start_), end_(start_ + frame.size()) {}
 
-    // Untagged RoCEv2 over IPv4 compiles to straight code; every other form goes through ether_payload().
-    [[gnu::always_inline]] Content ethernet() {
-        if (!has(14)) return Content::other;
-        mac_ = at_;
-        const std::uint16_t type = be16(at_ + 12);
-        at_ += 14;
-        return type == ether_type::ipv4 ? ipv4() : ether_payload(type);
+    /// Whether the frame is RoCEv2 with no tag, IP option or fragment, and has its BTH.
+    bool is_plain() const {
+        constexpr std::uint32_t ipv4_without_options = ether_type::ipv4 << 8 | 0x45;
+        // The fragment fields, the TTL and the protocol.
+        constexpr std::uint32_t judged = 0x3fff'00ff, whole_udp = 17;
+        return has(14 + 20 + 8 + bth_length) && be32(at_ + 12) >> 8 == ipv4_without_options &&
+               (be32(at_ + 20) & judged) == whole_udp && parser_.is_roce_port(be16(at_ + 36));
+    }
+
+    /// Compiles to straight code with fixed offsets. Every other form goes through link().
+    [[gnu::always_inline]] Content plain() {
+        const std::uint8_t* header = at_ += 14;
+        take_ipv4(20);
+        return udp(header, IcrcStart::ipv4);
     }
 
     [[gnu::noinline]] Content link(LinkType link_type) {
@@ -56,7 +63,14 @@ private:
     /// Leaves the walk at the end of the frame if the frame is shorter.
     void skip(std::size_t length) { at_ += std::min(length, left()); }
 
-    [[gnu::noinline]] Content ether_payload(std::uint16_t type) {
+    Content ethernet() {
+        if (!has(14)) return Content::other;
+        mac_ = at_;
+        at_ += 14;
+        return ether_payload(be16(at_ - 2));
+    }
+
+    Content ether_payload(std::uint16_t type) {
         while (type == ether_type::vlan || type == ether_type::service_vlan ||
                type == ether_type::old_service_vlan) {
             if (!has(4)) return Content::other;
@@ -111,7 +125,7 @@ private:
         return ether_payload(*at_ >> 4 == 4 ? ether_type::ipv4 : ether_type::ipv6);
     }
 
-    [[gnu::always_inline]] Content ipv4() {
+    Content ipv4() {
         const std::uint8_t* header = at_;
         if (!has(20) || header[0] >> 4 != 4) return Content::other;
         const std::size_t header_length = (header[0] & 15) * 4;
@@ -120,12 +134,16 @@ private:
         // Padding or an FCS after a first fragment must not pass for the rest of its datagram.
         if (fragment & 0x2000)
             end_ = header + std::clamp<std::size_t>(be16(header + 2), header_length, left());
-        packet_.source = Address::ipv4(be32(header + 12));
-        packet_.destination = Address::ipv4(be32(header + 16));
-        packet_.traffic_class = header[1];
-        packet_.ip_id = be16(header + 4);
-        at_ += header_length;
+        take_ipv4(header_length);
         return ip_payload(header[9], header, IcrcStart::ipv4);
+    }
+
+    [[gnu::always_inline]] void take_ipv4(std::size_t header_length) {
+        packet_.source = Address::ipv4(be32(at_ + 12));
+        packet_.destination = Address::ipv4(be32(at_ + 16));
+        packet_.traffic_class = at_[1];
+        packet_.ip_id = be16(at_ + 4);
+        at_ += header_length;
     }
 
     Content ipv6() {
@@ -141,9 +159,12 @@ private:
         return ip_payload(protocol, header, IcrcStart::ipv6);
     }
 
-    [[gnu::always_inline]] Content ip_payload(std::uint8_t protocol, const std::uint8_t* header,
-                                              IcrcStart kind) {
-        if (protocol != 17 || !has(8) || !parser_.is_roce_port(be16(at_ + 2))) return ip_tunnel(protocol);
+    Content ip_payload(std::uint8_t protocol, const std::uint8_t* header, IcrcStart kind) {
+        const bool is_roce = protocol == 17 && has(8) && parser_.is_roce_port(be16(at_ + 2));
+        return is_roce ? udp(header, kind) : ip_tunnel(protocol);
+    }
+
+    [[gnu::always_inline]] Content udp(const std::uint8_t* header, IcrcStart kind) {
         const std::size_t udp_length = be16(at_ + 4);
         packet_.network = Network::roce_v2;
         packet_.source_port = be16(at_);
@@ -151,7 +172,7 @@ private:
         return udp_length < 8 ? Content::other : transport(udp_length - 8, header, kind);
     }
 
-    [[gnu::noinline]] Content ip_tunnel(std::uint8_t protocol) {
+    Content ip_tunnel(std::uint8_t protocol) {
         switch (protocol) {
             case 4: return tunnel(0, ether_type::ipv4);
             case 6: packet_.bth_offset = at_ - start_; return Content::other;
@@ -263,14 +284,16 @@ private:
     }
 
     [[gnu::always_inline]] bool extension(const OpcodeInfo& info, std::size_t captured) {
-        if (info.aeth_at != 0) {
-            if (captured < info.aeth_at + 4U) return false;
-            packet_.aeth = {low24(at_ + info.aeth_at), at_[info.aeth_at]};
-        } else if (const std::size_t offset = info.reth_at | info.atomic_eth_at; offset != 0) {
-            if (captured < offset + 16) return false;
-            const std::uint8_t* header = at_ + offset;
-            packet_.remote = {be64(header), be32(header + 8), info.reth_at != 0 ? be32(header + 12) : 8};
+        // Opcodes cannot be predicted, so a header that the opcode lacks is read from the BTH and never used.
+        const std::size_t remote_at = info.reth_at | info.atomic_eth_at;
+        if (captured < std::max<std::size_t>(info.aeth_at + 4, remote_at + 16)) [[unlikely]] {
+            if (remote_at != 0 || captured < info.aeth_at + 4U) return false;
+        } else {
+            const std::uint8_t* header = at_ + remote_at;
+            const std::uint32_t length = be32(header + 12);
+            packet_.remote = {be64(header), be32(header + 8), info.atomic_eth_at != 0 ? 8 : length};
         }
+        packet_.aeth = {low24(at_ + info.aeth_at), at_[info.aeth_at]};
         return true;
     }
 
@@ -294,8 +317,11 @@ bool is_supported(LinkType link_type) {
 }
 
 Content Parser::parse(LinkType link_type, Bytes frame, Packet& packet) const noexcept {
-    Walk walk(*this, frame, packet);
-    return packet.content = link_type == LinkType::ethernet ? walk.ethernet() : walk.link(link_type);
+    // Each branch has a walk of its own, so that the plain one stays in registers.
+    if (Walk walk(*this, frame, packet); link_type == LinkType::ethernet && walk.is_plain()) [[likely]] {
+        return packet.content = walk.plain();
+    }
+    return packet.content = Walk(*this, frame, packet).link(link_type);
 }
 
 }  // namespace rdmascope::wire
