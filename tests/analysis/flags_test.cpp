@@ -107,7 +107,7 @@ TEST_CASE("what belongs to no sequence leaves it alone") {
 }
 
 TEST_CASE("a mirror's copies get no other flag") {
-    Scene scene(GENERATE(fast_round_trip, 100 * fast_round_trip));
+    Scene scene(GENERATE(1, 100) * fast_round_trip);
     for (const Draft& draft : {a.write(1), b.ack(1), a.write(2), b.ack(2), a.write(4), b.nak(3), b.cnp()})
         scene.play({draft, draft});
     scene.play(pause_frame(9, 100)).play(pause_frame(9, 100));
