@@ -33,6 +33,13 @@ elseif(NOT extcap_folder AND configuration_folder)
     set(extcap_folder ${configuration_folder}/extcap)
 endif()
 
+# Debian's zsh looks in one folder under /usr, and in another under /usr/local.
+install(CODE [[
+    set(zsh_folder site-functions)
+    if(CMAKE_INSTALL_PREFIX MATCHES "^/usr$|/_CPack_Packages/")
+        set(zsh_folder vendor-completions)
+    endif()]] ALL_COMPONENTS)
+
 function(install_command name)
     install(TARGETS ${name} COMPONENT ${name})
     # The manual page is made by running the program.
@@ -47,7 +54,7 @@ function(install_command name)
     install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT ${name})
     install(FILES packaging/${name}.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
             RENAME ${name} COMPONENT ${name})
-    install(FILES packaging/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions
+    install(FILES packaging/completion.zsh DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder}"
             RENAME _${name} COMPONENT ${name})
     install(FILES packaging/copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${name} COMPONENT ${name})
 endfunction()
