@@ -22,6 +22,7 @@ struct Address {
     constexpr bool is_lid() const { return high == ~std::uint64_t{0} && low <= 0xffff; }
 
     friend constexpr bool operator==(const Address&, const Address&) = default;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated comparison.
     friend constexpr std::strong_ordering operator<=>(const Address&, const Address&) = default;
 };
 

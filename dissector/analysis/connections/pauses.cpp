@@ -41,7 +41,8 @@ Tally PausedQueue::total() const {
 }
 
 void Pauses::note(const wire::Pause& pause, FrameNumber frame, Nanoseconds now, std::uint64_t requests) {
-    for (std::uint8_t priority = 0; priority < (pause.per_priority ? 8 : 1); ++priority) {
+    const std::uint8_t priorities = pause.per_priority ? 8 : 1;
+    for (std::uint8_t priority = 0; priority < priorities; ++priority) {
         if ((pause.priorities >> priority & 1) == 0) continue;
         Key key{pause.source, pause.per_priority ? priority : whole_link};
         if (queues_.size() >= most_queues && !queues_.contains(key)) key.first = {};
