@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <span>
 #include <utility>
 
 #include "dissector/analysis/findings/rules.hpp"
@@ -112,8 +113,8 @@ void examine_pauses(const Pauses& pauses, Nanoseconds capture_length, std::vecto
         const Interval wait = one.finding.longest_wait.value_or(Interval{});
         return wait.to - wait.from;
     });
-    const auto covered =
-        std::ranges::stable_partition(drafts, [&](const Draft& one) { return !covers(worst, one.finding); });
+    const auto is_apart = [&](const Draft& one) { return !covers(worst, one.finding); };
+    const std::span covered(std::stable_partition(drafts.begin(), drafts.end(), is_apart), drafts.end());
     if (!covered.empty()) {
         worst.finding.severity = Severity::warning;
         worst.finding.summary += fmt::format(" The longest pause covers the longest wait of {}.",
@@ -121,7 +122,7 @@ void examine_pauses(const Pauses& pauses, Nanoseconds capture_length, std::vecto
         const std::optional<Nanoseconds> own = std::exchange(worst.finding.time_lost, std::nullopt);
         for (Draft& effect : covered) worst.adopt(std::move(effect));
         worst.finding.time_lost = std::max(own, worst.finding.time_lost);
-        drafts.erase(covered.begin(), covered.end());
+        drafts.erase(drafts.end() - std::ssize(covered), drafts.end());
     }
     std::ranges::move(ports, std::back_inserter(drafts));
 }

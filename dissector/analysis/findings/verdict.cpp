@@ -150,7 +150,7 @@ Draft sum(const std::vector<const Draft*>& members, const std::string& whose) {
         streams.insert(streams.end(), member->finding.streams.begin(), member->finding.streams.end());
     }
     std::ranges::sort(streams);
-    streams.erase(std::ranges::unique(streams).begin(), streams.end());
+    streams.erase(std::unique(streams.begin(), streams.end()), streams.end());
 
     std::string lead = fmt::format(
         "Seen on {}{}", format_count(members.size(), streams.empty() ? "host" : "connection"), whose);

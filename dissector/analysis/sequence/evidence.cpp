@@ -44,8 +44,9 @@ void Evidence::retract(Clue clue, FrameNumber frame, FrameNumber context) {
     Tally& tally = of(clue);
     if (tally.count == 0) return;
     if (--tally.count == 0) tally = {.key = tally.key};
-    const auto cited = [&](FrameNumber kept) { return kept == frame || kept == context; };
-    tally.kept_count -= std::ranges::remove_if(std::span(tally.kept).first(tally.kept_count), cited).size();
+    const auto cited = [&](FrameNumber one) { return one == frame || one == context; };
+    const auto kept = std::span(tally.kept).first(tally.kept_count);
+    tally.kept_count -= kept.end() - std::remove_if(kept.begin(), kept.end(), cited);
 }
 
 void Evidence::count_flags(FlagCounts& counts) const {
