@@ -22,9 +22,6 @@ struct Options {
     std::uint32_t max_flows = 500'000;
     /// Called once for each request frame when a response covers it. Costs time, so leave it empty if unused.
     std::function<void(FrameNumber request, FrameNumber response)> on_acknowledged;
-    /// Off, every packet takes the general rules. The results are the same, and tests hold one against the
-    /// other.
-    bool shortcuts = true;
 };
 
 /// What the capturing tool said of itself.
@@ -32,6 +29,7 @@ struct CaptureFacts {
     std::optional<std::uint64_t> reported_drops;
 };
 
+class Skimmer;
 class Tracker;
 
 class Engine {
@@ -57,6 +55,8 @@ public:
     Report report(const CaptureFacts& facts = {}, const Selection& selection = {}) const;
 
 private:
+    friend class Skimmer;
+
     std::unique_ptr<Tracker> tracker_;
 };
 

@@ -83,6 +83,7 @@ public:
     void add(Flags flags);
     void add(Flag flag, std::uint64_t frames) { counts_[static_cast<std::size_t>(flag)] += frames; }
     void add(const FlagCounts& other);
+    bool operator==(const FlagCounts&) const = default;
 
 private:
     std::array<std::uint64_t, flag_count> counts_{};

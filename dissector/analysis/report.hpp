@@ -20,6 +20,8 @@ struct Latency {
     Nanoseconds p90 = 0;
     Nanoseconds p99 = 0;
     Nanoseconds max = 0;
+
+    bool operator==(const Latency&) const = default;
 };
 
 /// One end of a connection, and what it sent.
@@ -36,6 +38,8 @@ struct End {
     std::uint64_t request_packets = 0;
     /// Messages that it started, indexed by wire::Operation.
     std::array<std::uint64_t, wire::request_operation_count> operations{};
+
+    bool operator==(const End&) const = default;
 };
 
 /// How the two directions were found to belong together.
@@ -68,6 +72,7 @@ struct Connection {
     std::uint64_t naks() const;
     /// A display filter for both directions, on Wireshark's own fields.
     std::string filter() const;
+    bool operator==(const Connection&) const = default;
 };
 
 enum class FindingKind : std::uint8_t {
@@ -94,6 +99,8 @@ enum class Confidence : std::uint8_t { possible, likely, proven };
 struct Interval {
     Nanoseconds from = 0;
     Nanoseconds to = 0;
+
+    bool operator==(const Interval&) const = default;
 };
 
 /// Its text is ours alone: nothing in it is copied from a packet but numbers and addresses.
@@ -118,6 +125,7 @@ struct Finding {
 
     /// A display filter for the evidence frames; needs no plugin.
     std::string filter() const;
+    bool operator==(const Finding&) const = default;
 };
 
 struct Report {
@@ -133,6 +141,8 @@ struct Report {
     std::vector<Finding> findings;
     /// The same for a person: a cause that connections share is told once. Empty if all is well.
     std::vector<Finding> verdict;
+
+    bool operator==(const Report&) const = default;
 };
 
 std::string_view name(Pairing pairing);

@@ -10,6 +10,11 @@ namespace rdmascope::wire {
 
 using Bytes = std::span<const std::uint8_t>;
 
+/// Behind a long row of unmarked conditions the compiler takes code for cold, and makes it small and slow.
+[[gnu::always_inline]] inline bool rarely(bool condition) {
+    return __builtin_expect_with_probability(condition, 0, 0.999);
+}
+
 inline std::uint16_t be16(const std::uint8_t* at) { return boost::endian::load_big_u16(at); }
 inline std::uint32_t be32(const std::uint8_t* at) { return boost::endian::load_big_u32(at); }
 inline std::uint64_t be64(const std::uint8_t* at) { return boost::endian::load_big_u64(at); }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace rdmascope::wire {
 namespace {
@@ -41,37 +42,49 @@ struct Mask {
     std::size_t bth_offset;
 };
 
-/// For packets without IP options or extension headers.
-const Mask& usual_mask(IcrcStart start) {
-    using enum IcrcStart;
-    static constexpr Mask for_lrh(lrh, 8), for_grh(grh, 40), for_ipv4(ipv4, 28), for_ipv6(ipv6, 48);
-    return start == ipv4 ? for_ipv4 : start == ipv6 ? for_ipv6 : start == grh ? for_grh : for_lrh;
-}
-
-bool matches(IcrcStart start, Bytes packet, const Mask& mask) {
+[[gnu::always_inline]] inline bool matches(IcrcStart start, Bytes packet, const Mask& mask) {
     // The CRC-32 of eight 0xff bytes, which stand for the LRH wherever a GRH or IP header follows.
     constexpr std::uint32_t masked_lrh = 0x2144df1c;
 
     const std::size_t covered = packet.size() - 4;
-    const std::size_t head_size = std::min(covered, masked_length(mask.bth_offset));
+    const std::size_t masked = masked_length(mask.bth_offset), head_size = std::min(covered, masked);
     alignas(word) Head head;
-    std::size_t at = 0;
-    for (; at < head_size && at + word <= packet.size(); at += word) {
-        for (std::size_t i = 0; i < word; ++i) head[at + i] = packet[at + i] | mask.bits[at + i];
+    if (packet.size() >= masked) [[likely]] {
+#pragma GCC unroll 3
+        for (std::size_t at = 0; at < masked; at += word) {
+            std::array<std::uint8_t, word> bytes;
+            std::memcpy(bytes.data(), &packet[at], word);
+            for (std::size_t i = 0; i < word; ++i) head[at + i] = bytes[i] | mask.bits[at + i];
+        }
+    } else {
+        head = mask.bits;
+        for (std::size_t i = 0; i < head_size; ++i) head[i] |= packet[i];
     }
-    for (; at < head_size; ++at) head[at] = packet[at] | mask.bits[at];
 
     std::uint32_t crc = libdeflate_crc32(start == IcrcStart::lrh ? 0 : masked_lrh, head.data(), head_size);
     if (covered > head_size) crc = libdeflate_crc32(crc, &packet[head_size], covered - head_size);
     return crc == boost::endian::load_little_u32(&packet[covered]);
 }
 
+template <IcrcStart Start, std::size_t BthOffset>
+[[gnu::noinline]] bool matches_at(Bytes packet) {
+    static constexpr Mask mask(Start, BthOffset);
+    return matches(Start, packet, mask);
+}
+
+[[gnu::noinline]] bool matches_past_options(IcrcStart start, Bytes packet, std::size_t bth_offset) {
+    return matches(start, packet, Mask(start, bth_offset));
+}
+
 }  // namespace
 
 bool icrc_matches(IcrcStart start, Bytes packet, std::size_t bth_offset) {
-    const Mask& usual = usual_mask(start);
-    return bth_offset == usual.bth_offset ? matches(start, packet, usual)
-                                          : matches(start, packet, Mask(start, bth_offset));
+    using enum IcrcStart;
+    if (start == ipv4 && bth_offset == 28) return matches_at<ipv4, 28>(packet);
+    if (start == ipv6 && bth_offset == 48) return matches_at<ipv6, 48>(packet);
+    if (start == grh) return matches_at<grh, 40>(packet);
+    if (start == lrh) return matches_at<lrh, 8>(packet);
+    return matches_past_options(start, packet, bth_offset);
 }
 
 }  // namespace rdmascope::wire

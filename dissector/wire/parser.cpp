@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "dissector/wire/icrc.hpp"
+#include "dissector/wire/plain.hpp"
 
 namespace rdmascope::wire {
 namespace {
 
-constexpr std::size_t bth_length = 12;
-constexpr std::size_t icrc_length = 4;
 constexpr std::size_t grh_length = 40;
 constexpr std::size_t lrh_length = 8;
 
@@ -26,19 +25,10 @@ public:
     Walk(const Parser& parser, Bytes frame, Packet& packet)
         : parser_(parser), packet_(packet), start_(frame.data()), at_(start_), end_(start_ + frame.size()) {}
 
-    /// Whether the frame is RoCEv2 with no tag, IP option or fragment, and has its BTH.
-    bool is_plain() const {
-        constexpr std::uint32_t ipv4_without_options = ether_type::ipv4 << 8 | 0x45;
-        // The fragment fields, the TTL and the protocol.
-        constexpr std::uint32_t judged = 0x3fff'00ff, whole_udp = 17;
-        return has(14 + 20 + 8 + bth_length) && be32(at_ + 12) >> 8 == ipv4_without_options &&
-               (be32(at_ + 20) & judged) == whole_udp && parser_.is_roce_port(be16(at_ + 36));
-    }
-
     /// Compiles to straight code with fixed offsets. Every other form goes through link().
-    [[gnu::always_inline]] Content plain() {
-        const std::uint8_t* header = at_ += 14;
-        take_ipv4(20);
+    [[gnu::always_inline]] Content plain(const std::uint8_t* header) {
+        at_ = header;
+        take_ipv4(plain_udp_at);
         return udp(header, IcrcStart::ipv4);
     }
 
@@ -318,9 +308,8 @@ bool is_supported(LinkType link_type) {
 
 Content Parser::parse(LinkType link_type, Bytes frame, Packet& packet) const noexcept {
     // Each branch has a walk of its own, so that the plain one stays in registers.
-    if (Walk walk(*this, frame, packet); link_type == LinkType::ethernet && walk.is_plain()) [[likely]] {
-        return packet.content = walk.plain();
-    }
+    const std::uint8_t* ipv4 = link_type == LinkType::ethernet ? find_plain_ipv4(*this, frame) : nullptr;
+    if (ipv4 != nullptr) return packet.content = Walk(*this, frame, packet).plain(ipv4);
     return packet.content = Walk(*this, frame, packet).link(link_type);
 }
 

@@ -30,14 +30,12 @@ inline constexpr int max_tunnel_depth = 8;
 
 class Parser {
 public:
-    Parser() { ports_[roce_v2_port] = true; }
-
     /// Takes UDP datagrams to this port for RoCEv2 as well.
     void add_port(std::uint16_t port) { ports_[port] = true; }
     /// On by default. Only whole packets can be checked.
     void check_icrc(bool on) { check_icrc_ = on; }
 
-    bool is_roce_port(std::uint16_t port) const { return ports_[port]; }
+    bool is_roce_port(std::uint16_t port) const { return port == roce_v2_port || ports_[port]; }
     bool checks_icrc() const { return check_icrc_; }
 
     /// Fills `packet` and returns its content. Safe on any bytes; never throws or allocates.

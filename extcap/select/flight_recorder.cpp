@@ -32,14 +32,13 @@ FlightRecorder::FlightRecorder(TriggerOptions options, std::size_t memory_bytes,
 void FlightRecorder::write(std::span<const capture::Record> records) {
     if (records.empty()) return;
     serve_requests(records.front().time);
-    analyser_.for_each(
-        records, [&](const capture::Record& record, const wire::Packet&, const analysis::Result& result) {
-            if (window_end_ || result.flags.any_of(options_.flags)) [[unlikely]] {
-                take(record, result.flags);
-            } else {
-                remember(record);
-            }
-        });
+    analyser_.for_each_flags(records, [&](const capture::Record& record, analysis::Flags flags) {
+        if (window_end_ || flags.any_of(options_.flags)) [[unlikely]] {
+            take(record, flags);
+        } else {
+            remember(record);
+        }
+    });
     outlet_.flush();
     latest_time_ = records.back().time;
     forget_old(latest_time_);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dissector/wire/parser.hpp"
+#include "dissector/analysis/skimmer.hpp"
 #include "tests/support/pcap_file.hpp"
 
 namespace rdmascope::model {
@@ -27,7 +27,8 @@ std::uint32_t capture_bytes(const Trial& trial, const Labelled& frame, testing::
 void analyse(Trial& trial) {
     static const wire::Parser parser;
     const auto link_type = static_cast<wire::LinkType>(testing::link_type(trial.scenario.fabric));
-    analysis::Engine engine, general({.shortcuts = false});
+    analysis::Engine engine, skimmed;
+    analysis::Skimmer skimmer(skimmed, parser);
     analysis::Frame frame;
     testing::Bytes bytes;
     for (const Labelled& labelled : trial.truth.frames) {
@@ -37,12 +38,15 @@ void analyse(Trial& trial) {
         parser.parse(link_type, bytes, frame.packet);
         ++frame.number;
         frame.time = capture_time(trial, labelled);
-        const analysis::Result result = engine.analyse(frame);
-        flags = result.flags;
-        if (result != general.analyse(frame))
+        flags = engine.analyse(frame).flags;
+        const bool taken =
+            link_type == wire::LinkType::ethernet && skimmer.take(bytes, frame.number, frame.time);
+        if (flags != (taken ? analysis::Flags{} : skimmer.analyse(frame)))
             trial.violations.push_back({Property::exact_shortcuts, "frame " + std::to_string(frame.number)});
     }
     trial.report = engine.report();
+    if (trial.report != skimmed.report())
+        trial.violations.push_back({Property::exact_shortcuts, "the report"});
 }
 
 void check_flags(Trial& trial) {

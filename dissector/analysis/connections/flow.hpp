@@ -23,9 +23,6 @@ struct FlowKey {
     static FlowKey of(const wire::Packet& packet) {
         return {packet.source, packet.destination, packet.destination_qp};
     }
-    bool matches(const wire::Packet& packet) const {
-        return source == packet.source && destination == packet.destination && qpn == packet.destination_qp;
-    }
     bool operator==(const FlowKey&) const = default;
 };
 

@@ -14,7 +14,7 @@ Flow& FlowTable::create(const FlowKey& key, const Step& step) {
     std::shared_ptr<Host>& host = hosts_[key.source];
     if (!host) host = std::make_shared<Host>();
     flow.host = host;
-    current_[key] = recent_[slot_of(key.source, key.destination, key.qpn)] = &flow;
+    current_[key] = &flow;
     budget_.flows = flows_.size();
     return flow;
 }
@@ -23,7 +23,6 @@ void FlowTable::retire(Flow& flow) {
     if (flow.retired) return;
     flow.retired = true;
     current_.erase(flow.key);
-    recent_[slot_of(flow.key.source, flow.key.destination, flow.key.qpn)] = nullptr;
     ++generation_;
 }
 

@@ -30,13 +30,8 @@ public:
         const auto found = current_.find(key);
         return found == current_.end() ? nullptr : found->second;
     }
-    /// The same, and quicker while the flows in use are few.
-    Flow* find_recent(const wire::Packet& packet) {
-        Flow*& recent = recent_[slot_of(packet.source, packet.destination, packet.destination_qp)];
-        if (recent == nullptr || !recent->key.matches(packet)) [[unlikely]]
-            recent = find(FlowKey::of(packet));
-        return recent;
-    }
+    /// Whether the flows are too many to stay in the cache by themselves.
+    bool is_crowded() const { return flows_.size() >= 2048; }
     Flow& create(const FlowKey& key, const Step& step);
     /// The flow stays for the report, and its key is free again.
     void retire(Flow& flow);
@@ -67,13 +62,6 @@ private:
         std::uint32_t source_qp = none;
     };
 
-    static constexpr int slot_bits = 12;
-    static std::size_t slot_of(const wire::Address& source, const wire::Address& destination,
-                               std::uint32_t qpn) {
-        return ((source.low << 40) + (destination.low << 22) + qpn) * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
-    }
-
-    std::array<Flow*, 1 << slot_bits> recent_{};
     WindowBudget budget_;
     boost::unordered_flat_map<FlowKey, Flow*, KeyHash> current_;
     std::vector<std::unique_ptr<Flow>> flows_;

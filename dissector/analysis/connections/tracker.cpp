@@ -3,16 +3,11 @@
 #include <array>
 #include <utility>
 
-#include "dissector/analysis/sequence/in_order.hpp"
-
 namespace rdmascope::analysis {
 namespace {
 
 using wire::Operation;
 using wire::Transport;
-
-/// IPoIB shows in the first messages, if at all.
-constexpr std::uint64_t ipoib_messages = 4;
 
 /// What a packet says of itself, whatever came before it.
 void flag_signals(const wire::Packet& packet, Flags& flags) {
@@ -32,50 +27,10 @@ void prefetch(const Flow* flow) {
 
 }  // namespace
 
-/// A shortcut through analyse() for an unremarkable SEND or WRITE on a connection that is under way.
-[[gnu::always_inline]] inline bool Tracker::take_in_order(const Frame& frame, Flow* flow, Result& result) {
-    const wire::Packet& packet = frame.packet;
-    if (flow == nullptr || packet.info.operation > Operation::write || !options_.shortcuts) return false;
-    const bool plain =
-        packet.icrc <= wire::Icrc::good && !packet.congestion_experienced() && !frame.after_omission;
-    const bool under_way = flow->is_settled() && flow->transport == packet.info.transport &&
-                           flow->epoch == static_cast<std::uint32_t>(totals_.omissions) &&
-                           flow->run.messages >= ipoib_messages;
-    const Nanoseconds now = frame.time;
-    if (!plain || !under_way || now < 0 || now > latest_time ||
-        now - flow->requester.last_request_time() > options_.stall_threshold ||
-        !flow->copies.is_usual(packet)) {
-        return false;
-    }
-    result = {.flow = flow->id, .requester = flow->id};
-    const Step step{packet, frame.number, now, result};
-    if (!flow->requester.take_in_order(step)) return false;
-
-    flow->copies.take_new(packet, now);
-    flow->host->has_good_icrc |= packet.icrc == wire::Icrc::good;
-    note_request(*flow, step);
-    flow->count(step);
-    ++totals_.rdma_packets;
-    totals_.last_time = std::max(totals_.last_time, now);
-    return true;
-}
-
-[[gnu::always_inline]] inline void Tracker::note_request(Flow& flow, const Step& step) {
-    flow.host->activity.note(step.now, options_.stall_threshold);
-    flow.run.messages += step.packet.info.ends_message();
-    flow.run.last_frame = step.frame;
-    ++totals_.requests;
-}
-
 void Tracker::analyse(std::span<const Frame> frames, std::span<Result> results) {
-    // Below this the flows stay in the cache by themselves.
-    constexpr std::size_t many_flows = 2048, chunk = 32;
-    if (table_.size() < many_flows) {
-        for (std::size_t i = 0; i < frames.size(); ++i) {
-            const wire::Packet& packet = frames[i].packet;
-            Flow* flow = packet.content == wire::Content::transport ? table_.find_recent(packet) : nullptr;
-            if (!take_in_order(frames[i], flow, results[i])) analyse(frames[i], flow, results[i]);
-        }
+    constexpr std::size_t chunk = 32;
+    if (!table_.is_crowded()) {
+        for (std::size_t i = 0; i < frames.size(); ++i) analyse(frames[i], nullptr, results[i]);
         return;
     }
     for (std::size_t at = 0; at < frames.size(); at += chunk) {
@@ -101,8 +56,7 @@ void Tracker::analyse_prefetched(std::span<const Frame> frames, std::span<Result
     }
     const std::uint64_t generation = table_.generation();
     for (std::size_t i = 0; i < frames.size(); ++i) {
-        Flow* flow = generation == table_.generation() ? flows[i] : nullptr;
-        if (!take_in_order(frames[i], flow, results[i])) analyse(frames[i], flow, results[i]);
+        analyse(frames[i], generation == table_.generation() ? flows[i] : nullptr, results[i]);
     }
 }
 
@@ -211,7 +165,10 @@ inline Flow* Tracker::request(Flow* flow, Step& step) {
         if (const auto inner = wire::parse_ipoib(step.packet))
             flow->inner = std::make_unique<wire::InnerAddresses>(*inner);
     }
-    note_request(*flow, step);
+    flow->host->activity.note(step.now, options_.stall_threshold);
+    flow->run.messages += step.packet.info.ends_message();
+    flow->run.last_frame = step.frame;
+    ++totals_.requests;
 
     const IdOrder id_order = step.id_order;
     step.result.requester = flow->id;

@@ -37,10 +37,13 @@ public:
     const Options& options() const { return options_; }
 
 private:
+    friend class Skimmer;
+
+    /// IPoIB shows in the first messages, if at all.
+    static constexpr std::uint64_t ipoib_messages = 4;
+
     // tracker.cpp: the way of an ordinary packet
     void analyse_prefetched(std::span<const Frame> frames, std::span<Result> results);
-    inline bool take_in_order(const Frame& frame, Flow* flow, Result& result);
-    inline void note_request(Flow& flow, const Step& step);
     void analyse(const Frame& frame, Flow* known, Result& result);
     Flow* transport(Flow* flow, Step& step);
     void pause(Step& step);

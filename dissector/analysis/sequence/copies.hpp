@@ -5,6 +5,7 @@
 #include <cstring>
 #include <optional>
 
+#include "dissector/analysis/sequence/brief.hpp"
 #include "dissector/analysis/sequence/psn.hpp"
 
 namespace rdmascope::analysis {
@@ -66,18 +67,20 @@ public:
         return order;
     }
 
-    /// Whether take_new() will do: no copies about, and the ID is not an old one.
-    bool is_usual(const wire::Packet& packet) const {
-        const std::uint16_t behind = newest_id_ - packet.ip_id;
-        return packets_ == few_packets && copy_score_ == 0 && !copied_ && behind - 1U >= near_ids - 1U;
-    }
-    void take_new(const wire::Packet& packet, Nanoseconds now) {
-        const std::uint16_t ahead = packet.ip_id - newest_id_;
-        const bool near = ahead - 1U < near_ids - 1U;
-        id_trust_ = near ? std::min(id_trust_ + 1, 4) : std::max(id_trust_ - 1, 0);
+    /// Whether the flow is under way, with no copies about.
+    bool is_calm() const { return packets_ == few_packets && copy_score_ == 0 && !copied_; }
+    bool may_repeat(const Brief& packet) const { return packet.psn == last_.psn; }
+    bool has_older_id(const Brief& packet) const { return is_near(newest_id_ - packet.ip_id); }
+    /// Like take() on a calm flow, for a packet that is no copy and has no older ID.
+    [[gnu::always_inline]] void take_new(const Brief& packet) {
+        if (is_near(packet.ip_id - newest_id_)) {
+            if (rarely(id_trust_ < 4)) ++id_trust_;
+        } else if (rarely(id_trust_ > 0)) {
+            --id_trust_;
+        }
         newest_id_ = packet.ip_id;
         last_ = signature_of(packet);
-        time_ = now;
+        time_ = packet.now;
         nak_between_ = false;
     }
 
@@ -93,25 +96,27 @@ private:
     static constexpr std::uint8_t few_packets = 4, copy_weight = 4;
 
     struct Signature {
-        std::uint64_t headers = ~std::uint64_t{0};
-        /// The eight bytes after the BTH: an AETH, a DETH, a virtual address or payload.
+        /// The eight bytes after the BTH, or the last eight captured: an AETH, a DETH, an address or payload.
         std::uint64_t following = 0;
+        std::uint32_t psn = ~0U;
+        std::uint16_t ip_id = 0;
+        std::uint16_t payload_length = 0;
+        std::uint8_t opcode = 0;
         bool operator==(const Signature&) const = default;
     };
 
-    static Signature signature_of(const wire::Packet& packet) {
-        Signature signature{packet.psn | std::uint64_t{packet.opcode} << 24 |
-                            std::uint64_t{packet.ip_id} << 32 | std::uint64_t{packet.payload_length} << 48};
-        // Management packets are alike up to the MAD's transaction and attribute IDs.
-        if (packet.is_management() && packet.captured >= 38) [[unlikely]] {
-            std::memcpy(&signature.following, packet.bth + 30, 8);
-        } else if (packet.captured >= 20) {
-            std::memcpy(&signature.following, packet.bth + 12, 8);
-        } else if (packet.captured >= 16) {
-            std::memcpy(&signature.following, packet.bth + 12, 4);
-        }
+    static Signature signature_of(const Brief& packet, std::size_t end = 20) {
+        Signature signature{0, packet.psn, packet.ip_id, static_cast<std::uint16_t>(packet.payload_length),
+                            packet.bth[0]};
+        std::memcpy(&signature.following, packet.bth + std::min(packet.captured, end) - 8, 8);
         return signature;
     }
+    static Signature signature_of(const wire::Packet& packet) {
+        // Management packets are alike up to the MAD's transaction and attribute IDs.
+        return signature_of(Brief::of(packet, 0, 0),
+                            packet.is_management() && packet.captured >= 38 ? 38 : 20);
+    }
+    static bool is_near(std::uint16_t step) { return static_cast<std::uint16_t>(step - 1) < near_ids - 1; }
     bool ids_count() const { return id_trust_ > 0; }
 
     Signature last_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "dissector/analysis/flags.hpp"
+#include "dissector/analysis/sequence/brief.hpp"
 #include "dissector/analysis/sequence/path_mtu.hpp"
 #include "dissector/wire/packet.hpp"
 
@@ -20,13 +21,12 @@ inline bool contradicts_mtu(const wire::Packet& packet, std::uint32_t mtu) {
 class MessageCheck {
 public:
     /// After a gap anything may come.
-    void lose_track() { state_ = State::unknown; }
+    void lose_track() { open_ = unknown; }
 
     void check(const wire::Packet& packet, std::uint32_t mtu, Flags& flags) {
         const wire::OpcodeInfo& info = packet.info;
-        const bool continues = state_ == State::within && info.operation == operation_;
-        const bool in_turn =
-            info.starts_message() ? state_ != State::within : continues || state_ == State::unknown;
+        const bool continues = open_ == mark(info);
+        const bool in_turn = open_ == unknown || (info.starts_message() ? open_ == none : continues);
         if (!in_turn) flags.set(Flag::bad_opcode_sequence);
 
         if (info.starts_message()) {
@@ -39,32 +39,31 @@ public:
             flags.set(Flag::bad_length);
             remaining_ = unannounced;
         }
-        operation_ = info.operation;
-        state_ = info.ends_message() ? State::between : State::within;
+        open_ = info.ends_message() ? none : mark(info);
     }
 
     /// Like check() for a packet that suits the MTU, but it changes nothing unless all is well.
-    bool take_if_right(const wire::Packet& packet) {
-        const bool starts = packet.info.starts_message(), ends = packet.info.ends_message();
-        const bool continues = (state_ == State::within) & (packet.info.operation == operation_);
-        const bool in_turn = (starts & (state_ != State::within)) | (!starts & continues);
-        const bool announces = (packet.info.reth_at != 0) & packet.has_extension;
-        const std::array<std::int64_t, 2> sources{
-            remaining_, std::int64_t{packet.remote.length} | -std::int64_t{!announces}};
-        const std::int64_t before = sources[starts];
+    /// `announced` is the RETH's length, or all ones.
+    [[gnu::always_inline]] bool take_if_right(const Brief& packet, std::int64_t announced) {
+        const std::int64_t starts = packet.starts(), ends = packet.ends();
+        const std::int64_t own = mark(packet.info);
+        if (rarely(open_ != (own & ~starts))) return false;
+        const std::int64_t before = remaining_ ^ ((remaining_ ^ announced) & starts);
+        const std::int64_t is_unannounced = before >> 63;
         const std::int64_t after = before - packet.payload_length;
-        const bool unknown = before == unannounced;
-        const bool adds_up = unknown | ((after >= 0) & (ends == (after == 0)));
-        if (!(in_turn & adds_up) || packet.too_short) return false;
-        remaining_ = after | -std::int64_t{unknown};
-        operation_ = packet.info.operation;
-        state_ = static_cast<State>(static_cast<int>(State::within) - ends);
+        // A last packet must leave nothing, and any other something.
+        if (rarely(((after + ~ends) & (ends | INT64_MIN) & ~is_unannounced) != 0)) return false;
+        remaining_ = after | is_unannounced;
+        open_ = own & ~ends;
         return true;
     }
 
 private:
-    enum class State : std::uint8_t { unknown, between, within };
-    static constexpr std::int64_t unannounced = -1;
+    static constexpr std::int64_t none = 0, unknown = -1, unannounced = -1;
+
+    static std::int64_t mark(const wire::OpcodeInfo& info) {
+        return static_cast<std::int64_t>(info.operation) + 1;
+    }
 
     bool take(const wire::Packet& packet) {
         if (remaining_ == unannounced) return true;
@@ -74,8 +73,8 @@ private:
 
     /// Bytes that the RETH of the open WRITE still promises.
     std::int64_t remaining_ = unannounced;
-    State state_ = State::unknown;
-    wire::Operation operation_{};
+    /// The mark() of the message that has begun and not ended.
+    std::int64_t open_ = unknown;
 };
 
 }  // namespace rdmascope::analysis

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "dissector/wire/packet.hpp"
+#include "dissector/analysis/sequence/brief.hpp"
 
 namespace rdmascope::analysis {
 
@@ -47,11 +47,10 @@ public:
     }
 
     /// Whether the packet's length agrees with the MTU, and observe() would learn nothing from it.
-    bool is_usual(const wire::Packet& packet) const {
-        const std::uint32_t length = packet.payload_length;
-        const bool ends = packet.info.ends_message();
-        if (proven_ == 0) return ends && length <= floor_;
-        return (length == proven_) | (ends & (length < proven_));
+    bool is_usual(const Brief& packet) const {
+        const std::uint32_t mtu = proven_, length = packet.payload_length;
+        if (mtu == 0) return packet.info.ends_message() && length <= floor_;
+        return mtu - length <= (mtu & static_cast<std::uint32_t>(packet.ends()));
     }
 
     std::uint32_t fewest_psns(std::uint32_t length) const {

@@ -1,5 +1,5 @@
 // Requests behind the frontier: copies, late originals, reused PSNs and retransmissions.
-#include "dissector/analysis/sequence/in_order.hpp"
+#include "dissector/analysis/sequence/requester.hpp"
 
 namespace rdmascope::analysis {
 namespace {

@@ -55,8 +55,8 @@ public:
         return step.packet.psn != wrap(next_) && tracking_ && is_out_of_reach(step);
     }
     void request(Step& step);
-    /// The same for a SEND or WRITE, if it is the next in turn and raises no flag. Else it changes nothing.
-    inline bool take_in_order(const Step& step);
+    /// The same for a SEND or WRITE that is the next in turn and gets no flag. Else it changes nothing.
+    inline bool take_in_order(const Brief& packet);
 
     Fit fit(const wire::Packet& response, Nanoseconds now) const;
     /// Whether a READ response's place or length rules out the request under its PSN.
@@ -90,6 +90,8 @@ public:
     /// Hands what came since the suspicious jump to the new connection's requester. Returns the jump.
     std::optional<Checkpoint> hand_over(Requester& successor);
     void response(Step& step, const AcknowledgedCallback& on_acknowledged);
+    /// The same for an ACK of SENDs and WRITEs that were each seen once. Else it changes nothing.
+    inline bool take_plain_ack(const Brief& packet);
 
     /// Responses went by that were not shown to this requester.
     void skip_responses() { catching_up_ = true; }
@@ -142,11 +144,6 @@ public:
 private:
     using Position = Window::Position;
 
-    // in_order.hpp
-    inline void record(Sent& entry, const Step& step, Psn psn, Seen seen);
-    inline void append(const Step& step);
-    inline void measure(const Step& step, Psn psn);
-
     // requests.cpp
     bool is_out_of_reach(const Step& step) const;
     Psn reach(Nanoseconds now) const;
@@ -156,6 +153,13 @@ private:
     void shorten_read(const Step& step, Position at, Psn end);
     void skip_to(Step& step, Psn psn);
     void advance(Step& step);
+    void record(Sent& entry, const Step& step, Psn psn, Seen seen);
+    void note_pause(Nanoseconds now) {
+        const Nanoseconds pause = now - last_request_;
+        usual_pause_ = std::max(pause, usual_pause_ - (usual_pause_ >> 8));
+        typical_pause_ = std::max<Nanoseconds>(
+            0, typical_pause_ + std::min((pause - typical_pause_) >> 2, (typical_pause_ >> 1) + timer_unit));
+    }
     void make_room();
     void append_hole(const Step& step, Psn to);
     Psn end_of(Position at) const { return at + 1 == window_.end() ? next_ : window_[at + 1].psn; }
@@ -185,7 +189,7 @@ private:
     void acknowledge(Step& step, Psn through, const AcknowledgedCallback& on_acknowledged);
     void pass_over(Step& step, Position at, Psn from, Psn to, Psn through);
     void extend_read(const wire::Packet& response, Psn psn);
-    void follow_recovery(const wire::Packet& response, Psn psn);
+    void follow_recovery(Psn psn, bool is_acknowledge, bool msn_goes_on);
     void check_read_response(Step& step, Psn psn);
     std::optional<Flag> contradiction(const wire::Packet& packet, const Sent& request, Psn psn) const;
     void repeated_response(Step& step, Psn psn);

@@ -1,5 +1,5 @@
 // Requests that move the frontier, and the window that remembers them.
-#include "dissector/analysis/sequence/in_order.hpp"
+#include "dissector/analysis/sequence/requester.hpp"
 
 namespace rdmascope::analysis {
 
@@ -91,7 +91,17 @@ void Requester::request(Step& step) {
             skip_to(step, psn);
         advance(step);
     }
-    measure(step, psn);
+    ++request_packets_;
+    last_request_ = step.now;
+
+    const std::uint32_t messages = messages_ + !step.packet.info.ends_message();
+    max_messages_ = std::max(max_messages_, messages);
+    if (psn >= base_) step.result.relative_psn = psn - base_;
+    if ((answered_ || announced_) && !catching_up_) {
+        step.result.packets_in_flight =
+            static_cast<std::int32_t>(std::min<Psn>(next_ - acknowledged_, 1 << 24));
+        if (!overflowed_) step.result.messages_in_flight = static_cast<std::int32_t>(messages);
+    }
 }
 
 void Requester::begin_at(const Step& step) {
@@ -154,7 +164,10 @@ void Requester::append_hole(const Step& step, Psn to) {
 inline void Requester::advance(Step& step) {
     const wire::Packet& packet = step.packet;
     message_.check(packet, mtu_.proven(), step.result.flags);
-    append(step);
+    if (window_.full()) make_room();
+    record(window_.append(), step, next_, Seen::once);
+    messages_ += packet.info.ends_message();
+    note_pause(step.now);
 
     std::uint32_t psns = 1;
     if (packet.info.operation == Operation::read) {
@@ -162,6 +175,22 @@ inline void Requester::advance(Step& step) {
         open_read_ = !packet.has_extension || psns != mtu_.most_psns(packet.remote.length);
     }
     cursor_ = next_ += psns;
+}
+
+void Requester::record(Sent& entry, const Step& step, Psn psn, Seen seen) {
+    const wire::Packet& packet = step.packet;
+    const bool has_remote = packet.has_extension && (packet.info.reth_at | packet.info.atomic_eth_at) != 0;
+    entry = {.psn = psn,
+             .time = step.now,
+             .frame = step.frame,
+             .pass = pass_,
+             .remote = has_remote ? packet.remote : wire::RemoteMemory{.length = Sent::unknown_length},
+             .resent_after = 0,
+             .size = static_cast<std::uint16_t>(packet.network_length),
+             .opcode = packet.opcode,
+             .seen = seen};
+    traffic_.add(packet);
+    step.result.new_bytes = packet.payload_length;
 }
 
 void Requester::make_room() {

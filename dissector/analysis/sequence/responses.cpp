@@ -97,8 +97,10 @@ void Requester::response(Step& step, const AcknowledgedCallback& on_acknowledged
     }
     if (refused) [[unlikely]]
         nak(step, psn);
-    if (recovery_) [[unlikely]]
-        follow_recovery(packet, psn);
+    if (recovery_) [[unlikely]] {
+        follow_recovery(psn, !carries_data, packet.info.aeth_at != 0 && !msn_falls(packet));
+        if (!packet.has_extension && !carries_data) open_nak({.psn = psn, .clue = Clue::unexplained_round});
+    }
     answered_ = true;
     last_response_ = step.now;
 }
@@ -116,13 +118,10 @@ void Requester::extend_read(const wire::Packet& response, Psn psn) {
     open_read_ = !response.info.ends_message();
 }
 
-void Requester::follow_recovery(const wire::Packet& response, Psn psn) {
+void Requester::follow_recovery(Psn psn, bool is_acknowledge, bool msn_goes_on) {
     Recovery& recovery = *recovery_;
-    if (recovery.checkpoint && psn >= recovery.checkpoint->psn && response.info.aeth_at != 0 &&
-        !msn_falls(response)) {
-        recovery.checkpoint.reset();
-    }
-    if (response.info.operation == Operation::acknowledge)
+    if (recovery.checkpoint && psn >= recovery.checkpoint->psn && msn_goes_on) recovery.checkpoint.reset();
+    if (is_acknowledge)
         recovery.acknowledged_in_pass = std::max(psn, recovery.acknowledged_in_pass.value_or(psn));
     // The responder had kept what this pass left out.
     const Pass& pass = recovery.pass;
@@ -133,9 +132,6 @@ void Requester::follow_recovery(const wire::Packet& response, Psn psn) {
     if (!answered_) recovery.goes_back_n = false;
     if (!recovery.response_gaps.empty() && psn >= recovery.response_gaps.back().to)
         recovery.gap_is_visible = true;
-    if (!response.has_extension && response.info.operation == Operation::acknowledge) {
-        open_nak({.psn = psn, .clue = Clue::unexplained_round});
-    }
 }
 
 /// Everything below `through` has reached the responder.

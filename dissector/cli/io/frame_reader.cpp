@@ -7,6 +7,7 @@
 
 #include "capture/format/options.hpp"
 #include "dissector/analysis/omission.hpp"
+#include "dissector/analysis/skimmer.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -71,6 +72,25 @@ const capture::Reader& FrameReader::file() const {
 }
 
 bool FrameReader::next() {
+    if (!next_batch()) return false;
+    parse(batch_.records);
+    return true;
+}
+
+void FrameReader::feed(analysis::Engine& engine) {
+    std::vector<analysis::Result> results(frames_.size());
+    analysis::Skimmer skimmer(engine, parser_);
+    while (next_batch()) {
+        if (skimmer.suits()) {
+            skim_batch(skimmer);
+        } else {
+            parse(batch_.records);
+            engine.analyse(frames(), results);
+        }
+    }
+}
+
+bool FrameReader::next_batch() {
     try {
         if (read_batch()) return true;
     } catch (const capture::ReadError& error) {
@@ -90,7 +110,7 @@ bool FrameReader::read_batch() {
             open_next_file();
         } else if (const auto batch = reader_->next()) {
             batch_ = *batch;
-            parse_batch(*reader_);
+            count_batch();
             progress_.update(closed_bytes_ + reader_->bytes_read(), summary_.packets);
             return true;
         } else {
@@ -122,19 +142,41 @@ void FrameReader::close_file(const capture::Reader& reader) {
     interfaces_.insert(interfaces_.end(), reader.interfaces().begin(), reader.interfaces().end());
 }
 
-void FrameReader::parse_batch(const capture::Reader& reader) {
-    frame_count_ = 0;
+void FrameReader::count_batch() {
     if (batch_.records.empty()) return;
     FileSummary& current = summary_.files.back();
     if (!current.first_time) current.first_time = batch_.records.front().time;
     current.last_time = std::max(current.last_time, batch_.records.back().time);
     summary_.packets += batch_.records.size();
+}
 
-    const capture::FileInterface* const interfaces = reader.interfaces().data();
-    const wire::Parser& parser = parser_;
-    analysis::FrameNumber number = current.frames_before + batch_.first_frame;
-    analysis::Frame* frame = frames_.data();
+analysis::FrameNumber FrameReader::number_of(const capture::Record& record) const {
+    return summary_.files.back().frames_before + batch_.first_frame + (&record - batch_.records.data());
+}
+
+void FrameReader::skim_batch(analysis::Skimmer& skimmer) {
+    if (batch_.records.empty()) return;
+    const capture::FileInterface* const interfaces = file().interfaces().data();
+    analysis::FrameNumber number = number_of(batch_.records.front());
     for (const capture::Record& record : batch_.records) {
+        const auto link_type = static_cast<wire::LinkType>(interfaces[record.interface_id].link_type);
+        if (wire::rarely(link_type != wire::LinkType::ethernet) || wire::rarely(!record.options.empty()) ||
+            wire::rarely(after_omission_) || wire::rarely(!skimmer.take(record.data, number, record.time))) {
+            parse({&record, 1});
+            if (frame_count_ != 0) skimmer.analyse(frames_[0]);
+        }
+        ++number;
+    }
+}
+
+void FrameReader::parse(std::span<const capture::Record> records) {
+    frame_count_ = 0;
+    if (records.empty()) return;
+    const capture::FileInterface* const interfaces = file().interfaces().data();
+    const wire::Parser& parser = parser_;
+    analysis::FrameNumber number = number_of(records.front());
+    analysis::Frame* frame = frames_.data();
+    for (const capture::Record& record : records) {
         if (!record.options.empty()) [[unlikely]] {
             note_omission(record);
         }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "capture/format/reader.hpp"
-#include "dissector/analysis/frame.hpp"
+#include "dissector/analysis/engine.hpp"
 #include "dissector/cli/io/capture_summary.hpp"
 #include "dissector/cli/io/inputs.hpp"
 #include "dissector/cli/io/progress.hpp"
@@ -22,6 +22,8 @@ public:
 
     /// Reads the next batch; false at the end. Errors name the file.
     bool next();
+    /// Gives all frames to the engine, in the fastest way, instead.
+    void feed(analysis::Engine& engine);
     /// The batch's RDMA and pause frames, numbered through all files. There may be none.
     std::span<const analysis::Frame> frames() const { return {frames_.data(), frame_count_}; }
     /// The batch as its file has it.
@@ -32,10 +34,14 @@ public:
     const CaptureSummary& summary() const { return summary_; }
 
 private:
+    bool next_batch();
     bool read_batch();
     void open_next_file();
     void close_file(const capture::Reader& reader);
-    void parse_batch(const capture::Reader& reader);
+    void count_batch();
+    void parse(std::span<const capture::Record> records);
+    void skim_batch(analysis::Skimmer& skimmer);
+    analysis::FrameNumber number_of(const capture::Record& record) const;
     void note_omission(const capture::Record& record);
     void note_skipped(const capture::Record& record, wire::LinkType link_type, wire::Content content);
 

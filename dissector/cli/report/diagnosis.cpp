@@ -5,22 +5,11 @@
 #include "dissector/analysis/units.hpp"
 
 namespace rdmascope::cli {
-namespace {
-
-void run_engine(FrameReader& reader, analysis::Engine& engine, const BatchVisitor& visit) {
-    std::vector<analysis::Result> results(capture::max_batch_records);
-    while (reader.next()) {
-        engine.analyse(reader.frames(), results);
-        if (visit) visit(reader, std::span(results).first(reader.frames().size()));
-    }
-}
-
-}  // namespace
 
 Diagnosis diagnose(std::span<const InputFile> files, const Options& options) {
     FrameReader reader(files, options.parser, "Analysing");
     analysis::Engine engine(options.engine);
-    run_engine(reader, engine, nullptr);
+    reader.feed(engine);
 
     const CaptureSummary& capture = reader.summary();
     Diagnosis diagnosis{
@@ -42,7 +31,11 @@ void revisit(std::span<const InputFile> files, const Options& options, std::stri
              const BatchVisitor& visit) {
     FrameReader reader(files, options.parser, std::move(label));
     analysis::Engine engine(options.engine);
-    run_engine(reader, engine, visit);
+    std::vector<analysis::Result> results(capture::max_batch_records);
+    while (reader.next()) {
+        engine.analyse(reader.frames(), results);
+        visit(reader, std::span(results).first(reader.frames().size()));
+    }
 }
 
 }  // namespace rdmascope::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "dissector/analysis/frame.hpp"
+
+namespace rdmascope::analysis {
+
+using wire::rarely;
+
+/// As much of a frame as the shortcuts need: little enough to stay in registers.
+struct Brief {
+    const std::uint8_t* bth;
+    const wire::OpcodeInfo& info;
+    /// These are as in wire::Packet.
+    std::size_t captured;
+    std::uint32_t network_length;
+    std::uint32_t payload_length;
+    std::uint32_t psn;
+    std::uint16_t ip_id;
+    FrameNumber frame;
+    Nanoseconds now;
+
+    static Brief of(const wire::Packet& packet, FrameNumber frame, Nanoseconds now) {
+        return {packet.bth,
+                packet.info,
+                packet.captured,
+                packet.network_length,
+                packet.payload_length,
+                packet.psn,
+                packet.ip_id,
+                frame,
+                now};
+    }
+
+    // Many connections interleave, so whether a packet is First, Middle or Last cannot be predicted. These
+    // masks, all ones or all zeros, stand in for branches.
+    std::int64_t starts() const { return -(static_cast<std::int64_t>(info.position) & 1); }
+    std::int64_t ends() const { return -(static_cast<std::int64_t>(info.position) >> 1); }
+    std::int64_t lacks_reth() const { return (std::int64_t{info.reth_at} - 1) >> 63; }
+
+    /// Where to read a RETH. Without one, it is some other 16 bytes that are sure to be there.
+    std::int64_t reth_at() const { return info.reth_at | (lacks_reth() & -4); }
+};
+
+}  // namespace rdmascope::analysis
