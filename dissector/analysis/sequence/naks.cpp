@@ -88,7 +88,9 @@ std::optional<bool> Requester::was_in_latest_pass(const Step& step, const Sent& 
     // A pass went by without it. Under go-back-N it was lost on the way here; selective repeat never sent it.
     // Where packets overtake each other, so do passes.
     const Pass& skipping = by_current ? pass : previous;
-    if (has_reordered() || !recovery.orderly) return std::nullopt;
+    if (has_reordered()) return std::nullopt;
+    if (recovery.repeats_selectively && !recovery.goes_back_n && entry.seen == Seen::once) return true;
+    if (!recovery.orderly) return std::nullopt;
     const bool resent_around_it = skipping.first_seen < psn && psn < skipping.reached && skipping.packets > 2;
     // One packet alone may be no pass at all, but an original that came very late.
     const bool lone = skipping.packets == 1 && psn >= skipping.reached;

@@ -183,26 +183,12 @@ Window::Position Requester::fill(Step& step, Position at, Psn psn, Seen seen) {
 void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
     Recovery& recovery = *recovery_;
     const bool seen_before = at && !window_[*at].is_hole();
-    const bool new_round = !continues_pass(step, at ? &window_[*at] : nullptr, psn);
-    const Pass& last = recovery.pass;
-    const bool jumps =
-        new_round ? psn > acknowledged_ || (last.packets > 0 && last.reached < std::min(last.to, cursor_))
-                  : psn != last.next;
-    if (jumps || !seen_before) recovery.skipped_below = next_;
-    // The pass before goes on, so the packet that seemed to begin this one was only late.
-    if (!new_round && last.packets == 1 && last.nak && jumps && psn == recovery.previous_pass.to &&
-        recovery.previous_pass.packets > 0) {
-        blame_reordering(*last.nak);
-    }
-    if (new_round) {
-        begin_round(step, at, psn);
+    if (continues_pass(step, at ? &window_[*at] : nullptr, psn)) {
+        continue_round(psn, seen_before);
     } else {
-        const auto named = std::erase_if(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; });
-        Pass& pass = recovery.pass;
-        if (named > 0) pass.for_lost_request = recovery.orderly = false;
-        const bool for_lost_request = !answered_ || pass.for_lost_request;
-        if (seen_before && named == 0 && psn == cursor_ && for_lost_request) recovery.goes_back_n = true;
+        begin_round(step, at, psn);
     }
+    if (!seen_before) recovery.skipped_below = next_;
     step.result.flags.set(Flag::retransmission);
 
     if (seen_before) {
@@ -218,13 +204,7 @@ void Requester::retransmit(Step& step, std::optional<Position> at, Psn psn) {
     if (recovery.checkpoint && step.result.new_bytes == 0) recovery.checkpoint->repeated.add(step.packet);
 
     const Psn end = at ? end_of(*at) : psn + 1;
-    // What looked like a straggler was the start of a pass, if its successor follows.
-    const bool runs_on = !new_round && psn == recovery.pass.next && cursor_ >= recovery.pass.to;
-    if (runs_on) {
-        recovery.pass.to = next_;
-        recovery.orderly = false;
-    }
-    cursor_ = new_round || runs_on ? end : std::max(cursor_, end);
+    cursor_ = std::max(cursor_, end);
     recovery.pass.reached = std::max(recovery.pass.reached, end);
     recovery.pass.next = end;
     recovery.pass.last_time = step.now;

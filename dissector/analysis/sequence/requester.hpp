@@ -179,6 +179,9 @@ private:
     bool is_straggler(const Step& step, const Sent& entry, Psn psn) const;
     bool continues_pass(const Step& step, const Sent* entry, Psn psn) const;
     void begin_round(Step& step, std::optional<Position> at, Psn psn);
+    void continue_round(Psn psn, bool seen_before);
+    void count_retry(Psn psn, Interval wait);
+    void open_pass(const Step& step, Pass pass);
     std::optional<OpenNak> take_nak(const Step& step, Psn psn);
     std::optional<Clue> explain_by_responses(const Step& step, Position at, Psn psn);
     bool timer_explains(const Step& step, const Sent* entry, Psn psn) const;

@@ -1,4 +1,6 @@
 // Rounds of retransmission: where one begins, and what began it.
+#include <utility>
+
 #include "dissector/analysis/sequence/requester.hpp"
 
 namespace rdmascope::analysis {
@@ -30,21 +32,44 @@ bool Requester::continues_pass(const Step& step, const Sent* entry, Psn psn) con
     return entry != nullptr && !named && is_straggler(step, *entry, psn);
 }
 
+void Requester::continue_round(Psn psn, bool seen_before) {
+    Recovery& recovery = *recovery_;
+    Pass& pass = recovery.pass;
+    if (psn != pass.next) {
+        recovery.skipped_below = next_;
+        // The pass before goes on, so the packet that seemed to begin this one was only late.
+        const Pass& previous = recovery.previous_pass;
+        if (pass.packets == 1 && pass.nak && previous.packets > 0 && psn == previous.to)
+            blame_reordering(*pass.nak);
+    }
+    if (std::erase_if(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; }) > 0) {
+        pass.for_lost_request = recovery.orderly = false;
+    } else if (seen_before && psn == cursor_ && (!answered_ || pass.for_lost_request)) {
+        recovery.goes_back_n = true;
+    }
+    // What looked like a straggler was the start of a pass, since its successor follows.
+    if (psn == pass.next && cursor_ >= pass.to) {
+        pass.to = next_;
+        cursor_ = psn;
+        recovery.orderly = false;
+    }
+}
+
 void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
     Recovery& recovery = *recovery_;
     const Sent* entry = at ? &window_[*at] : nullptr;
     const std::optional<OpenNak> nak = take_nak(step, psn);
     if (!nak && psn < acknowledged_ && answered_) set_checkpoint(step, psn);
+    const bool silent = after_long_silence(step.now);
 
     // Repeats that run on from a gap's fill show that the fill was resent too.
-    const bool fill_was_resent = recovery.late && recovery.late->frame != 0 && recovery.late->next == psn &&
-                                 !nak && !after_long_silence(step.now);
-    if (fill_was_resent)
-        evidence_.retract(Clue::late_packet, recovery.late->frame, recovery.late->revealed_by);
+    const Recovery::Late late = recovery.late.value_or(Recovery::Late{});
+    const bool fill_was_resent = late.frame != 0 && late.next == psn && !nak && !silent;
+    if (fill_was_resent) evidence_.retract(Clue::late_packet, late.frame, late.revealed_by);
     // One NAK, one lone fill, and now the same PSN again: that fill was the late original.
     const Pass& last = recovery.pass;
     const bool fill_was_late = last.nak && last.nak->clue == Clue::request_lost_before && last.packets == 1 &&
-                               last.first_seen == psn && (nak || !after_long_silence(step.now));
+                               last.first_seen == psn && (nak || !silent);
     if (fill_was_late) {
         blame_reordering(*last.nak);
         if (nak && nak->psn > psn) blame_reordering(*nak);
@@ -53,15 +78,32 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
 
     const Nanoseconds sent = entry != nullptr ? entry->time : last_request_;
     const Interval wait{std::max(sent, recovery.accounted_until), step.now};
-    std::optional<Clue> by_responses;
-    if (at && !nak) by_responses = explain_by_responses(step, *at, psn);
-    const bool silent = after_long_silence(step.now);
-    const bool gap_explains =
-        by_responses == Clue::response_lost_before && recovery.gap_is_visible && !silent;
+    std::optional<Clue> cause;
+    if (at && !nak) cause = explain_by_responses(step, *at, psn);
+    const bool gap_explains = cause == Clue::response_lost_before && recovery.gap_is_visible && !silent;
+    if (nak) cause = nak->clue;
+    if (fill_was_late) cause = Clue::reordering_nak;
     const bool by_timer =
         !nak && !gap_explains && !fill_was_resent && !fill_was_late && timer_explains(step, entry, psn);
 
-    Retries& retries = recovery.retries;
+    count_retry(psn, wait);
+    if (by_timer) {
+        count_timeout(step, entry, psn, wait);
+    } else if (cause) {
+        evidence_.of(*cause).lose(wait);
+    } else if (fill_was_resent) {
+        evidence_.add(Clue::request_lost_before, step.frame, late.revealed_by).lose(wait);
+    } else if (entry != nullptr && entry->seen == Seen::missing && psn >= acknowledged_) {
+        evidence_.add(Clue::request_lost_before, step.frame, entry->frame).lose(wait);
+    } else {
+        evidence_.add(Clue::unexplained_round, step.frame, entry != nullptr ? entry->latest_frame() : 0)
+            .lose(wait);
+    }
+    open_pass(step, {.first_seen = psn, .nak = nak, .by_timer = by_timer, .after_silence = silent});
+}
+
+void Requester::count_retry(Psn psn, Interval wait) {
+    Retries& retries = recovery_->retries;
     const bool progress =
         answered_ ? acknowledged_ != retries.acknowledged || (psn != retries.psn && psn < acknowledged_)
                   : psn != retries.psn;
@@ -69,48 +111,41 @@ void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
     retries.frontier = next_;
     retries.wait = elapsed(wait.from, wait.to);
     ++retries.rounds;
+}
 
-    if (by_timer) {
-        count_timeout(step, entry, psn, wait);
-    } else if (nak || by_responses || fill_was_late) {
-        Tally& cause = evidence_.of(fill_was_late ? Clue::reordering_nak
-                                    : nak         ? nak->clue
-                                                  : by_responses.value_or(Clue{}));
-        cause.lose(wait);
-    } else if (fill_was_resent ||
-               (entry != nullptr && entry->seen == Seen::missing && psn >= acknowledged_)) {
-        const FrameNumber gap = fill_was_resent ? recovery.late->revealed_by : FrameNumber{entry->frame};
-        evidence_.add(Clue::request_lost_before, step.frame, gap).lose(wait);
-    } else {
-        evidence_.add(Clue::unexplained_round, step.frame, entry != nullptr ? entry->latest_frame() : 0)
-            .lose(wait);
+/// `pass` says where and why it begins; the rest is filled in here.
+void Requester::open_pass(const Step& step, Pass pass) {
+    Recovery& recovery = *recovery_;
+    const Pass& last = recovery.pass;
+    const Psn psn = pass.first_seen;
+    if (psn > acknowledged_ || (last.packets > 0 && last.reached < std::min(last.to, cursor_)))
+        recovery.skipped_below = next_;
+
+    // A READ may be asked for again for its own sake, while a NAK for something else is open.
+    const bool fetches = step.packet.info.operation >= wire::Operation::read;
+    bool by_sequence_nak = false;
+    if (const std::optional<OpenNak>& nak = pass.nak) {
+        by_sequence_nak = nak->clue != Clue::not_ready && nak->frame != 0 && !pass.after_silence &&
+                          (nak->psn == psn || (nak->psn > psn && !fetches));
+        const bool promptly = latency_.empty() || elapsed(nak->time, step.now) / 4 < latency_.smoothed();
+        pass.for_lost_request = by_sequence_nak && (!fetches || promptly);
     }
-
-    const bool by_sequence_nak =
-        nak && nak->clue != Clue::not_ready && nak->frame != 0 && !silent &&
-        (nak->psn == psn || (nak->psn > psn && step.packet.info.operation < wire::Operation::read));
-    const bool promptly = nak && (latency_.empty() || elapsed(nak->time, step.now) / 4 < latency_.smoothed());
-    const bool fresh_start = acknowledged_ >= recovery.pass.to || recovery.pass.packets == 0;
-    recovery.orderly = (silent && !nak) || (by_sequence_nak && (recovery.orderly || fresh_start));
+    const bool fresh_start = acknowledged_ >= last.to || last.packets == 0;
+    recovery.orderly =
+        (pass.after_silence && !pass.nak) || (by_sequence_nak && (recovery.orderly || fresh_start));
+    // Short of that, responses to the first requests may still be on their way.
+    recovery.replaying = pass.nak || pass.after_silence;
     recovery.acknowledged_in_pass.reset();
     recovery.accounted_until = step.now;
     recovery.gap_is_visible = false;
-    // Short of that, responses to the first requests may still be on their way.
-    recovery.replaying = nak || silent;
     recovery.late.reset();
-    recovery.previous_pass = recovery.pass;
-    recovery.previous_pass.to = cursor_;
-    const Psn from = answered_ ? std::min(psn, acknowledged_) : psn;
-    recovery.pass = {.from = from,
-                     .first_seen = psn,
-                     .to = next_,
-                     .time = step.now,
-                     .reached = psn,
-                     .nak = nak,
-                     .by_timer = by_timer,
-                     .for_lost_request =
-                         by_sequence_nak && (step.packet.info.operation < wire::Operation::read || promptly),
-                     .after_silence = silent};
+
+    pass.from = answered_ ? std::min(psn, acknowledged_) : psn;
+    pass.to = next_;
+    pass.time = step.now;
+    pass.reached = psn;
+    recovery.previous_pass = std::exchange(recovery.pass, pass);
+    recovery.previous_pass.to = std::exchange(cursor_, psn);
     ++pass_;
 }
 
