@@ -9,12 +9,16 @@ using wire::CmType;
 
 Handshake& Handshakes::open(const Key& key) {
     if (handshakes_.size() >= most_handshakes) {
-        std::vector<FrameNumber> ages;
-        ages.reserve(handshakes_.size());
-        for (const auto& entry : handshakes_) ages.push_back(entry.second.last_frame);
-        const auto middle = ages.begin() + static_cast<std::ptrdiff_t>(ages.size() / 2);
-        std::ranges::nth_element(ages, middle);
-        std::erase_if(handshakes_, [&](const auto& entry) { return entry.second.last_frame <= *middle; });
+        // Those that came up at the first try have nothing more to tell, so they go first.
+        const auto rank = [](const Handshake& one) {
+            return std::pair(!one.completed || one.requests.count > 1, one.last_frame);
+        };
+        std::vector<std::pair<bool, FrameNumber>> ranks;
+        ranks.reserve(handshakes_.size());
+        for (const auto& entry : handshakes_) ranks.push_back(rank(entry.second));
+        const auto middle = ranks.begin() + static_cast<std::ptrdiff_t>(ranks.size() / 2);
+        std::ranges::nth_element(ranks, middle);
+        std::erase_if(handshakes_, [&](const auto& entry) { return rank(entry.second) <= *middle; });
     }
     return handshakes_.try_emplace(key, Handshake{std::get<0>(key), std::get<1>(key)}).first->second;
 }

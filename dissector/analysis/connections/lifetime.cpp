@@ -62,7 +62,6 @@ void Tracker::retire(Flow& flow) {
 Flow& Tracker::restart(Flow& flow, Step& step) {
     const FlowKey key = flow.key;
     retire(flow);
-    if (table_.size() >= options_.max_flows) evict();
     Flow& successor = create(key, step);
     successor.transport = step.packet.info.transport;
     successor.copies.take(step.packet, step.now);
@@ -159,7 +158,6 @@ Flow* Tracker::connect(Handshake& handshake, const wire::CmMessage& message, Ste
     const bool is_reply = message.type == wire::CmType::rep;
     const bool first = is_reply ? !std::exchange(handshake.replied, true) : handshake.requests.count == 1;
     if (!first || !message.qpn) return nullptr;
-    if (table_.size() >= options_.max_flows) evict();
 
     const FlowKey key{step.packet.destination, step.packet.source, *message.qpn};
     Flow* flow = table_.find(key);

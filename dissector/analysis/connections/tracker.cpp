@@ -70,6 +70,9 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
         Flow* flow = transport(known != nullptr ? known : table_.find(FlowKey::of(packet)), step);
         if (flow != nullptr && !flow->has_stream && result.flow == flow->id) table_.open_stream(*flow);
         if (flow != nullptr && result.flags.any()) flow->evidence().add(result.flags, frame.number);
+        // Only here, where no rule holds a flow.
+        if (table_.size() > options_.max_flows) [[unlikely]]
+            evict();
     } else if (packet.content == wire::Content::pause) {
         pause(step);
     }
@@ -80,10 +83,8 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
 /// Returns the flow that the packet's flags are counted on.
 inline Flow* Tracker::transport(Flow* flow, Step& step) {
     const wire::Packet& packet = step.packet;
-    if (flow == nullptr) [[unlikely]] {
-        if (table_.size() >= options_.max_flows) evict();
+    if (flow == nullptr) [[unlikely]]
         flow = &create(FlowKey::of(packet), step);
-    }
     if (flow->transport != packet.info.transport) [[unlikely]]
         flow = &change_transport(*flow, step);
     step.result.flow = flow->id;
