@@ -14,7 +14,7 @@
 
 namespace rdmascope::capture::format {
 
-/// By the names that they have in sysfs.
+/// By the names that they have in sysfs, or in `ethtool -S`.
 using Counters = std::map<std::string, std::uint64_t>;
 
 std::string counters_comment(const Counters& counters);

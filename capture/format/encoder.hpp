@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "capture/copy.hpp"
+#include "capture/format/link_types.hpp"
 #include "capture/format/pcapng_numbers.hpp"
 #include "capture/record.hpp"
 
@@ -27,8 +28,7 @@ struct SectionDescription {
 };
 
 struct InterfaceDescription {
-    /// As pcap numbers them: 1 is Ethernet, 197 ERF.
-    std::uint32_t link_type = 1;
+    std::uint32_t link_type = link_type_ethernet;
     /// 0 is no limit.
     std::uint32_t snap_length = 0;
     std::string name;

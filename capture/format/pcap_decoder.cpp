@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/format/decoder.hpp"
+#include "capture/format/link_types.hpp"
 #include "capture/format/options.hpp"
 
 namespace rdmascope::capture {
@@ -15,7 +16,6 @@ constexpr std::uint32_t nanosecond_magic = 0xa1b23c4d;
 /// Alexey Kuznetzov's variant, with eight more bytes in each record header.
 constexpr std::uint32_t modified_magic = 0xa1b2cd34;
 constexpr std::size_t file_header_size = 24;
-constexpr std::uint32_t erf_link_type = 197;
 /// libpcap's largest snap length. Some writers state a smaller one than they use.
 constexpr std::uint32_t usual_packet_limit = 262'144;
 
@@ -37,7 +37,7 @@ public:
         Progress progress = decode_records(bytes, contents);
         const std::span records(contents.records.data(), contents.record_count);
         FileInterface& described = contents.interfaces.front();
-        if (described.link_type == erf_link_type) {
+        if (described.link_type == link_type_erf) {
             for (Record& record : records) {
                 if (record.data.size() >= 8) record.time = erf_time(record.data.data());
             }

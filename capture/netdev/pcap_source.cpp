@@ -15,8 +15,6 @@ namespace rdmascope::capture::netdev {
 namespace {
 
 constexpr int batch_size = 256;
-/// The one link type met on Linux that libpcap numbers differently in memory and in files.
-constexpr std::uint32_t linktype_raw = 101;
 
 class PcapSource final : public Source {
 public:
@@ -43,7 +41,8 @@ public:
         // The second cooked header names the interface.
         if (!link) pcap_set_datalink(pcap, DLT_LINUX_SLL2);
         const int link_type = pcap_datalink(pcap);
-        description_ = {.link_type = link_type == DLT_RAW ? linktype_raw : link_type, .name = name};
+        // The one link type met on Linux that libpcap numbers differently in memory and in files.
+        description_ = {.link_type = link_type == DLT_RAW ? link_type_raw_ip : link_type, .name = name};
         descriptor_ = pcap_get_selectable_fd(pcap);
         if (link) watch_.emplace(*link);
     }

@@ -13,6 +13,11 @@ void ClockCalibration::update(ClockSample sample) {
     // Longer than the time between samples, so that a late one finds the line short of its goal, not past it.
     constexpr double correction_time = 2e9;
 
+    // The clock of a device that has been removed reads as 0, and that of a dead one as all ones. Packets
+    // from before may still be in the queue.
+    const std::uint64_t all_ones = ~std::uint64_t{0} >> measured_.unused_bits;
+    if (sample.ticks == 0 || (sample.ticks & all_ones) == all_ones) return;
+
     const std::int64_t ticks = measured_.ticks_since_origin(sample.ticks);
     const bool stepped = ticks <= 0 || std::abs(sample.time - measured_.time_of(sample.ticks)) > largest_bend;
     if (!stepped) {

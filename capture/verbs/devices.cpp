@@ -46,7 +46,8 @@ std::vector<int> read_cpu_list(const fs::path& path) {
 /// udev may have renamed the device, so its name is asked last.
 std::string find_driver(const Port& port, const ibv_device_attr& device) {
     constexpr std::uint32_t soft_iwarp_vendor = 0x626d74;
-    if (fs::exists(port.sysfs / "parent")) return device.vendor_id == soft_iwarp_vendor ? "siw" : "rxe";
+    if (device.vendor_id == soft_iwarp_vendor) return "siw";
+    if (fs::exists(port.sysfs / "parent")) return "rxe";
     std::error_code absent;
     const std::string module = fs::read_symlink(port.sysfs / "device/driver", absent).filename();
     if (module.starts_with("bnxt")) return "bnxt_re";
@@ -87,10 +88,16 @@ void read_sysfs(Port& port) {
 
 void choose_method(Port& port) {
     constexpr std::array without_flows{"irdma", "efa", "ionic", "erdma", "hns", "qed", "mana", "cxgb4"};
-    if (port.driver == "rxe" || port.driver == "siw") {
+    const bool in_software = port.driver == "rxe" || port.driver == "siw";
+    if (in_software && !port.netdev.empty()) {
         port.method = Method::netdev;
-        port.obstacle = fmt::format("{} has no sniffer flow, but its RDMA traffic crosses {}.", port.driver,
-                                    port.netdev.empty() ? "its network interface" : port.netdev);
+        port.obstacle =
+            fmt::format("{} has no sniffer flow, but its RDMA traffic crosses {}.", port.driver, port.netdev);
+    } else if (in_software) {
+        port.method = Method::none;
+        port.obstacle = fmt::format(
+            "{} has no sniffer flow. Give -i the network interface that `rdma link` shows for it.",
+            port.driver);
     } else if (port.infiniband && port.driver != "mlx4") {
         port.method = Method::none;
         port.obstacle =
@@ -123,8 +130,9 @@ void add_ports(ibv_device* device, std::vector<Port>& ports) {
         port.number = static_cast<std::uint8_t>(number);
         ibv_port_attr state{};
         if (ibv_query_port(context.get(), port.number, &state) != 0) continue;
-        // An unspecified link layer is InfiniBand (ibv_query_port(3)).
-        port.infiniband = state.link_layer != IBV_LINK_LAYER_ETHERNET;
+        // An unspecified link layer is InfiniBand (ibv_query_port(3)), except under another transport: EFA's.
+        port.infiniband =
+            state.link_layer != IBV_LINK_LAYER_ETHERNET && device->transport_type == IBV_TRANSPORT_IB;
         port.active = state.state == IBV_PORT_ACTIVE;
         read_sysfs(port);
         choose_method(port);

@@ -26,6 +26,8 @@ std::string_view remedy(Step step, int error) {
     if (step == Step::open_device) {
         return "Check that ib_uverbs is loaded and that you may read and write /dev/infiniband/uverbs*.";
     }
+    const bool makes_ring =
+        step == Step::register_memory || step == Step::create_cq || step == Step::create_qp;
     switch (error) {
         case EPERM:
         case EACCES:
@@ -33,6 +35,7 @@ std::string_view remedy(Step step, int error) {
                    "`sudo setcap cap_net_raw,cap_ipc_lock=ep $(command -v rdmadump)`. "
                    "dumpcap's capabilities do not apply.";
         case ENOMEM:
+            if (!makes_ring) break;
             return "The ring must be locked in memory: raise `ulimit -l`, grant CAP_IPC_LOCK with setcap, or "
                    "shrink the ring with a smaller -s.";
         case EOPNOTSUPP:
@@ -46,9 +49,11 @@ std::string_view remedy(Step step, int error) {
                 return "Check the port number with `rdmadump -D`. ConnectX-3 also needs mlx4_core's option "
                        "log_num_mgm_entry_size=-1.";
             }
+            if (!makes_ring) break;
             return "The driver refused even a small ring: `dmesg` may say why.";
-        default: return "`dmesg` may say why.";
+        default: break;
     }
+    return "`dmesg` may say why.";
 }
 
 StepError::StepError(std::string_view port, Step step, int error)

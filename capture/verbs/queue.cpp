@@ -49,6 +49,7 @@ void ReceiveQueue::plan_buffers(const Port& port, std::uint32_t snap_length, con
     features_.ring_depth = std::min<std::uint32_t>(deepest_ring, std::min(device.max_qp_wr, device.max_cqe));
     if (port.infiniband) {
         // ConnectX-3's sniffer is only known to work with one page-aligned entry a request.
+        // Its last line is room for the next buffer's ERF header.
         stride_ = 8192;
         buffer_size_ = stride_ - cache_line;
     } else {
@@ -63,7 +64,6 @@ void ReceiveQueue::plan_buffers(const Port& port, std::uint32_t snap_length, con
         stride_ = buffer_size_ | cache_line;
     }
     features_.null_memory_region = null_mr_ != nullptr;
-    features_.frame_limit = buffer_size_ + tail_size_;
 }
 
 void ReceiveQueue::create_with_fallbacks(ibv_context* context, const Port& port) {

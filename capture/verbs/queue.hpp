@@ -10,9 +10,6 @@
 
 namespace rdmascope::capture::verbs {
 
-/// Room before each buffer on an InfiniBand port, for the header that makes the packet an ERF record.
-inline constexpr std::uint32_t erf_header_size = 16;
-
 class ReceiveQueue {
 public:
     /// Ends in RTR with every buffer posted. Throws StepError.

@@ -10,6 +10,7 @@
 
 #include "capture/system/descriptor.hpp"
 #include "capture/system/time.hpp"
+#include "capture/verbs/counter_total.hpp"
 #include "capture/verbs/failure.hpp"
 #include "capture/verbs/receiver.hpp"
 
@@ -18,8 +19,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint32_t link_type_ethernet = 1;
-constexpr std::uint32_t link_type_erf = 197;
 constexpr std::string_view drop_counter = "out_of_buffer";
 
 Handle<ibv_context> open_device(const Port& port) {
@@ -89,7 +88,8 @@ public:
     void wait(std::chrono::milliseconds limit) override { receiver_.wait(limit); }
 
     void start() override {
-        last_count_ = read_drop_counter();
+        if (const auto count = read_drop_counter())
+            ring_drops_.emplace(*count, std::chrono::steady_clock::now());
         ibv_flow_attr attributes{};
         attributes.type = IBV_FLOW_ATTR_SNIFFER;
         attributes.size = sizeof attributes;
@@ -111,8 +111,8 @@ public:
         if (!stopped_) count_ring_drops();
         SourceDrops drops{.oversize = receiver_.oversize()};
         // Old firmware leaves a raw QP out of the port's counters, and tells only the kernel's log.
-        drops.counter_is_stuck = last_count_ && ring_drops_ == 0 && receiver_.ran_dry();
-        if (last_count_ && !drops.counter_is_stuck) drops.ring = ring_drops_;
+        drops.counter_is_stuck = ring_drops_ && ring_drops_->total() == 0 && receiver_.ran_dry();
+        if (ring_drops_ && !drops.counter_is_stuck) drops.ring = ring_drops_->total();
         drops.ring_is_upper_bound = drops.ring && !features().private_counter;
         return drops;
     }
@@ -135,11 +135,9 @@ private:
     }
 
     void count_ring_drops() {
-        const std::optional<std::uint64_t> count = last_count_ ? read_drop_counter() : std::nullopt;
-        if (!count) return;
-        // The adapter's counter has 32 bits.
-        ring_drops_ += static_cast<std::uint32_t>(*count - *last_count_);
-        last_count_ = count;
+        if (!ring_drops_) return;
+        if (const auto count = read_drop_counter())
+            ring_drops_->update(*count, std::chrono::steady_clock::now());
     }
 
     void follow_clock() {
@@ -226,8 +224,8 @@ private:
     format::InterfaceDescription description_;
     std::vector<SourceEvent> events_;
     std::chrono::steady_clock::time_point next_calibration_;
-    std::optional<std::uint64_t> last_count_;
-    std::uint64_t ring_drops_ = 0;
+    /// Empty without a counter.
+    std::optional<CounterTotal> ring_drops_;
     bool stopped_ = false;
     bool failed_ = false;
 };

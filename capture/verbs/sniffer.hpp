@@ -11,8 +11,6 @@ namespace rdmascope::capture::verbs {
 /// What the adapter turned out to offer.
 struct SnifferFeatures {
     std::uint32_t ring_depth = 0;
-    /// The longest frame that can be received.
-    std::uint32_t frame_limit = 0;
     bool hardware_timestamps = false;
     /// The bytes past the snap length never cross PCIe.
     bool null_memory_region = false;

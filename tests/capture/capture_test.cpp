@@ -8,6 +8,7 @@
 
 #include "capture/pipeline/record_ring.hpp"
 #include "capture/verbs/clock.hpp"
+#include "capture/verbs/counter_total.hpp"
 #include "capture/verbs/private_counter.hpp"
 #include "dissector/wire/ipoib.hpp"
 #include "extcap/select/packet_cutter.hpp"
@@ -83,9 +84,30 @@ TEST_CASE("Packet times follow the system clock") {
     const std::int64_t later = 21 * second;
     CHECK(std::abs(clock.line().time_of(ticks_at(later)) - (epoch + later)) < 20);
 
+    // The device has gone, and its last packets are still to be read.
+    for (const std::uint64_t dead : {std::uint64_t{0}, ~std::uint64_t{0}}) {
+        clock.update({dead, epoch + later});
+        CHECK(std::abs(clock.line().time_of(ticks_at(later)) - (epoch + later)) < 20);
+    }
+
     // The system clock is set back an hour.
     clock.update({ticks_at(later), epoch + later - 3600 * second});
     CHECK(std::abs(clock.line().time_of(ticks_at(later + second)) - (epoch + later - 3599 * second)) < 20);
+}
+
+TEST_CASE("A counter that falls is not taken for one that wrapped") {
+    using namespace std::chrono_literals;
+    const capture::verbs::CounterTotal::Time start;
+    capture::verbs::CounterTotal drops(0xffff'fff0, start);
+    drops.update(0x10, start + 50ms);
+    CHECK(drops.total() == 0x20);
+    drops.update(0x08, start + 100ms);
+    CHECK(drops.total() == 0x20);
+    drops.update(0x09, start + 150ms);
+    CHECK(drops.total() == 0x21);
+    // The process was stopped for a long while.
+    drops.update(0xc000'0009, start + 30s);
+    CHECK(drops.total() == 0xc000'0021);
 }
 
 std::uint32_t kept_of(capture::Cutter& cutter, const Bytes& frame) {

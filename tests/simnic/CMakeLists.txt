@@ -15,5 +15,8 @@ target_link_options(simnic PRIVATE LINKER:--version-script=${version_script})
 set_target_properties(simnic PROPERTIES
     OUTPUT_NAME ibverbs SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simnic LINK_DEPENDS ${version_script})
 
+add_library(simnic_ethtool MODULE ethtool.cpp)
+set_target_properties(simnic_ethtool PROPERTIES OUTPUT_NAME ethtool LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simnic)
+
 add_unit_test(simnic.adapter SOURCES adapter_test.cpp LIBRARIES simnic_objects wire)
 add_script_tests(tcpdump.sh)

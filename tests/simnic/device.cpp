@@ -22,7 +22,7 @@ Device::Device(const std::filesystem::path& root, const Settings& all_settings, 
       sysfs(root, settings, index),
       link_up_(!settings.link_down) {
     node_type = IBV_NODE_CA;
-    transport_type = IBV_TRANSPORT_IB;
+    transport_type = settings.profile.own_transport ? IBV_TRANSPORT_UNSPECIFIED : IBV_TRANSPORT_IB;
     std::snprintf(name, sizeof name, "%s", settings.devices[index].c_str());
     std::snprintf(dev_name, sizeof dev_name, "uverbs%u", index);
     std::snprintf(dev_path, sizeof dev_path, "%s/class/infiniband_verbs/%s", root.c_str(), dev_name);

@@ -27,19 +27,13 @@ constexpr Profile mlx5{.name = "mlx5",
                        .timestamp_mask = bits(63),
                        .max_qp_wr = 32'768,
                        .has_out_of_buffer = true};
-constexpr Profile mlx5_ib{.name = "mlx5-ib",
-                          .device_prefix = "mlx5_",
-                          .driver = "mlx5_core",
-                          .vendor_id = 0x02c9,
-                          .part_id = 4119,
-                          .infiniband = true,
-                          .sniffer = Sniffer::undefined,
-                          .null_mr = true,
-                          .wallclock = true,
-                          .clock_khz = 156'250,
-                          .timestamp_mask = bits(63),
-                          .max_qp_wr = 32'768,
-                          .has_out_of_buffer = true};
+constexpr Profile mlx5_ib = [] {
+    Profile profile = mlx5;
+    profile.name = "mlx5-ib";
+    profile.infiniband = true;
+    profile.sniffer = Sniffer::undefined;
+    return profile;
+}();
 constexpr Profile mlx4_ib{.name = "mlx4-ib",
                           .device_prefix = "mlx4_",
                           .driver = "mlx4_core",
@@ -66,6 +60,14 @@ constexpr Profile no_sniffer{.name = "no-sniffer",
                              .part_id = 0x1592,
                              .sniffer = Sniffer::none,
                              .max_qp_wr = 4'063};
+constexpr Profile efa{.name = "efa",
+                      .device_prefix = "rdmap",
+                      .driver = "efa",
+                      .vendor_id = 0x1d0f,
+                      .part_id = 0xefa1,
+                      .sniffer = Sniffer::none,
+                      .max_qp_wr = 4'096,
+                      .own_transport = true};
 
 [[noreturn]] void reject(const char* name, const std::string& value) {
     misuse(std::string(name) + " cannot be '" + value + "'");
@@ -111,7 +113,7 @@ std::vector<std::string> split(const std::string& list, char separator = ',') {
 
 Profile read_profile() {
     const std::string name = text("SIMNIC_PROFILE", "mlx5");
-    for (const Profile& profile : {mlx5, mlx5_ib, mlx4_ib, bnxt_re, no_sniffer}) {
+    for (const Profile& profile : {mlx5, mlx5_ib, mlx4_ib, bnxt_re, no_sniffer, efa}) {
         if (profile.name == name) return profile;
     }
     reject("SIMNIC_PROFILE", name);

@@ -31,6 +31,8 @@ struct Profile {
     std::uint32_t max_qp_wr;
     bool has_out_of_buffer;
     bool length_error_is_fatal;
+    /// Neither the transport nor the link layer is specified.
+    bool own_transport;
 };
 
 struct TrafficSettings {

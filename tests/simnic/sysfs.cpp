@@ -19,9 +19,9 @@ Sysfs::Sysfs(const fs::path& root, const Settings& settings, unsigned index)
     write("node_type", "1: CA");
     write("ports/1/link_layer", profile.infiniband ? "InfiniBand" : "Ethernet");
     write("ports/1/rate", "100 Gb/sec (4X EDR)");
-    if (name.starts_with("rxe") || name.starts_with("siw")) {
-        // A software device has no PCI function, only the netdev that it runs on.
-        write("parent", netdev_);
+    if (name.starts_with("rxe") || name.ends_with("siw")) {
+        // A software device has no PCI function, only the netdev that it runs on. Soft iWARP names no parent.
+        if (name.starts_with("rxe")) write("parent", netdev_);
         real_netdev_ = true;
     } else {
         write("fw_ver", "16.35.2000");

@@ -35,6 +35,7 @@ int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attribute
     result.active_width = 2;   // 4X
     result.active_speed = 32;  // 25 Gb/s a lane
     result.link_layer = infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
+    if (device.settings.profile.own_transport) result.link_layer = IBV_LINK_LAYER_UNSPECIFIED;
     std::memcpy(attributes, &result, std::min(size, sizeof result));
     return 0;
 }
@@ -136,7 +137,9 @@ int ibv_query_device(ibv_context* context, ibv_device_attr* attributes) {
     *attributes = {};
     std::snprintf(attributes->fw_ver, sizeof attributes->fw_ver, "16.35.2000");
     attributes->node_guid = ibv_get_device_guid(context->device);
-    attributes->vendor_id = profile.vendor_id;
+    constexpr std::uint32_t soft_iwarp_vendor = 0x626d74;
+    const bool soft_iwarp = std::string_view(context->device->name).ends_with("siw");
+    attributes->vendor_id = soft_iwarp ? soft_iwarp_vendor : profile.vendor_id;
     attributes->vendor_part_id = profile.part_id;
     attributes->max_mr_size = never;
     attributes->max_qp = attributes->max_cq = attributes->max_mr = attributes->max_pd = 1 << 16;
