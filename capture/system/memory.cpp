@@ -5,6 +5,8 @@
 #include <numaif.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <fstream>
 #include <system_error>
 
 namespace rdmascope::capture {
@@ -13,10 +15,6 @@ namespace {
 constexpr std::size_t page_size = 4096;
 constexpr int huge_page_shift = 21;
 constexpr std::size_t huge_page_size = std::size_t{1} << huge_page_shift;
-
-void* map(std::size_t length, int flags) {
-    return mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
-}
 
 /// A preference, not a binding: a full node must not end the capture.
 void prefer_node(void* start, std::size_t length, int node) {
@@ -27,25 +25,55 @@ void prefer_node(void* start, std::size_t length, int node) {
     mbind(start, length, MPOL_PREFERRED, nodes->maskp, nodes->size + 1, 0);
 }
 
+void* map(std::size_t length, int flags, std::optional<int> node) {
+    void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    if (start != MAP_FAILED && node) prefer_node(start, length, *node);
+    return start;
+}
+
+/// In a container that was granted no huge pages the mapping succeeds, and touching it is SIGBUS. Since
+/// Linux 5.14, madvise() tells that beforehand.
+void* map_reserved(std::size_t length, std::optional<int> node) {
+    void* start = map(length, MAP_HUGETLB | huge_page_shift << MAP_HUGE_SHIFT, node);
+    if (start == MAP_FAILED || madvise(start, length, MADV_POPULATE_WRITE) == 0 || errno == EINVAL)
+        return start;
+    munmap(start, length);
+    return MAP_FAILED;
+}
+
 }  // namespace
 
 Memory::Memory(std::size_t size, const Placement& placement) : size_(size) {
     const std::size_t length = (size + huge_page_size - 1) & ~(huge_page_size - 1);
-    void* start =
-        placement.populate ? map(length, MAP_HUGETLB | huge_page_shift << MAP_HUGE_SHIFT) : MAP_FAILED;
+    void* start = placement.populate ? map_reserved(length, placement.numa_node) : MAP_FAILED;
     reserved_ = start != MAP_FAILED;
-    if (!reserved_) start = map(length, 0);
+    if (!reserved_) start = map(length, 0, placement.numa_node);
     if (start == MAP_FAILED) {
         throw std::system_error(errno, std::generic_category(),
                                 fmt::format("cannot allocate a buffer of {} MiB", length >> 20));
     }
     bytes_ = {static_cast<std::uint8_t*>(start), Unmap{length}};
     if (!reserved_) madvise(start, length, MADV_HUGEPAGE);
-    if (placement.numa_node) prefer_node(start, length, *placement.numa_node);
     if (!placement.populate) return;
     for (std::size_t at = 0; at < size; at += page_size) static_cast<volatile std::uint8_t*>(start)[at] = 0;
 }
 
 void Memory::Unmap::operator()(std::uint8_t* bytes) const { munmap(bytes, length); }
+
+std::uint64_t free_huge_page_bytes() {
+    std::uint64_t pages = 0;
+    std::ifstream("/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages") >> pages;
+    return pages * huge_page_size;
+}
+
+std::optional<std::uint64_t> available_memory() {
+    std::ifstream file("/proc/meminfo");
+    std::uint64_t kibibytes = 0;
+    for (std::string word; file >> word;) {
+        if (word == "MemAvailable:" && file >> kibibytes)
+            return std::max(kibibytes << 10, free_huge_page_bytes());
+    }
+    return std::nullopt;
+}
 
 }  // namespace rdmascope::capture

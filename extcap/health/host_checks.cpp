@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "capture/system/memory.hpp"
 #include "dissector/analysis/units.hpp"
 #include "extcap/health/checks.hpp"
 #include "extcap/health/privileges.hpp"
@@ -72,32 +73,18 @@ void check_locked_memory(std::uint64_t needed, Checklist& list) {
     }
 }
 
-std::optional<std::uint64_t> available_memory() {
-    std::ifstream file("/proc/meminfo");
-    std::uint64_t kibibytes = 0;
-    for (std::string word; file >> word;) {
-        if (word == "MemAvailable:" && file >> kibibytes) return kibibytes << 10;
-    }
-    return std::nullopt;
-}
-
-void check_memory(std::uint64_t buffers, std::uint64_t in_huge_pages, std::size_t count, Checklist& list) {
-    const std::optional<std::uint64_t> ordinary = available_memory();
-    if (!ordinary) return list.add(Status::unknown, "memory", "/proc/meminfo cannot be read.");
-    const std::uint64_t available = std::max(*ordinary, in_huge_pages);
-    const bool enough = buffers <= available;
+void check_memory(std::uint64_t buffers, std::size_t count, Checklist& list) {
+    const std::optional<std::uint64_t> available = capture::available_memory();
+    if (!available) return list.add(Status::unknown, "memory", "/proc/meminfo cannot be read.");
+    const bool enough = buffers <= *available;
     list.add(enough ? Status::ok : Status::failed, "memory",
-             fmt::format("-B takes {} of the {} available.", format_bytes(buffers), format_bytes(available)),
-             enough ? "" : fmt::format("rdmadump -B {} ...", available / count / 2 >> 10));
+             fmt::format("-B takes {} of the {} available.", format_bytes(buffers), format_bytes(*available)),
+             enough ? "" : fmt::format("rdmadump -B {} ...", *available / count / 2 >> 10));
 }
 
-std::uint64_t free_huge_page_bytes() {
-    const auto pages = first_line("/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages");
-    return std::strtoull(pages.value_or("").c_str(), nullptr, 10) << 21;
-}
-
-void check_huge_pages(std::uint64_t needed, std::uint64_t reserved, Checklist& list) {
+void check_huge_pages(std::uint64_t needed, Checklist& list) {
     constexpr std::string_view subject = "huge pages";
+    const std::uint64_t reserved = capture::free_huge_page_bytes();
     const std::string setting = "/sys/kernel/mm/transparent_hugepage/enabled";
     const std::optional<std::string> transparent = first_line(setting);
     if (reserved >= needed) {
@@ -132,11 +119,10 @@ void check_host(const Options& options, const std::vector<Interface>& interfaces
     }
     const std::size_t count = std::max<std::size_t>(1, interfaces.size());
     const std::uint64_t buffers = options.buffer_bytes * count;
-    const std::uint64_t reserved = free_huge_page_bytes();
     check_capabilities(list);
     if (rings != 0) check_locked_memory(rings, list);
-    check_memory(buffers, reserved, count, list);
-    check_huge_pages(buffers + rings, reserved, list);
+    check_memory(buffers, count, list);
+    check_huge_pages(buffers + rings, list);
     check_cpus(count, list);
 }
 

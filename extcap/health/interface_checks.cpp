@@ -102,6 +102,16 @@ void tell_features(const Options& options, const Port& port, capture::verbs::Sni
     }
 }
 
+bool check_filter(const Options& options, const capture::Source& source, Checklist& list) {
+    try {
+        make_cutter(options.cut, source.description().link_type);
+        return true;
+    } catch (const std::runtime_error& error) {
+        list.add(Status::failed, "filter", error.what(), "man pcap-filter");
+        return false;
+    }
+}
+
 bool try_sniffer(const Options& options, Port port, Checklist& list) {
     // These two have had their lines, and the sniffer would warn of them again.
     port.bond = false;
@@ -111,7 +121,7 @@ bool try_sniffer(const Options& options, Port port, Checklist& list) {
         sniffer->start();
         sniffer->stop();
         tell_features(options, port, *sniffer, list);
-        return true;
+        return check_filter(options, *sniffer, list);
     } catch (const std::runtime_error& error) {
         list.add(Status::failed, "trial flow", without_name(error.what()));
         return false;
@@ -128,7 +138,7 @@ bool check_netdev(const Options& options, const std::string& name, Checklist& li
         source->start();
         source->stop();
         list.add(Status::ok, "trial capture", "Works.");
-        return true;
+        return check_filter(options, *source, list);
     } catch (const capture::SourceError& error) {
         list.add(Status::failed, "trial capture", without_name(error.what()));
         return false;
