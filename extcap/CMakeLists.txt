@@ -5,6 +5,7 @@ add_subdirectory(health)
 # Which packets are kept, and how much of each.
 add_library(extcap_select STATIC
     select/batch_analyser.cpp
+    select/capture_filter.cpp
     select/flight_recorder.cpp
     select/packet_cutter.cpp
     select/qp_selector.cpp
@@ -21,10 +22,12 @@ add_executable(rdmadump
     session/counter_watch.cpp
     session/cpu_plan.cpp
     session/inputs.cpp
+    session/port_discards.cpp
     session/session.cpp
     session/signals.cpp
     session/statistics.cpp
     session/stats_file.cpp
+    session/target.cpp
     wireshark/protocol.cpp
     wireshark/toolbar.cpp
 )

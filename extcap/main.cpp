@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <exception>
@@ -7,13 +8,20 @@
 #include "extcap/health/self_test.hpp"
 #include "extcap/options.hpp"
 #include "extcap/session/console.hpp"
-#include "extcap/session/inputs.hpp"
 #include "extcap/session/session.hpp"
 #include "extcap/session/signals.hpp"
+#include "extcap/session/target.hpp"
 #include "extcap/wireshark/protocol.hpp"
 
 namespace rdmascope::extcap {
 namespace {
+
+/// Or the capture file might get the number of a closed standard error, and our messages with it.
+void fill_closed_standard_streams() {
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+    }
+}
 
 int capture_for_command(const Options& options) {
     if (options.output == "-" && isatty(STDOUT_FILENO) != 0) {
@@ -47,6 +55,7 @@ int main(int argc, char** argv) {
     using namespace rdmascope::extcap;
     try {
         health::limit_privileges();
+        fill_closed_standard_streams();
         const std::variant<Options, int> parsed = parse_options(argc, argv);
         const Options* options = std::get_if<Options>(&parsed);
         return options != nullptr ? act(*options) : std::get<int>(parsed);

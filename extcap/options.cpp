@@ -11,6 +11,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 namespace rdmascope::extcap {
 namespace {
@@ -67,8 +68,9 @@ void add_action(CLI::App& app, const std::string& name, Action action, Options& 
 
 /// An unset shell variable must not turn `-r "$file"` into a live capture, or `--qp "$qp"` into all of it.
 void refuse_empty_values(const CLI::App& app) {
+    const auto is_blank = [](const std::string& text) { return boost::algorithm::trim_copy(text).empty(); };
     for (const CLI::Option* option : app.get_options()) {
-        if (option->nonpositional() && std::ranges::count(option->results(), "") != 0)
+        if (option->nonpositional() && std::ranges::any_of(option->results(), is_blank))
             throw std::invalid_argument(option->get_name() + " has an empty value");
     }
 }
@@ -182,12 +184,14 @@ void require(bool condition, const std::string& complaint) {
 
 /// Nothing for an option that was not given.
 template <typename Number>
-std::optional<Number> number(const char* option, const std::string& text, Number least, Number most) {
+std::optional<Number> number(const char* option, const std::string& text, Number least, Number most,
+                             std::string_view unit = {}) {
     if (text.empty()) return std::nullopt;
     Number value{};
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     require(error == std::errc{} && end == text.data() + text.size() && value >= least && value <= most,
-            fmt::format("{} takes a number from {} to {}, not '{}'", option, least, most, text));
+            fmt::format("{} takes a number{}{} from {} to {}, not '{}'", option, unit.empty() ? "" : " of ",
+                        unit, least, most, text));
     return value;
 }
 
@@ -200,7 +204,7 @@ std::vector<std::string> items(std::vector<std::string> list) {
 
 void read_selection(const Arguments& words, Options& options) {
     if (!words.filter.empty()) options.cut.filter = fmt::format("{}", fmt::join(words.filter, " "));
-    options.cut.snap_length = number<std::uint32_t>("-s", words.snap_length, 0, 262'144);
+    options.cut.snap_length = number<std::uint32_t>("-s", words.snap_length, 0, 262'144, "bytes");
     for (const std::string& text : items(words.hosts)) {
         const std::optional<wire::Address> host = wire::parse_address(text);
         require(host.has_value(), fmt::format("--host takes an IP address, a GID or lid:N, not '{}'", text));
@@ -242,8 +246,8 @@ void read_triggers(const Arguments& words, Options& options) {
 
 void read_limits(const Arguments& words, Options& options) {
     options.count = number<std::uint64_t>("-c", words.count, 1, largest_number);
-    options.duration = number("--duration", words.duration, 0.001, 1e9);
-    const auto buffer_kib = number<std::size_t>("-B", words.buffer_kib, 1, largest_number);
+    options.duration = number("--duration", words.duration, 0.001, 1e9, "seconds");
+    const auto buffer_kib = number<std::size_t>("-B", words.buffer_kib, 1, largest_number, "KiB");
     const std::size_t by_default = options.extcap ? default_extcap_buffer_kib : default_buffer_kib;
     options.buffer_bytes = std::max(buffer_kib.value_or(by_default), smallest_buffer_kib) << 10;
     options.promiscuous = !words.no_promiscuous;
@@ -256,12 +260,21 @@ void read_output(const Arguments& words, Options& options) {
     require(words.format == "pcapng" || words.format == "pcap", "--format takes pcapng or pcap");
     if (words.format == "pcap") options.format = capture::FileFormat::pcap;
     capture::RotationOptions& rotation = options.rotation;
-    rotation.file_bytes = std::llround(number("-C", words.file_megabytes, 0.001, 1e9).value_or(0) * 1e6);
-    rotation.file_seconds = number<std::uint32_t>("-G", words.file_seconds, 1, 1'000'000'000).value_or(0);
+    rotation.file_bytes =
+        std::llround(number("-C", words.file_megabytes, 0.001, 1e9, "megabytes").value_or(0) * 1e6);
+    rotation.file_seconds =
+        number<std::uint32_t>("-G", words.file_seconds, 1, 1'000'000'000, "seconds").value_or(0);
     rotation.file_count = number<std::uint32_t>("-W", words.file_count, 1, 1'000'000'000).value_or(0);
     if (options.extcap) return;
     boost::algorithm::replace_all(options.output, "{host}", host_name());
     boost::algorithm::replace_all(options.stats_path, "{host}", host_name());
+}
+
+/// Rotated files are made beside the first: in /dev, for /dev/null or the link /dev/stdout.
+bool can_have_siblings(const std::string& output) {
+    std::error_code absent;
+    const std::filesystem::file_status status = std::filesystem::symlink_status(output, absent);
+    return output != "-" && !is_other(status) && !is_symlink(status);
 }
 
 void check_capture(const Options& options) {
@@ -276,10 +289,13 @@ void check_capture(const Options& options) {
     }
     require(!options.output.empty(), "say where to write the packets: -w FILE, or -w - for standard output");
     require(live || options.interfaces.empty(), "-i and -r exclude each other");
+    require(options.cpus.size() <= std::max<std::size_t>(1, options.interfaces.size()),
+            "--cpu takes one CPU for each interface");
     require(live || !options.memory_first, "--memory-first is for live captures");
     require(!options.memory_first || !options.trigger.enabled,
             "--memory-first and --trigger exclude each other");
-    require(options.output != "-" || !options.rotation.any(), "-C and -G need a file name, not -w -");
+    require(!options.rotation.any() || can_have_siblings(options.output),
+            "-C and -G need a file name, not a pipe, a device or a symbolic link");
     require(options.output != "-" || options.stats_path != "-",
             "-w and --stats cannot share standard output");
     require(options.rotation.file_count == 0 || options.rotation.any(), "-W needs -C or -G");
@@ -324,6 +340,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     try {
         app.parse(argc, argv);
         if (!options.extcap) refuse_empty_values(app);
+        require(options.extcap || app.count("-r") <= 1, "-r takes one file: join several with mergecap");
         interpret(words, options);
     } catch (const CLI::Success& request) {
         return app.exit(request);

@@ -5,16 +5,27 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
+#include "capture/format/options.hpp"
 #include "capture/output/salvage.hpp"
 #include "capture/pipeline/tally.hpp"
 #include "capture/system/time.hpp"
 
 namespace rdmascope::capture {
+namespace {
 
 using namespace std::chrono_literals;
+
+bool has_comment(const Record& record) {
+    bool found = false;
+    for_each_comment(record.options, [&](std::string_view) { found = true; });
+    return found;
+}
+
+}  // namespace
 
 CaptureWriter::CaptureWriter(WriterOptions options, const Feed& feed)
     : options_(std::move(options)),
@@ -55,7 +66,7 @@ void CaptureWriter::open_file(std::int64_t time) {
         queue_.take_failure();
         fail("write", error);
         // A rotated file without a header would spoil the set.
-        if (own_file_) unlink(name_.c_str());
+        if (own_file_ && options_.rotation.any()) unlink(name_.c_str());
         file_ = Descriptor();
     }
 }
@@ -65,9 +76,9 @@ format::Buffer CaptureWriter::file_header() {
     if (options_.format == FileFormat::pcapng) {
         format::append_section_header(header, options_.section);
     } else {
-        std::uint32_t snap_length = feed_.interface_count() == 1 ? feed_.description(0).snap_length : 0;
-        format::append_pcap_header(header, feed_.interface_count() != 0 ? feed_.description(0).link_type : 1,
-                                   snap_length);
+        const std::uint32_t count = feed_.interface_count();
+        format::append_pcap_header(header, count != 0 ? feed_.description(0).link_type : link_type_ethernet,
+                                   count == 1 ? feed_.description(0).snap_length : 0);
     }
     describe_new_interfaces(header);
     return header;
@@ -113,6 +124,7 @@ void CaptureWriter::write(std::span<const Record> records) {
         of_packet.told_drops += record.dropped_before;
     }
     add(written_, done - counted);
+    if (pcap) lost_comments_ = lost_comments_ || std::ranges::any_of(records.first(done), has_comment);
     if (done != 0) latest_time_ = records[done - 1].time;
     if (!satisfied() && written_ == options_.packet_limit) state_ = State::complete;
     for (const Record& record : records.subspan(done)) discard(record.interface_id, 1);
@@ -154,7 +166,7 @@ void CaptureWriter::fail(std::string_view action, int error) {
 
 /// Cuts the file back to a whole block, far enough to leave room for the statistics.
 void CaptureWriter::recover() {
-    constexpr std::size_t room_for_statistics = 8192;
+    const std::size_t room_for_statistics = std::size_t{8192} * std::max(described_, 1U);
     queue_.drain();
     fail("write", queue_.error());
     const WriteQueue::Failure failure = queue_.take_failure();

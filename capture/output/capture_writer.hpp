@@ -53,6 +53,8 @@ public:
     std::uint64_t surplus(std::uint32_t interface_id) const {
         return interface_id < interfaces_.size() ? interfaces_[interface_id].surplus : 0;
     }
+    /// After close(): whether pcap had no room for a packet's comment.
+    bool lost_comments() const { return lost_comments_; }
     /// After close(): why the output ended early, or empty.
     const std::string& failure() const { return failure_; }
 
@@ -102,6 +104,7 @@ private:
     std::int64_t latest_time_ = 0;
     std::chrono::steady_clock::time_point next_flush_;
     std::string failure_;
+    bool lost_comments_ = false;
 
     std::mutex remarks_mutex_;
     std::vector<std::string> remarks_;

@@ -30,15 +30,22 @@ void Rotation::begin_period(std::int64_t time) {
     number_ = 0;
 }
 
+std::string Rotation::period_name(std::int64_t periods_ahead) const {
+    const std::time_t start = period_start_ / second + periods_ahead * options_.file_seconds;
+    std::tm local{};
+    localtime_r(&start, &local);
+    std::array<char, PATH_MAX> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), pattern_.c_str(), &local)};
+}
+
+bool Rotation::repeats_names() const {
+    if (options_.file_seconds == 0 || (options_.file_count == 1 && options_.file_bytes == 0)) return false;
+    // The first period may happen to straddle the full hour.
+    return period_name(0) == period_name(1) || period_name(1) == period_name(2);
+}
+
 std::string Rotation::file_name() const {
-    std::string name = pattern_;
-    if (options_.file_seconds != 0) {
-        const std::time_t start = period_start_ / second;
-        std::tm local{};
-        localtime_r(&start, &local);
-        std::array<char, PATH_MAX> text{};
-        name.assign(text.data(), std::strftime(text.data(), text.size(), pattern_.c_str(), &local));
-    }
+    std::string name = options_.file_seconds != 0 ? period_name(0) : pattern_;
     if (options_.file_bytes == 0) return name;
     if (options_.file_count > 1) {
         return fmt::format("{}{:0{}}", name, number_, std::to_string(options_.file_count - 1).size());

@@ -24,6 +24,8 @@ public:
     Rotation(std::string pattern, const RotationOptions& options, std::int64_t start_time);
 
     std::string file_name() const;
+    /// Whether the pattern is so coarse that a period gets the name of the one before.
+    bool repeats_names() const;
     /// Whether a packet of that time belongs in the next file, given the size of this one.
     bool due(std::int64_t time, std::uint64_t size) const {
         return time >= period_end_ || size > size_limit_;
@@ -33,6 +35,7 @@ public:
 
 private:
     void begin_period(std::int64_t time);
+    std::string period_name(std::int64_t periods_ahead) const;
 
     std::string pattern_;
     RotationOptions options_;

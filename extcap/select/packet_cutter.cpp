@@ -1,11 +1,9 @@
 #include "extcap/select/packet_cutter.hpp"
 
-#include <fmt/format.h>
-#include <pcap/pcap.h>
-
 #include <algorithm>
 
 #include "dissector/wire/ipoib.hpp"
+#include "extcap/select/capture_filter.hpp"
 #include "extcap/select/inherited_mark.hpp"
 
 namespace rdmascope::extcap {
@@ -15,32 +13,6 @@ namespace {
 constexpr std::uint32_t longest_headers = 448;
 /// For packets that are not RDMA: enough for IPv6 and TCP with options.
 constexpr std::uint32_t other_headers = 128;
-constexpr std::uint32_t erf_header_size = 16;
-
-class Filter {
-public:
-    Filter(const std::string& text, wire::LinkType link_type) {
-        // Of the link types that we parse, only this one has another number in libpcap than in a file.
-        const int dlt = link_type == wire::LinkType::raw_ip ? DLT_RAW : static_cast<int>(link_type);
-        const std::unique_ptr<pcap_t, decltype(&pcap_close)> pcap(pcap_open_dead(dlt, 262'144), pcap_close);
-        if (!pcap) throw std::bad_alloc();
-        if (pcap_compile(pcap.get(), &program_, text.c_str(), 1, PCAP_NETMASK_UNKNOWN) == 0) return;
-        throw std::runtime_error(fmt::format(
-            "bad capture filter: {}{}", pcap_geterr(pcap.get()),
-            link_type == wire::LinkType::erf ? ". On InfiniBand, select with --qp or --host." : ""));
-    }
-    Filter(const Filter&) = delete;
-    Filter& operator=(const Filter&) = delete;
-    ~Filter() { pcap_freecode(&program_); }
-
-    bool matches(const capture::Record& record) const {
-        const pcap_pkthdr header{{}, static_cast<bpf_u_int32>(record.data.size()), record.wire_length};
-        return pcap_offline_filter(&program_, &header, record.data.data()) != 0;
-    }
-
-private:
-    bpf_program program_{};
-};
 
 /// Where the transport headers end in what fills a busy link: user data in RoCEv2 over plain IPv4, with at
 /// most one VLAN tag. 0 for any other frame. It spares the polling thread the full parse, which costs a fifth
@@ -76,13 +48,13 @@ public:
         if (!options.filter.empty()) filter_.emplace(options.filter, link_type);
         limit_ = options.snap_length.value_or(longest_headers);
         // ERF's header is no part of the packet, and a record without all of it cannot be read.
-        if (limit_ != 0 && link_type == wire::LinkType::erf) limit_ += erf_header_size;
+        if (limit_ != 0 && link_type == wire::LinkType::erf) limit_ += capture::erf_header_size;
     }
 
     void measure(std::span<const capture::Record> records, std::span<std::uint32_t> lengths) override {
         const bool by_headers_alone =
             !options_.snap_length && options_.hosts.empty() && link_type_ == wire::LinkType::ethernet;
-        const Filter* filter = filter_ ? &*filter_ : nullptr;
+        CaptureFilter* filter = filter_ ? &*filter_ : nullptr;
         std::uint32_t* length = lengths.data();
         for (const capture::Record& record : records) {
             if (filter != nullptr && !filter->matches(record)) {
@@ -140,7 +112,7 @@ private:
     CutOptions options_;
     wire::LinkType link_type_;
     wire::Parser parser_;
-    std::optional<Filter> filter_;
+    std::optional<CaptureFilter> filter_;
     std::uint32_t limit_ = 0;
     wire::Packet packet_;
     InheritedMark mark_;

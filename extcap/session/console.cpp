@@ -98,6 +98,8 @@ void Console::show_summary(const Statistics& statistics) {
     if (statistics.live || statistics.known_drops() != 0) {
         text += fmt::format("packets dropped: {} ({})\n", dropped_text(statistics), places_text(statistics));
     }
+    if (const std::uint64_t discards = statistics.port_discards.value_or(0); discards != 0)
+        text += format_count(discards, "more packet") + " discarded by the port itself\n";
     for (const std::string_view line : advice(statistics)) text += fmt::format("{}\n", line);
     print(text);
 }

@@ -2,36 +2,37 @@
 
 #include <fmt/format.h>
 
-#include <stdexcept>
+#include <algorithm>
 
 namespace rdmascope::extcap {
 
-CounterWatch::CounterWatch(const std::vector<capture::verbs::Port>& ports,
-                           const std::vector<std::string>& names) {
+std::string CounterWatch::Rise::text() const {
+    return fmt::format("{} on {} rose by {}", name, target->name(), amount);
+}
+
+CounterWatch::CounterWatch(const std::vector<Target>& targets, const std::vector<std::string>& names) {
     for (const std::string& name : names) {
-        const std::size_t before = counters_.size();
-        for (const capture::verbs::Port& port : ports) {
-            if (const auto value = read_counter(port, name)) counters_.push_back({port, name, *value});
+        for (const Target& target : targets) {
+            if (const auto value = target.counter(name)) counters_.push_back({&target, name, *value});
         }
-        if (counters_.size() != before) continue;
-        throw std::runtime_error(
-            fmt::format("no RDMA port of this capture has a counter '{}'. The names are those "
-                        "in /sys/class/infiniband/*/ports/*/hw_counters and counters.",
-                        name));
     }
 }
 
-std::vector<std::string> CounterWatch::risen() {
-    std::vector<std::string> causes;
+bool CounterWatch::follows(const std::string& name) const {
+    return std::ranges::count(counters_, name, &Counter::name) != 0;
+}
+
+std::vector<CounterWatch::Rise> CounterWatch::risen() {
+    std::vector<Rise> rises;
     for (Counter& counter : counters_) {
-        const std::uint64_t value = read_counter(counter.port, counter.name).value_or(counter.value);
+        const std::uint64_t value = counter.target->counter(counter.name).value_or(counter.value);
         if (value > counter.value) {
-            causes.push_back(
-                fmt::format("{} on {} rose by {}", counter.name, counter.port.name(), value - counter.value));
+            rises.push_back({counter.target, counter.name, value - counter.value});
+            sum_ += value - counter.value;
         }
         counter.value = value;
     }
-    return causes;
+    return rises;
 }
 
 }  // namespace rdmascope::extcap

@@ -13,6 +13,7 @@
 #include "extcap/select/qp_selector.hpp"
 #include "extcap/session/counter_watch.hpp"
 #include "extcap/session/inputs.hpp"
+#include "extcap/session/port_discards.hpp"
 #include "extcap/session/signals.hpp"
 #include "extcap/session/stats_file.hpp"
 
@@ -54,6 +55,18 @@ std::size_t memory_for_past(const Options& options) {
                     options.buffer_bytes);
 }
 
+CounterWatch watch_trigger_counters(const Options& options, const Inputs& inputs) {
+    CounterWatch watch(inputs.targets, options.trigger.counters);
+    for (const std::string& name : options.trigger.counters) {
+        if (watch.follows(name)) continue;
+        throw std::runtime_error(fmt::format(
+            "no interface of this capture has a counter '{}'. The names are those of `ethtool -S`, "
+            "and in /sys/class/infiniband/*/ports/*/hw_counters and counters.",
+            name));
+    }
+    return watch;
+}
+
 class Session {
 public:
     Session(const Options& options, FrontEnd& front_end, int output_fd)
@@ -61,7 +74,8 @@ public:
           front_end_(front_end),
           inputs_(open_inputs(options, front_end)),
           feed_(*inputs_.feed),
-          counters_(inputs_.ports, options.trigger.counters),
+          counters_(watch_trigger_counters(options, inputs_)),
+          port_discards_(inputs_.targets),
           stats_file_(options),
           writer_(writer_options(options, inputs_, output_fd), feed_) {
         if (options.trigger.enabled) {
@@ -75,6 +89,7 @@ public:
 
     Statistics run() {
         announce();
+        warn_of_rotation();
         std::future<void> recording = std::async(std::launch::async, [this] { record(); });
         try {
             auto next_progress = start_ + 500ms;
@@ -110,9 +125,28 @@ private:
                 described.description.empty() ? "" : " (" + described.description + ")";
             front_end_.note(fmt::format("listening on {}{}, {}", described.name, summary, kept));
         }
-        if (options_.rotation.file_seconds != 0 && options_.output.find('%') == std::string::npos) {
+    }
+
+    void warn_of_rotation() {
+        const capture::RotationOptions& rotation = options_.rotation;
+        if (capture::Rotation(options_.output, rotation, feed_.start_time()).repeats_names()) {
             front_end_.warn(
-                "each -G period overwrites the last, because the name has no time in it, such as %H%M%S.");
+                "a -G period will overwrite the last, because the name does not change as often: use "
+                "%H%M%S.");
+        }
+        if (rotation.file_bytes != 0 && rotation.file_seconds != 0 && rotation.file_count != 0)
+            front_end_.warn(
+                "with both -C and -G, -W does not limit the files, as in tcpdump: the disk may fill.");
+    }
+
+    void warn_of_what_pcap_lost() {
+        if (options_.format != capture::FileFormat::pcap) return;
+        if (statistics().known_drops() != 0)
+            front_end_.warn("a pcap file cannot tell its readers of the drops: use --format pcapng.");
+        if (writer_.lost_comments()) {
+            front_end_.warn(
+                "a pcap file cannot hold the packets' comments. Where they marked a flight recorder's gaps, "
+                "those now look like loss: use --format pcapng.");
         }
     }
 
@@ -127,7 +161,8 @@ private:
     void supervise() {
         if (head_->satisfied() || Clock::now() >= deadline()) stop();
         if (stop_signals() > 0) obey_stop_signals();
-        report_events();
+        report(feed_.supervise());
+        if (!stopped_at_) report(port_discards_.events(false));
         look_for_triggers();
     }
 
@@ -156,7 +191,7 @@ private:
         }
         if (signalled) trigger("SIGUSR1");
         if (front_end_.take_trigger()) trigger("the toolbar's button");
-        for (std::string& cause : counters_.risen()) trigger(std::move(cause));
+        for (const CounterWatch::Rise& rise : counters_.risen()) trigger(rise.text());
     }
 
     void trigger(std::string cause) {
@@ -166,8 +201,8 @@ private:
         if (recorder_) recorder_->request(std::move(cause), time);
     }
 
-    void report_events() {
-        for (const capture::SourceEvent& event : feed_.supervise()) {
+    void report(const std::vector<capture::SourceEvent>& events) {
+        for (const capture::SourceEvent& event : events) {
             event.fatal ? fail(event.message) : front_end_.warn(event.message);
             writer_.remark(fmt::format("{:%F %T} UTC: {}", fmt::gmtime(std::time(nullptr)), event.message));
         }
@@ -177,6 +212,7 @@ private:
         if (stopped_at_) return;
         stopped_at_ = Clock::now();
         feed_.stop();
+        report(port_discards_.events(true));
     }
 
     Statistics statistics() const {
@@ -184,6 +220,7 @@ private:
         Statistics result{.feed = feed_.totals(),
                           .written = output.written,
                           .output_drops = output.unwritten,
+                          .port_discards = port_discards_.count(),
                           .files = output.files,
                           .live = feed_.is_live(),
                           .backlog = feed_.backlog()};
@@ -196,7 +233,7 @@ private:
 
     /// The recording thread has ended, so the stages are this thread's now.
     Statistics conclude() {
-        report_events();
+        report(feed_.supervise());
         head_->finish();
         if (recorder_) {
             const FlightRecorder::Counts counts = recorder_->counts();
@@ -207,6 +244,7 @@ private:
                 front_end_.warn("the buffer could not hold all that --before asks for: raise -B.");
         }
         writer_.close();
+        warn_of_what_pcap_lost();
 
         Statistics result = statistics();
         result.seconds = std::chrono::duration<double>(stopped_at_.value_or(start_) - start_).count();
@@ -232,6 +270,7 @@ private:
     Clock::time_point start_ = Clock::now();
     capture::Feed& feed_;
     CounterWatch counters_;
+    PortDiscards port_discards_;
     StatsFile stats_file_;
     capture::CaptureWriter writer_;
     std::optional<FlightRecorder> recorder_;

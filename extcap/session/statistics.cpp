@@ -16,8 +16,10 @@ bool is_upper_bound(const capture::SourceDrops& drops) {
     return drops.ring_is_upper_bound && drops.ring > 0U;
 }
 
+Json or_null(std::optional<std::uint64_t> count) { return count ? Json(*count) : Json(); }
+
 Json places(const capture::FeedCounts& counts) {
-    return {{"adapter_ring", counts.source.ring ? Json(*counts.source.ring) : Json()},
+    return {{"adapter_ring", or_null(counts.source.ring)},
             {"oversize", counts.source.oversize},
             {"buffer", counts.buffer_drops}};
 }
@@ -55,6 +57,7 @@ std::string to_json(const Statistics& statistics) {
               {"dropped", feed.source.ring ? Json(statistics.known_drops()) : Json()},
               {"dropped_is_upper_bound", is_upper_bound(feed.source)},
               {"drops", places(feed)},
+              {"port_discards", or_null(statistics.port_discards)},
               {"filtered", feed.filtered},
               {"omitted", recorder ? recorder->left_out : 0},
               {"triggers", recorder ? recorder->triggers : 0},

@@ -16,6 +16,8 @@ struct Statistics {
     capture::FeedCounts feed;
     std::uint64_t written = 0;
     std::uint64_t output_drops = 0;
+    /// No part of the drops: see PortDiscards.
+    std::optional<std::uint64_t> port_discards;
     std::uint64_t files = 0;
     /// Empty without --trigger.
     std::optional<FlightRecorder::Counts> recorder;

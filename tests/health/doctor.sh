@@ -56,6 +56,8 @@ test_doctor_fails_where_no_capture_can_run() {
     expect_check FAILED 'RDMA devices' 'modprobe ib_uverbs'
     doctor 1 -i mlx5_9
     expect_check FAILED 'trial capture' 'No such device'
+    doctor 1 udp prot
+    expect_check FAILED filter 'syntax error'
     doctor 1 -B 100000000000
     expect_check FAILED memory 'rdmadump -B'
 }
@@ -74,6 +76,8 @@ test_doctor_names_missing_privileges() {
     doctor 1
     expect_check FAILED capabilities "sudo setcap cap_net_raw,cap_ipc_lock=ep"
     expect_check FAILED 'trial flow' 'Operation not permitted'
+    expect_contains "$("${through[@]}" rdmadump -D 2>&1)" 'capturing needs CAP_NET_RAW'
+    expect_lacks "$(rdmadump -D 2>&1)" CAP_NET_RAW
 
     through=(prlimit --memlock=$((4 << 20)) setpriv --bounding-set -ipc_lock)
     doctor 0

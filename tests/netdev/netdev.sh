@@ -111,6 +111,14 @@ test_promiscuous_only_while_it_captures() {
     stop_capture
 }
 
+test_the_drivers_counters_come_from_the_kernel() {
+    make_veth_pair
+    record -i near --trigger counter:peer_ifindex
+    stop_capture
+    expect_status 1 rdmadump -B 1024 -i near -w out.pcapng --trigger counter:peer 2>log
+    expect_contains "$(cat log)" "has a counter 'peer'"
+}
+
 test_a_link_flap_is_told_and_survived() {
     make_veth_pair
     record -i near

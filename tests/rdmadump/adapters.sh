@@ -7,6 +7,7 @@ test_keeps_headers_with_true_lengths_and_hardware_times() {
     local began=$EPOCHSECONDS
     SIMNIC_PACKETS=1000 SIMNIC_GBPS=100 record -i mlx5_0 -w out.pcapng
     expect_json stats.json '.received == 1000 and .written == 1000 and .dropped == 0 and .error == null'
+    expect_json stats.json '.port_discards == null'
     fields out.pcapng infiniband.bth frame.cap_len frame.len frame.time_delta frame.time_epoch _ws.col.Info >table
     expect_equal "$(cut -f1,2 table | sort -u | xargs)" '54 1082 62 62' 'captured and true lengths'
     expect_lacks "$(<table)" Malformed
@@ -37,6 +38,8 @@ test_management_packets_stay_whole() {
 test_lists_ports_and_says_why_one_cannot_capture() {
     expect_equal "$(rdmadump -D)" 'mlx5_0:1 (simnic0, 100 Gb/s, up): can capture'
     expect_contains "$(SIMNIC_PROFILE=no-sniffer rdmadump -D)" 'cannot capture. irdma has no sniffer flow'
+    expect_contains "$(SIMNIC_PROFILE=efa rdmadump -D)" 'cannot capture. efa has no sniffer flow'
+    expect_contains "$(SIMNIC_DEVICES=my_siw rdmadump -D)" 'siw has no sniffer flow, but its RDMA traffic crosses simnic0'
     expect_contains "$(SIMNIC_FAIL=get_device_list:ENOSYS rdmadump -D)" 'load ib_uverbs'
 }
 
@@ -83,6 +86,7 @@ SIMNIC_FAIL=reg_mr:ENOMEM|mlx5_0:1: cannot register the receive buffers|ulimit -
 SIMNIC_FAIL=create_flow:EPERM|mlx5_0:1: cannot create the sniffer flow|CAP_NET_RAW
 SIMNIC_FAIL=create_flow:EOPNOTSUPP|mlx5_0:1: cannot create the sniffer flow|mirror port
 SIMNIC_FAIL=create_flow:EINVAL|mlx5_0:1: cannot create the sniffer flow|port number
+SIMNIC_FAIL=create_flow:ENOMEM|mlx5_0:1: cannot create the sniffer flow|dmesg
 SIMNIC_FAIL=create_flow:EBUSY|mlx5_0:1: cannot create the sniffer flow|stop the other capture
 SIMNIC_PROFILE=mlx5-ib|mlx5_0:1: cannot capture|ibdump
 SIMNIC_PROFILE=no-sniffer|irdma0:1: cannot capture|mirror port
@@ -126,6 +130,19 @@ test_host_name_and_adapter_counters_are_in_the_file() {
     mapfile -t counts < <(grep -aoP 'packet_seq_err=\K\d+' "$(uname -n).pcapng")
     expect_equal "${#counts[@]}" 2 'lists of counters'
     expect_json adapter.json ".naks > 0 and .naks == ${counts[1]} - ${counts[0]}"
+}
+
+test_what_the_port_itself_discards_is_told_and_saved() {
+    driver_counts rx_discards_phy 5 rx_oversize_pkts_phy 1 rx_prio3_pause 7 rx0_packets 10
+    LD_PRELOAD=$driver SIMNIC_PACKETS=10 start -w out.pcapng
+    driver_counts rx_discards_phy 5 rx_oversize_pkts_phy 41 rx_prio3_pause 9 rx0_packets 20
+    stop
+    expect_contains "$(<log)" 'discards packets (rx_oversize_pkts_phy), which no capture can see. They are longer than the MTU'
+    expect_lacks "$(<log)" rx_discards_phy
+    expect_json stats.json '.port_discards == 40 and .dropped == 0'
+    rdmascope --json out.pcapng >report.json
+    expect_json report.json '.capture.adapter_counters["mlx5_0:1"] |
+        .rx_oversize_pkts_phy == 40 and .rx_prio3_pause == 2 and .rx0_packets == null and .out_of_buffer == 0'
 }
 
 test_an_idle_capture_sleeps() {

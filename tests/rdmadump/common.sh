@@ -29,6 +29,13 @@ record() { # option...
     stop
 }
 
+# What `ethtool -S` shows to a program that has $driver in LD_PRELOAD.
+export SIMNIC_ETHTOOL=ethtool.txt driver=$BUILD/simnic/libethtool.so
+driver_counts() { # name value...
+    echo "$@" >ethtool.new
+    mv ethtool.new "$SIMNIC_ETHTOOL"
+}
+
 # Expects a failure, and prints its message.
 refusal() { # status option...
     { expect_status "$1" rdmadump -B 1024 "${@:2}" >/dev/null; } 2>&1 || fail "rdmadump ${*:2} did not end with $1"

@@ -57,6 +57,11 @@ test_drops_outlive_the_packets_that_a_filter_rejects() {
     expect_json stats.json '.filtered + .written == .received'
 }
 
+test_pcap_warns_that_it_cannot_hold_the_drops() {
+    SIMNIC_PACKETS=250 SIMNIC_OVERSIZE_EVERY=100 record -w out.pcap --format pcap -s 0
+    expect_contains "$(<log)" 'a pcap file cannot tell its readers of the drops'
+}
+
 test_unknown_is_not_zero() {
     SIMNIC_PACKETS=100 SIMNIC_MISSING_COUNTERS=out_of_buffer record -w out.pcapng
     expect_json stats.json '.dropped == null and .drops.adapter_ring == null'

@@ -44,7 +44,25 @@ test_count_and_duration() {
 test_capture_filter() {
     rdmadump -r "$sample" -s 0 -w out.pcapng udp port 4791 and src 192.0.2.2
     expect_equal "$(digest out.pcapng)" "$(digest "$sample" 'udp.port == 4791 && ip.src == 192.0.2.2')"
-    expect_contains "$(refusal 1 -w out.pcapng udp prot 4791)" 'bad capture filter'
+    expect_contains "$(refusal 1 -w out.pcapng udp prot 4791)" "bad capture filter 'udp prot 4791'"
+}
+
+test_a_filter_looks_behind_vlan_tags_unless_it_names_them() {
+    mkcapture generate --packets 100 plain.pcap >/dev/null
+    mkcapture rewrite vlan plain.pcap vlan.pcap
+    mkcapture rewrite qinq plain.pcap qinq.pcap
+    local filter shares
+    while IFS='|' read -r filter shares; do
+        expect_equal "$(for file in plain vlan qinq; do
+            rdmadump -qr $file.pcap -w out.pcapng --stats - "$filter" | jq '.written / .received'
+        done | xargs)" "$shares" "$filter"
+    done <<'END'
+tcp or udp port 4791|1 1 1
+not udp port 4791|0 0 0
+vlan and udp|0 1 0
+not vlan|1 0 0
+ether[12:2] = 0x800|1 0 0
+END
 }
 
 test_qp_keeps_both_directions_from_the_first_packet() {
@@ -91,6 +109,42 @@ test_files_by_time_turn_on_a_silent_link_too() {
     expect_equal "$(for file in *.pcapng; do packets_in "$file"; done | xargs)" '10 0'
 }
 
+test_rotation_warns_where_it_would_lose_files_or_fill_the_disk() {
+    warnings() { rdmadump -qr "$sample" "$@" 2>&1; }
+    expect_contains "$(warnings -w plain -G 60)" 'will overwrite the last'
+    expect_contains "$(warnings -w %H -G 60)" 'will overwrite the last'
+    expect_contains "$(warnings -w %H%M -G 60 -C 1 -W 5)" 'does not limit the files'
+    expect_equal "$(warnings -w %H%M -G 60 -W 5)$(warnings -w plain -G 60 -W 1)" ''
+}
+
+test_no_file_is_made_beside_a_pipe_or_a_link() {
+    mkdir nodes
+    mkfifo nodes/pipe
+    ln -s /proc/self/fd/1 nodes/stdout
+    local node rotation
+    for node in pipe stdout; do
+        for rotation in '-C 0.01' '-C 0.01 -W 3' '-G 1'; do
+            # shellcheck disable=SC2086 # two or four words
+            expect_status 2 rdmadump -r "$sample" -w nodes/$node $rotation >out 2>log
+            expect_contains "$(<log)" 'need a file name'
+        done
+    done
+    expect_equal "$(echo nodes/*)" 'nodes/pipe nodes/stdout'
+}
+
+test_a_link_outlasts_a_failure_to_write_through_it() {
+    ln -s /proc/self/fd/1 stdout
+    expect_contains "$(prlimit --fsize=0 rdmadump -r "$sample" -w stdout 2>&1 >out || true)" 'File too large'
+    [[ -L stdout ]] || fail 'the link was removed'
+}
+
+test_closed_standard_streams_do_not_spoil_the_file() {
+    rdmadump -r "$sample" -w expected.pcapng
+    rdmadump -r "$sample" -w out.pcapng -G 3600 <&- 2>&-
+    cmp out.pcapng expected.pcapng
+    expect_contains "$(rdmadump -r "$sample" -w - 2>&1 >&- || true)" 'cannot write standard output'
+}
+
 test_memory_first_ends_when_the_buffer_is_full() {
     SIMNIC_PACKETS=10000 rdmadump -B 2048 -s 0 --memory-first -w out.pcapng --stats stats.json
     expect_json stats.json ".dropped == 0 and .written == $(packets_in out.pcapng) and .written > 1800 and .written < 2000"
@@ -115,6 +169,7 @@ test_no_file_is_harmed_by_a_job_that_cannot_run() {
     expect_contains "$(refusal 1 -i mlx5_9 -w in.pcap)" 'no such RDMA port'
     expect_contains "$(refusal 1 -w in.pcap --stats absent/stats.json)" 'cannot write absent/stats.json'
     expect_contains "$(refusal 1 -w in.pcap --trigger counter:absent)" "has a counter 'absent'"
+    expect_contains "$(refusal 1 -w in.pcap -B 100000000000)" '-B, which counts in KiB, would take 102 TB'
     expect_contains "$(refusal 1 -w absent/out)" 'cannot create absent/out'
     cmp in.pcap "$sample"
 }
@@ -140,6 +195,9 @@ test_wrong_usage() {
 -w out --format erf|pcapng or pcap
 -w out -W 3|-W needs -C or -G
 -w - -C 1|need a file name
+-w out -B 512M|-B takes a number of KiB
+-w out -r a -r b|-r takes one file
+-w out --cpu 0,1|one CPU for each interface
 -w out -r in -i mlx5_0|exclude each other
 -w out --before 5|need --trigger
 -w out --trigger nack|There are: nak, rnr
@@ -149,7 +207,7 @@ test_wrong_usage() {
 -w out --frobnicate|--frobnicate
 END
     expect_contains "$(refusal 2 -w out -r '')" '--read has an empty value'
-    expect_contains "$(refusal 2 -w out --qp '')" '--qp has an empty value'
+    expect_contains "$(refusal 2 -w out --qp ' ')" '--qp has an empty value'
     [[ ! -e out ]] || fail 'a file was made'
 }
 

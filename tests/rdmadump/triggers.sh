@@ -91,6 +91,21 @@ test_a_rising_counter() {
     expect_contains "$(fields out.pcapng frame.comment frame.comment)" 'local_ack_timeout_err on mlx5_0:1 rose by'
 }
 
+test_a_rising_counter_of_the_driver() {
+    driver_counts rx_prio3_pause 7
+    LD_PRELOAD=$driver SIMNIC_PACKETS=100 start -w out.pcapng --trigger counter:rx_prio3_pause --after 0 --max-triggers 1
+    wait_until all_offered
+    driver_counts rx_prio3_pause 9
+    wait "$capture"
+    expect_equal "$(frames_matching out.pcapng 'frame.comment contains "rx_prio3_pause on mlx5_0:1 rose by 2"')" 100
+}
+
+test_pcap_warns_that_it_loses_the_marks() {
+    rdmadump -qr "$SAMPLES/write_loss.pcap" -w windows.pcapng --trigger nak --before 5 --after 5
+    expect_contains "$(rdmadump -qr windows.pcapng -w out.pcap --format pcap 2>&1)" 'now look like loss'
+    expect_equal "$(rdmadump -qr "$SAMPLES/write_loss.pcap" -w out.pcap --format pcap 2>&1)" ''
+}
+
 test_says_when_the_past_did_not_fit() {
     mkcapture generate --packets 3000 --snap 0 in.pcap >/dev/null
     mergecap -aw both.pcapng in.pcap "$SAMPLES/write_loss.pcap"
