@@ -33,14 +33,9 @@ struct Brief {
                 now};
     }
 
-    // Many connections interleave, so whether a packet is First, Middle or Last cannot be predicted. These
-    // masks, all ones or all zeros, stand in for branches.
-    std::int64_t starts() const { return -(static_cast<std::int64_t>(info.position) & 1); }
+    /// All ones if the packet ends its message, else zero. Connections interleave, so a branch would go wrong
+    /// often.
     std::int64_t ends() const { return -(static_cast<std::int64_t>(info.position) >> 1); }
-    std::int64_t lacks_reth() const { return (std::int64_t{info.reth_at} - 1) >> 63; }
-
-    /// Where to read a RETH. Without one, it is some other 16 bytes that are sure to be there.
-    std::int64_t reth_at() const { return info.reth_at | (lacks_reth() & -4); }
 };
 
 }  // namespace rdmascope::analysis

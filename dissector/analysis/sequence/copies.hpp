@@ -48,7 +48,7 @@ public:
         const bool adjacent = packets_ == 1 && behind != 0 && behind < 64;
         const bool judged = ids_count() || adjacent;
         const IdOrder order = !judged ? IdOrder::unknown : older ? IdOrder::older : IdOrder::newer;
-        if (packets_ > 0) id_trust_ = std::clamp(id_trust_ + (near ? 1 : -1), 0, 4);
+        if (packets_ > 0) id_trust_ = std::clamp<int>(id_trust_ + (near ? 1 : -1), 0, full_trust);
         if (order != IdOrder::older) newest_id_ = packet.ip_id;
         // No mirror sends a packet three times.
         if (copied_ && repeats(packet)) [[unlikely]] {
@@ -70,14 +70,14 @@ public:
     /// Whether the flow is under way, with no copies about.
     bool is_calm() const { return packets_ == few_packets && copy_score_ == 0 && !copied_; }
     bool may_repeat(const Brief& packet) const { return packet.psn == last_.psn; }
-    bool has_older_id(const Brief& packet) const { return is_near(newest_id_ - packet.ip_id); }
-    /// Like take() on a calm flow, for a packet that is no copy and has no older ID.
+    /// Whether the packet's ID is no older, and leaves the trust in IDs as it is.
+    bool has_usual_id(const Brief& packet) const {
+        const std::uint16_t step = packet.ip_id - newest_id_;
+        if (id_trust_ == 0) return step == 0 || !(is_near(step) || is_near(-step));
+        return id_trust_ == full_trust && is_near(step);
+    }
+    /// Like take() on a calm flow, for a packet that is no copy and has a usual ID.
     [[gnu::always_inline]] void take_new(const Brief& packet) {
-        if (is_near(packet.ip_id - newest_id_)) {
-            if (rarely(id_trust_ < 4)) ++id_trust_;
-        } else if (rarely(id_trust_ > 0)) {
-            --id_trust_;
-        }
         newest_id_ = packet.ip_id;
         last_ = signature_of(packet);
         time_ = packet.now;
@@ -93,7 +93,7 @@ private:
     /// Hosts share one counter among flows, so IDs step by more than one. Random IDs step further than this.
     static constexpr std::uint16_t near_ids = 2048;
 
-    static constexpr std::uint8_t few_packets = 4, copy_weight = 4;
+    static constexpr std::uint8_t few_packets = 4, copy_weight = 4, full_trust = 4;
 
     struct Signature {
         /// The eight bytes after the BTH, or the last eight captured: an AETH, a DETH, an address or payload.

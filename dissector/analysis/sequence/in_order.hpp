@@ -8,35 +8,39 @@
 
 namespace rdmascope::analysis {
 
-[[gnu::always_inline]] inline bool Requester::take_in_order(const Brief& packet) {
+template <bool Starts>
+inline bool Requester::take_in_order(const Brief& packet) {
     const Psn psn = next_;
-    const std::int64_t reth_at = packet.reth_at();
     if (rarely(packet.psn != wrap(psn)) || rarely(!tracking_) || rarely(open_read_) ||
-        rarely(packet.captured < static_cast<std::size_t>(reth_at + 16)) || rarely(!mtu_.is_usual(packet))) {
+        rarely(!mtu_.is_usual(packet)))
         return false;
+    const std::uint8_t* reth = nullptr;
+    if (Starts && packet.info.reth_at != 0) {
+        if (rarely(packet.captured < packet.info.reth_at + 16U)) return false;
+        reth = packet.bth + packet.info.reth_at;
     }
-    const std::uint8_t* reth = packet.bth + reth_at;
-    const std::int64_t announced = wire::be32(reth + 12) | packet.lacks_reth();
-    if (rarely(!message_.take_if_right(packet, announced))) return false;
+    const std::int64_t announced = reth != nullptr ? std::int64_t{wire::be32(reth + 12)} : -1;
+    if (rarely(!message_.take_if_right<Starts>(packet, announced))) return false;
 
     traffic_.bytes += packet.payload_length;
-    traffic_.operations[static_cast<std::size_t>(packet.info.operation)] -= packet.starts();
+    if (Starts) ++traffic_.operations[static_cast<std::size_t>(packet.info.operation)];
     if (window_.full() && rarely(!window_.drop_history())) make_room();
-    max_messages_ = std::max(max_messages_, messages_ + 1);
+    if (rarely(messages_ >= max_messages_)) max_messages_ = messages_ + 1;
     messages_ -= packet.ends();
 
+    Sent& entry = window_.append();
     // The history of some dozen flows outgrows the cache, and this flow's next packet is a while off.
-    __builtin_prefetch(&window_[window_.end() + 2]);
-    window_.append() = {
-        .psn = psn,
-        .time = packet.now,
-        .frame = packet.frame,
-        .pass = pass_,
-        .remote = {wire::be64(reth), wire::be32(reth + 8), static_cast<std::uint32_t>(announced)},
-        .resent_after = 0,
-        .size = static_cast<std::uint16_t>(packet.network_length),
-        .opcode = packet.bth[0],
-        .seen = Seen::once};
+    __builtin_prefetch(&window_[window_.end() + 1]);
+    entry.psn = psn;
+    entry.time = packet.now;
+    entry.frame = packet.frame;
+    entry.pass = pass_;
+    if (reth != nullptr) entry.remote = {wire::be64(reth), wire::be32(reth + 8)};
+    entry.remote.length = static_cast<std::uint32_t>(announced);
+    entry.resent_after = 0;
+    entry.size = static_cast<std::uint16_t>(packet.network_length);
+    entry.opcode = packet.bth[0];
+    entry.seen = Seen::once;
 
     cursor_ = next_ = psn + 1;
     note_pause(packet.now);

@@ -43,17 +43,19 @@ public:
     }
 
     /// Like check() for a packet that suits the MTU, but it changes nothing unless all is well.
-    /// `announced` is the RETH's length, or all ones.
+    /// `announced` is the RETH's length, or negative.
+    template <bool Starts>
     [[gnu::always_inline]] bool take_if_right(const Brief& packet, std::int64_t announced) {
-        const std::int64_t starts = packet.starts(), ends = packet.ends();
-        const std::int64_t own = mark(packet.info);
-        if (rarely(open_ != (own & ~starts))) return false;
-        const std::int64_t before = remaining_ ^ ((remaining_ ^ announced) & starts);
-        const std::int64_t is_unannounced = before >> 63;
-        const std::int64_t after = before - packet.payload_length;
-        // A last packet must leave nothing, and any other something.
-        if (rarely(((after + ~ends) & (ends | INT64_MIN) & ~is_unannounced) != 0)) return false;
-        remaining_ = after | is_unannounced;
+        const std::int64_t own = mark(packet.info), ends = packet.ends();
+        if (rarely(open_ != (Starts ? none : own))) return false;
+        std::int64_t remaining = Starts ? announced : remaining_;
+        if (remaining >= 0) {
+            remaining -= packet.payload_length;
+            // A last packet must leave nothing, and any other something.
+            if (rarely(static_cast<std::uint64_t>(remaining + ~ends) > static_cast<std::uint32_t>(~ends)))
+                return false;
+        }
+        remaining_ = remaining;
         open_ = own & ~ends;
         return true;
     }

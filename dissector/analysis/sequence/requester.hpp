@@ -56,7 +56,9 @@ public:
     }
     void request(Step& step);
     /// The same for a SEND or WRITE that is the next in turn and gets no flag. Else it changes nothing.
-    inline bool take_in_order(const Brief& packet);
+    /// `Starts` says whether it starts its message.
+    template <bool Starts>
+    [[gnu::always_inline]] inline bool take_in_order(const Brief& packet);
 
     Fit fit(const wire::Packet& response, Nanoseconds now) const;
     /// Whether a READ response's place or length rules out the request under its PSN.

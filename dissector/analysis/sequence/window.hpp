@@ -1,6 +1,8 @@
 // The latest requests of one flow in PSN order: those in flight, and some history.
 #pragma once
 
+#include <boost/endian/arithmetic.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,10 +30,11 @@ struct Sent {
     Psn psn;
     /// Of the latest transmission; for a hole, of the packet that revealed it.
     Nanoseconds time;
-    /// Of the first transmission; for a hole, of the packet that revealed it.
-    FrameNumber frame : 48;
+    /// Of the first transmission; for a hole, of the packet that revealed it. Storing a bit-field
+    /// would wait for the entry to be loaded.
+    boost::endian::little_uint48_t frame;
     /// The requester's pass in which it was last seen.
-    FrameNumber pass : 16;
+    std::uint16_t pass;
     /// Only where has_remote().
     wire::RemoteMemory remote;
     /// Frames from the first transmission to the latest.
