@@ -13,23 +13,28 @@ add_library(extcap_select STATIC
 )
 target_link_libraries(extcap_select PUBLIC analysis capture_pipeline PRIVATE PkgConfig::libpcap fmt::fmt)
 
+add_library(extcap_target STATIC target.cpp)
+target_link_libraries(extcap_target PRIVATE capture_netdev capture_verbs fmt::fmt)
+
 add_library(extcap_control STATIC wireshark/control.cpp)
 
 add_executable(rdmadump
+    arguments.cpp
     main.cpp
     options.cpp
     session/console.cpp
     session/counter_watch.cpp
     session/cpu_plan.cpp
     session/inputs.cpp
+    session/output.cpp
+    session/port_choice.cpp
     session/port_discards.cpp
     session/session.cpp
     session/signals.cpp
     session/statistics.cpp
     session/stats_file.cpp
-    session/target.cpp
     wireshark/protocol.cpp
     wireshark/toolbar.cpp
 )
 target_link_libraries(rdmadump PRIVATE
-    capture_netdev capture_output capture_verbs extcap_control extcap_health extcap_select fmt::fmt)
+    capture_netdev capture_output capture_verbs extcap_control extcap_health extcap_select extcap_target fmt::fmt)

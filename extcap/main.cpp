@@ -8,9 +8,9 @@
 #include "extcap/health/self_test.hpp"
 #include "extcap/options.hpp"
 #include "extcap/session/console.hpp"
+#include "extcap/session/port_choice.hpp"
 #include "extcap/session/session.hpp"
 #include "extcap/session/signals.hpp"
-#include "extcap/session/target.hpp"
 #include "extcap/wireshark/protocol.hpp"
 
 namespace rdmascope::extcap {

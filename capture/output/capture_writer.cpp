@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -25,6 +26,23 @@ bool has_comment(const Record& record) {
     return found;
 }
 
+bool is_same_file(const std::string& one, const std::string& other) {
+    std::error_code absent;
+    return std::filesystem::is_regular_file(one, absent) && std::filesystem::equivalent(one, other, absent);
+}
+
+/// Leaves alone a file that another capture holds, and sets errno to EWOULDBLOCK. A file system without locks
+/// is written all the same.
+Descriptor create_exclusively(const std::string& name) {
+    Descriptor file(open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    struct stat status {};
+    if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return file;
+    const bool held = flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    // ext4 writes out a file that was truncated when it is closed, which would stall each rotation.
+    if (held || (status.st_size != 0 && ftruncate(file.get(), 0) != 0)) return Descriptor();
+    return file;
+}
+
 }  // namespace
 
 CaptureWriter::CaptureWriter(WriterOptions options, const Feed& feed)
@@ -40,19 +58,17 @@ CaptureWriter::CaptureWriter(WriterOptions options, const Feed& feed)
 void CaptureWriter::open_file(std::int64_t time) {
     const int given = options_.path == "-" ? STDOUT_FILENO : options_.fd;
     name_ = options_.path == "-" ? "standard output" : rotation_.file_name();
-    std::error_code absent;
-    const std::string input = options_.input_path == "-" ? "/dev/stdin" : options_.input_path;
-    if (given < 0 && std::filesystem::is_regular_file(name_, absent) &&
-        std::filesystem::equivalent(name_, input, absent)) {
-        state_ = State::failed;
-        failure_ = fmt::format("{} is the file being read: choose another name for the output.", name_);
-        return;
+    if (options_.fd < 0 && is_same_file(options_.path == "-" ? "/dev/stdout" : name_,
+                                        options_.input_path == "-" ? "/dev/stdin" : options_.input_path)) {
+        return fail(fmt::format("{} is the file being read: choose another name for the output.", name_));
     }
     // The header comes first: an existing file is not touched for an input that cannot be written.
     described_ = 0;
     const format::Buffer header = file_header();
-    file_ = Descriptor(given >= 0 ? dup(given)
-                                  : open(name_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    rotation_.make_folder();
+    file_ = given >= 0 ? Descriptor(dup(given)) : create_exclusively(name_);
+    if (!file_ && errno == EWOULDBLOCK)
+        return fail(fmt::format("another capture is writing {}: choose another name.", name_));
     if (!file_) return fail("create", errno);
 
     struct stat status {};
@@ -65,8 +81,8 @@ void CaptureWriter::open_file(std::int64_t time) {
     if (const int error = queue_.error()) {
         queue_.take_failure();
         fail("write", error);
-        // A rotated file without a header would spoil the set.
-        if (own_file_ && options_.rotation.any()) unlink(name_.c_str());
+        // A rotated file without a header would spoil the set. A link, such as /dev/stdout, is not ours.
+        if (own_file_ && lstat(name_.c_str(), &status) == 0 && S_ISREG(status.st_mode)) unlink(name_.c_str());
         file_ = Descriptor();
     }
 }
@@ -155,13 +171,18 @@ void CaptureWriter::discard(std::uint32_t interface_id, std::uint64_t packets) {
     add(wanted ? unwritten_ : surplus_, packets);
 }
 
+void CaptureWriter::fail(std::string message) {
+    if (state_.exchange(State::failed) != State::failed) failure_ = std::move(message);
+}
+
 void CaptureWriter::fail(std::string_view action, int error) {
-    if (state_ == State::failed) return;
-    state_ = error == EPIPE ? State::reader_left : State::failed;
-    if (error == EPIPE) return;
+    if (error == EPIPE) {
+        if (state_ != State::failed) state_ = State::reader_left;
+        return;
+    }
     const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
-    failure_ = fmt::format("cannot {} {}: {}.{}", action, name_, std::generic_category().message(error),
-                           full ? " Make room, or bound the capture with -C and -W." : "");
+    fail(fmt::format("cannot {} {}: {}.{}", action, name_, std::generic_category().message(error),
+                     full ? " Make room, or bound the capture with -C and -W." : ""));
 }
 
 /// Cuts the file back to a whole block, far enough to leave room for the statistics.

@@ -87,6 +87,7 @@ private:
     void recover();
     format::Buffer statistics(std::int64_t time, bool last);
     void discard(std::uint32_t interface_id, std::uint64_t packets);
+    void fail(std::string message);
     void fail(std::string_view action, int error);
     void attend();
 

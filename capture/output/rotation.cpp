@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 #include <ctime>
+#include <filesystem>
 
 namespace rdmascope::capture {
 namespace {
@@ -51,6 +52,13 @@ std::string Rotation::file_name() const {
         return fmt::format("{}{:0{}}", name, number_, std::to_string(options_.file_count - 1).size());
     }
     return number_ == 0 ? name : name + std::to_string(number_);
+}
+
+void Rotation::make_folder() const {
+    namespace fs = std::filesystem;
+    const fs::path folder = fs::path(file_name()).parent_path();
+    std::error_code shows_later;
+    if (folder != fs::path(pattern_).parent_path()) fs::create_directories(folder, shows_later);
 }
 
 bool Rotation::advance(std::int64_t time) {

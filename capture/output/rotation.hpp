@@ -24,6 +24,8 @@ public:
     Rotation(std::string pattern, const RotationOptions& options, std::int64_t start_time);
 
     std::string file_name() const;
+    /// If the pattern names it by the time, as in "%F/%H%M". A failure shows when the file is created.
+    void make_folder() const;
     /// Whether the pattern is so coarse that a period gets the name of the one before.
     bool repeats_names() const;
     /// Whether a packet of that time belongs in the next file, given the size of this one.

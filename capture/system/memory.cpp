@@ -5,8 +5,6 @@
 #include <numaif.h>
 #include <sys/mman.h>
 
-#include <algorithm>
-#include <fstream>
 #include <system_error>
 
 namespace rdmascope::capture {
@@ -59,21 +57,5 @@ Memory::Memory(std::size_t size, const Placement& placement) : size_(size) {
 }
 
 void Memory::Unmap::operator()(std::uint8_t* bytes) const { munmap(bytes, length); }
-
-std::uint64_t free_huge_page_bytes() {
-    std::uint64_t pages = 0;
-    std::ifstream("/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages") >> pages;
-    return pages * huge_page_size;
-}
-
-std::optional<std::uint64_t> available_memory() {
-    std::ifstream file("/proc/meminfo");
-    std::uint64_t kibibytes = 0;
-    for (std::string word; file >> word;) {
-        if (word == "MemAvailable:" && file >> kibibytes)
-            return std::max(kibibytes << 10, free_huge_page_bytes());
-    }
-    return std::nullopt;
-}
 
 }  // namespace rdmascope::capture

@@ -36,9 +36,4 @@ private:
     bool reserved_ = false;
 };
 
-/// Reserved, and not in use.
-std::uint64_t free_huge_page_bytes();
-/// The most that a Memory can take without harm to other programs, if the kernel tells.
-std::optional<std::uint64_t> available_memory();
-
 }  // namespace rdmascope::capture

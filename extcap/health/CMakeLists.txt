@@ -12,4 +12,4 @@ add_library(extcap_health STATIC
     self_test.cpp
 )
 target_link_libraries(extcap_health PRIVATE
-    analysis capture_netdev capture_system capture_verbs extcap_select fmt::fmt PkgConfig::libcap)
+    analysis capture_netdev capture_system capture_verbs extcap_select extcap_target fmt::fmt PkgConfig::libcap)

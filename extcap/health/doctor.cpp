@@ -13,34 +13,32 @@ namespace {
 
 using capture::verbs::Port;
 
-std::vector<Interface> choose_interfaces(const Options& options) {
+std::vector<Target> named_or_all(const Options& options) {
     const std::vector<Port> ports = capture::verbs::list_ports();
-    std::vector<Interface> chosen;
-    if (options.interfaces.empty()) {
-        for (const Port& port : ports) chosen.push_back({port.name(), port});
-    }
-    for (const std::string& name : options.interfaces) {
-        if (const std::optional<Port> port = capture::verbs::find_port(ports, name)) {
-            chosen.push_back({port->name(), port});
-            continue;
-        }
-        const auto above = std::ranges::find(ports, name, &Port::netdev);
-        chosen.push_back({name, above == ports.end() ? std::nullopt : std::optional(*above), true});
-    }
+    std::vector<Target> chosen;
+    for (const std::string& name : options.interfaces) chosen.push_back(find_target(ports, name));
+    if (!chosen.empty()) return chosen;
+    for (const Port& port : ports) chosen.push_back({port, port.netdev});
     return chosen;
 }
 
-std::uint64_t link_rate(const Interface& interface) {
-    if (interface.port) return interface.port->bits_per_second.value_or(0);
-    const std::string megabits = first_line("/sys/class/net/" + interface.name + "/speed").value_or("");
+std::string title(const Target& target) {
+    if (!target.port) return target.netdev;
+    return fmt::format("{} ({})", target.by_netdev ? target.netdev : target.port->name(),
+                       target.port->summary());
+}
+
+std::uint64_t link_rate(const Target& target) {
+    if (target.port) return target.port->bits_per_second.value_or(0);
+    const std::string megabits = first_line("/sys/class/net/" + target.netdev + "/speed").value_or("");
     return std::max(0LL, std::atoll(megabits.c_str())) * 1'000'000;
 }
 
 /// Without -i the ports are alternatives, so the host must suit the most demanding one and not their sum.
-std::vector<Interface> captured_together(const Options& options, std::vector<Interface> interfaces) {
-    if (!options.interfaces.empty() || interfaces.empty()) return interfaces;
-    const auto demand = [](const Interface& each) { return std::pair(each.is_sniffed(), link_rate(each)); };
-    return {std::ranges::max(interfaces, {}, demand)};
+std::vector<Target> captured_together(const Options& options, std::vector<Target> targets) {
+    if (!options.interfaces.empty() || targets.empty()) return targets;
+    const auto demand = [](const Target& each) { return std::pair(each.sniffed(), link_rate(each)); };
+    return {std::ranges::max(targets, {}, demand)};
 }
 
 std::string verdict(const Checklist& list, bool can_run) {
@@ -53,28 +51,32 @@ std::string verdict(const Checklist& list, bool can_run) {
 }  // namespace
 
 int run_doctor(const Options& options) {
-    const std::vector<Interface> interfaces = choose_interfaces(options);
-    const std::vector<Interface> together = captured_together(options, interfaces);
+    const std::vector<Target> targets = named_or_all(options);
+    const std::vector<Target> together = captured_together(options, targets);
     Checklist list;
     list.heading("This host");
     check_host(options, together, list);
-    if (interfaces.empty()) {
+    if (targets.empty()) {
         list.add(Status::failed, "RDMA devices", "None. For a plain NIC on a mirror port, name it with -i.",
                  "sudo apt-get install ibverbs-providers && sudo modprobe ib_uverbs");
+    }
+    try {
+        check_targets(together, options.trigger.counters);
+    } catch (const std::runtime_error& error) {
+        list.add(Status::failed, "options", error.what());
     }
     bool can_run = list.count(Status::failed) == 0;
 
     std::size_t working = 0;
-    for (const Interface& interface : interfaces) {
-        list.heading(interface.port ? fmt::format("{} ({})", interface.name, interface.port->summary())
-                                    : interface.name);
-        working += check_interface(options, interface, list) ? 1 : 0;
+    for (const Target& target : targets) {
+        list.heading(title(target));
+        working += check_interface(options, target, list) ? 1 : 0;
     }
     can_run &= working >= together.size();
 
     drop_capabilities();
     std::uint64_t bits_per_second = 0;
-    for (const Interface& interface : together) bits_per_second += link_rate(interface);
+    for (const Target& target : together) bits_per_second += link_rate(target);
     const unsigned failed_before = list.count(Status::failed);
     list.heading("Output");
     check_output(options, bits_per_second, list);

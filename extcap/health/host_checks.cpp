@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "capture/system/memory.hpp"
+#include "capture/system/free_memory.hpp"
 #include "dissector/analysis/units.hpp"
 #include "extcap/health/checks.hpp"
 #include "extcap/health/privileges.hpp"
@@ -98,32 +98,37 @@ void check_huge_pages(std::uint64_t needed, Checklist& list) {
     }
 }
 
-void check_cpus(std::size_t interfaces, Checklist& list) {
+void check_cpus(std::size_t targets, const std::vector<int>& chosen, Checklist& list) {
     cpu_set_t allowed{};
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return list.add(Status::unknown, "CPUs", "The affinity cannot be read.");
+    for (const int cpu : chosen) {
+        if (CPU_ISSET(cpu, &allowed)) continue;
+        return list.add(Status::failed, "CPUs", fmt::format("--cpu {}: this process may not run there.", cpu),
+                        "taskset -cp $$");
+    }
     const std::size_t count = CPU_COUNT(&allowed);
     const std::string text = fmt::format("May use {}.", analysis::format_count(count, "CPU"));
-    if (count > interfaces) return list.add(Status::ok, "CPUs", text);
+    if (count > targets) return list.add(Status::ok, "CPUs", text);
     list.add(Status::warning, "CPUs",
              fmt::format("{} Each interface needs one for polling, and writing needs another.", text),
-             fmt::format("taskset -c 0-{} rdmadump ...", interfaces));
+             fmt::format("taskset -c 0-{} rdmadump ...", targets));
 }
 
 }  // namespace
 
-void check_host(const Options& options, const std::vector<Interface>& interfaces, Checklist& list) {
+void check_host(const Options& options, const std::vector<Target>& targets, Checklist& list) {
     std::uint64_t rings = 0;
-    for (const Interface& interface : interfaces) {
-        if (interface.port && interface.is_sniffed()) rings += ring_bytes(options, *interface.port);
+    for (const Target& target : targets) {
+        if (target.port && target.sniffed()) rings += ring_bytes(options, *target.port);
     }
-    const std::size_t count = std::max<std::size_t>(1, interfaces.size());
+    const std::size_t count = std::max<std::size_t>(1, targets.size());
     const std::uint64_t buffers = options.buffer_bytes * count;
     check_capabilities(list);
     if (rings != 0) check_locked_memory(rings, list);
     check_memory(buffers, count, list);
     check_huge_pages(buffers + rings, list);
-    check_cpus(count, list);
+    check_cpus(count, options.cpus, list);
 }
 
 }  // namespace rdmascope::extcap::health

@@ -147,14 +147,14 @@ bool check_netdev(const Options& options, const std::string& name, Checklist& li
 
 }  // namespace
 
-bool check_interface(const Options& options, const Interface& interface, Checklist& list) {
-    if (!interface.port) return check_netdev(options, interface.name, list);
-    const Port& port = *interface.port;
+bool check_interface(const Options& options, const Target& target, Checklist& list) {
+    if (!target.port) return check_netdev(options, target.netdev, list);
+    const Port& port = *target.port;
     if (port.method == Method::netdev) {
         list.add(Status::ok, "link layer", port.obstacle);
         return check_netdev(options, port.netdev, list);
     }
-    if (interface.by_netdev) {
+    if (target.by_netdev) {
         list.add(
             Status::warning, "link layer", "This host's own RDMA traffic bypasses the network interface.",
             port.method == Method::sniffer ? fmt::format("rdmadump -i {} ...", shell_word(port.name())) : "");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dissector/wire/ipoib.hpp"
+#include "dissector/wire/plain.hpp"
 #include "extcap/select/capture_filter.hpp"
 #include "extcap/select/inherited_mark.hpp"
 
@@ -14,25 +15,19 @@ constexpr std::uint32_t longest_headers = 448;
 /// For packets that are not RDMA: enough for IPv6 and TCP with options.
 constexpr std::uint32_t other_headers = 128;
 
-/// Where the transport headers end in what fills a busy link: user data in RoCEv2 over plain IPv4, with at
-/// most one VLAN tag. 0 for any other frame. It spares the polling thread the full parse, which costs a fifth
-/// of its time at 100 Gb/s.
-std::uint32_t end_of_common_headers(wire::Bytes frame) {
+/// Where the transport headers end in what fills a busy link: user data in a plain frame. 0 for any other
+/// frame. It spares the polling thread the full parse, which costs a fifth of its time at 100 Gb/s.
+std::uint32_t end_of_common_headers(const wire::Parser& parser, wire::Bytes frame) {
     using wire::be16, wire::be32;
-    constexpr std::uint32_t ip_and_udp_length = 28, icrc_length = 4;
-    constexpr std::uint32_t tagged_to_end_of_bth = 18 + ip_and_udp_length + 12;
-    if (frame.size() < tagged_to_end_of_bth) return 0;
-    const std::uint32_t ip_at = be16(&frame[12]) == 0x8100 ? 18 : 14;
-    const std::uint8_t* ip = &frame[ip_at];
-    const std::uint8_t* bth = ip + ip_and_udp_length;
-    const bool plain_ipv4 = be32(ip - 2) >> 8 == 0x0800'45;
-    const bool unfragmented_udp = (be32(ip + 6) & 0x3fff'00ff) == 17;
-    if (!plain_ipv4 || !unfragmented_udp || be16(ip + 22) != wire::roce_v2_port || (bth[1] & 15) != 0)
-        return 0;
+    const std::uint8_t* ip = wire::find_plain_ipv4(parser, frame);
+    if (ip == nullptr) return 0;
+    const std::uint8_t* bth = ip + wire::plain_bth_at;
+    if ((bth[1] & 15) != 0) return 0;
 
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
-    const std::uint32_t end = ip_at + ip_and_udp_length + info.header_length;
-    const bool has_payload = be16(ip + 24) > 8 + info.header_length + (bth[1] >> 4 & 3) + icrc_length;
+    const std::uint32_t end = bth - frame.data() + info.header_length;
+    const bool has_payload =
+        be16(ip + wire::plain_udp_at + 4) > 8 + info.header_length + (bth[1] >> 4 & 3) + wire::icrc_length;
     const bool management = wire::low24(bth + 4) <= 1;
     if (!has_payload || management || info.operation == wire::Operation::cnp || frame.size() < end + 4)
         return 0;
@@ -61,7 +56,7 @@ public:
                 *length++ = reject;
                 continue;
             }
-            const std::uint32_t common = by_headers_alone ? end_of_common_headers(record.data) : 0;
+            const std::uint32_t common = by_headers_alone ? end_of_common_headers(parser_, record.data) : 0;
             *length++ = common != 0 ? common : measure_any(record.data);
         }
     }

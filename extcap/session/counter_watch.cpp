@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace rdmascope::extcap {
 
 std::string CounterWatch::Rise::text() const {
@@ -16,10 +14,6 @@ CounterWatch::CounterWatch(const std::vector<Target>& targets, const std::vector
             if (const auto value = target.counter(name)) counters_.push_back({&target, name, *value});
         }
     }
-}
-
-bool CounterWatch::follows(const std::string& name) const {
-    return std::ranges::count(counters_, name, &Counter::name) != 0;
 }
 
 std::vector<CounterWatch::Rise> CounterWatch::risen() {

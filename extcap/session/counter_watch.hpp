@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "extcap/session/target.hpp"
+#include "extcap/target.hpp"
 
 namespace rdmascope::extcap {
 
@@ -22,7 +22,6 @@ public:
     /// Follows each counter on those targets that have it. They must outlast the watch.
     CounterWatch(const std::vector<Target>& targets, const std::vector<std::string>& names);
 
-    bool follows(const std::string& name) const;
     /// Since the last call.
     std::vector<Rise> risen();
     /// Of all rises so far; nothing if it follows no counter.

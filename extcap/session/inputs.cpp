@@ -5,10 +5,12 @@
 #include "capture/netdev/netdev.hpp"
 #include "capture/pipeline/file_feed.hpp"
 #include "capture/pipeline/live_feed.hpp"
+#include "capture/system/free_memory.hpp"
 #include "capture/verbs/sniffer.hpp"
 #include "dissector/analysis/units.hpp"
 #include "extcap/health/privileges.hpp"
 #include "extcap/session/cpu_plan.hpp"
+#include "extcap/session/port_choice.hpp"
 
 namespace rdmascope::extcap {
 namespace {
@@ -25,7 +27,7 @@ void require_memory(std::uint64_t buffers) {
 capture::LiveInput open_target(const Target& target, const Options& options) {
     const capture::SourceOptions wanted{options.cut.bytes_needed(), options.promiscuous};
     capture::LiveInput input;
-    if (target.port && target.sniffed) {
+    if (target.port && target.sniffed()) {
         input.source = capture::verbs::open_sniffer(*target.port, wanted);
     } else {
         input.source = capture::netdev::open_netdev(target.netdev, wanted);
@@ -46,8 +48,7 @@ capture::LiveInput open_target(const Target& target, const Options& options) {
 }
 
 Inputs open_live(const Options& options, FrontEnd& front_end) {
-    Inputs inputs{.targets = resolve_targets(options.interfaces, front_end),
-                  .comments = {"Host: " + host_name()}};
+    Inputs inputs{.targets = choose_targets(options, front_end), .comments = {"Host: " + host_name()}};
     require_memory(options.buffer_bytes * inputs.targets.size());
     std::vector<capture::LiveInput> opened;
     CpuPlan plan;

@@ -6,7 +6,7 @@
 #include "capture/pipeline/feed.hpp"
 #include "extcap/options.hpp"
 #include "extcap/session/front_end.hpp"
-#include "extcap/session/target.hpp"
+#include "extcap/target.hpp"
 
 namespace rdmascope::extcap {
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <set>
 
+#include "capture/source.hpp"
 #include "extcap/session/counter_watch.hpp"
 
 namespace rdmascope::extcap {

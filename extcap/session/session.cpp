@@ -3,16 +3,15 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <pthread.h>
-#include <sys/utsname.h>
 
 #include <future>
 
-#include "capture/output/capture_writer.hpp"
 #include "capture/system/time.hpp"
 #include "dissector/analysis/units.hpp"
 #include "extcap/select/qp_selector.hpp"
 #include "extcap/session/counter_watch.hpp"
 #include "extcap/session/inputs.hpp"
+#include "extcap/session/output.hpp"
 #include "extcap/session/port_discards.hpp"
 #include "extcap/session/signals.hpp"
 #include "extcap/session/stats_file.hpp"
@@ -22,27 +21,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-
-capture::WriterOptions writer_options(const Options& options, const Inputs& inputs, int output_fd) {
-    utsname system{};
-    uname(&system);
-    capture::WriterOptions writer{.path = options.output,
-                                  .fd = output_fd,
-                                  .input_path = options.input,
-                                  .format = options.format,
-                                  .rotation = options.rotation};
-    if (options.count) writer.packet_limit = *options.count;
-    // A window is written all at once, and the analysis must go on while a slow reader takes it. Otherwise
-    // the backlog belongs in the buffer, where it can be given up at the end.
-    std::error_code absent;
-    const bool piped =
-        options.output == "-" || output_fd >= 0 || std::filesystem::is_fifo(options.output, absent);
-    writer.backlog_bytes = options.trigger.enabled ? 64 << 20 : piped ? 1 << 20 : 16 << 20;
-    writer.section.application = "rdmadump " RDMASCOPE_VERSION;
-    if (inputs.feed->is_live()) writer.section.os = fmt::format("{} {}", system.sysname, system.release);
-    writer.section.comments = inputs.comments;
-    return writer;
-}
 
 /// At most -B, and no more than the packets of --before can need: a smaller ring stays in the cache.
 std::size_t memory_for_past(const Options& options) {
@@ -55,18 +33,6 @@ std::size_t memory_for_past(const Options& options) {
                     options.buffer_bytes);
 }
 
-CounterWatch watch_trigger_counters(const Options& options, const Inputs& inputs) {
-    CounterWatch watch(inputs.targets, options.trigger.counters);
-    for (const std::string& name : options.trigger.counters) {
-        if (watch.follows(name)) continue;
-        throw std::runtime_error(fmt::format(
-            "no interface of this capture has a counter '{}'. The names are those of `ethtool -S`, "
-            "and in /sys/class/infiniband/*/ports/*/hw_counters and counters.",
-            name));
-    }
-    return watch;
-}
-
 class Session {
 public:
     Session(const Options& options, FrontEnd& front_end, int output_fd)
@@ -74,7 +40,7 @@ public:
           front_end_(front_end),
           inputs_(open_inputs(options, front_end)),
           feed_(*inputs_.feed),
-          counters_(watch_trigger_counters(options, inputs_)),
+          counters_(inputs_.targets, options.trigger.counters),
           port_discards_(inputs_.targets),
           stats_file_(options),
           writer_(writer_options(options, inputs_, output_fd), feed_) {
@@ -89,7 +55,7 @@ public:
 
     Statistics run() {
         announce();
-        warn_of_rotation();
+        warn_of_rotation(options_, feed_.start_time(), front_end_);
         std::future<void> recording = std::async(std::launch::async, [this] { record(); });
         try {
             auto next_progress = start_ + 500ms;
@@ -124,29 +90,6 @@ private:
             const std::string summary =
                 described.description.empty() ? "" : " (" + described.description + ")";
             front_end_.note(fmt::format("listening on {}{}, {}", described.name, summary, kept));
-        }
-    }
-
-    void warn_of_rotation() {
-        const capture::RotationOptions& rotation = options_.rotation;
-        if (capture::Rotation(options_.output, rotation, feed_.start_time()).repeats_names()) {
-            front_end_.warn(
-                "a -G period will overwrite the last, because the name does not change as often: use "
-                "%H%M%S.");
-        }
-        if (rotation.file_bytes != 0 && rotation.file_seconds != 0 && rotation.file_count != 0)
-            front_end_.warn(
-                "with both -C and -G, -W does not limit the files, as in tcpdump: the disk may fill.");
-    }
-
-    void warn_of_what_pcap_lost() {
-        if (options_.format != capture::FileFormat::pcap) return;
-        if (statistics().known_drops() != 0)
-            front_end_.warn("a pcap file cannot tell its readers of the drops: use --format pcapng.");
-        if (writer_.lost_comments()) {
-            front_end_.warn(
-                "a pcap file cannot hold the packets' comments. Where they marked a flight recorder's gaps, "
-                "those now look like loss: use --format pcapng.");
         }
     }
 
@@ -244,7 +187,7 @@ private:
                 front_end_.warn("the buffer could not hold all that --before asks for: raise -B.");
         }
         writer_.close();
-        warn_of_what_pcap_lost();
+        tell_what_the_files_lack(options_, writer_, statistics(), front_end_);
 
         Statistics result = statistics();
         result.seconds = std::chrono::duration<double>(stopped_at_.value_or(start_) - start_).count();

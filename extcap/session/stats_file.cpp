@@ -8,18 +8,26 @@
 #include <system_error>
 
 namespace rdmascope::extcap {
+namespace {
 
 namespace fs = std::filesystem;
+
+/// A pipe behind /dev/stdout or /dev/fd has no other name.
+fs::path resolved(const fs::path& path) {
+    std::error_code nameless;
+    const fs::path place = fs::weakly_canonical(fs::absolute(path), nameless);
+    return nameless ? fs::absolute(path) : place;
+}
+
+}  // namespace
 
 StatsFile::StatsFile(const Options& options) : path_(options.stats_path) {
     if (path_.empty() || path_ == "-") return;
     std::error_code absent;
-    const fs::path place = fs::weakly_canonical(fs::absolute(path_), absent);
-    if (absent) throw std::system_error(absent, "cannot write " + path_);
+    const fs::path place = resolved(path_);
     for (const std::string& capture : {options.input, options.output}) {
         if (capture.empty() || capture == "-") continue;
-        if (fs::weakly_canonical(fs::absolute(capture), absent) == place ||
-            fs::equivalent(capture, path_, absent)) {
+        if (resolved(capture) == place || fs::equivalent(capture, path_, absent)) {
             throw std::runtime_error("--stats names a capture file: choose another name.");
         }
     }

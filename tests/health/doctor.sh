@@ -35,7 +35,8 @@ test_doctor_names_what_is_wrong_with_a_port() {
     expect_check WARNING bond 'rdmadump --self-test -i mlx5_bond_0:1'
     expect_contains "$(tail -n 1 report)" "A capture can run, but"
 
-    doctor 0 --cpu 1023
+    doctor 1 --cpu 1023
+    expect_check FAILED CPUs '--cpu 1023'
     expect_check WARNING NUMA 'rdmadump --cpu'
 
     SIMNIC_PROFILE=mlx4-ib doctor 0
@@ -58,6 +59,10 @@ test_doctor_fails_where_no_capture_can_run() {
     expect_check FAILED 'trial capture' 'No such device'
     doctor 1 udp prot
     expect_check FAILED filter 'syntax error'
+    doctor 1 --trigger counter:absent
+    expect_check FAILED options "a counter 'absent'"
+    doctor 1 -i mlx5_0,mlx5_0:1
+    expect_check FAILED options 'named twice'
     doctor 1 -B 100000000000
     expect_check FAILED memory 'rdmadump -B'
 }
@@ -102,6 +107,20 @@ test_doctor_names_what_the_host_lacks() {
     pretend "$reserved" 100
     doctor 0
     expect_check ok 'huge pages' '210 MB are reserved'
+}
+
+test_the_memory_limit_of_a_container_counts() {
+    local reserved=/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages
+    [[ ! -e $reserved ]] || pretend "$reserved" 0
+    # Both versions of control groups: this host has one or the other.
+    mkdir -p groups/memory
+    mount --bind groups /sys/fs/cgroup
+    echo 100000000 | tee groups/memory.max >groups/memory/memory.limit_in_bytes
+    printf '%s\n' 'file 30000000' {anon,total_rss}' 60000000' | tee groups/memory.stat >groups/memory/memory.stat
+    doctor 0
+    expect_check ok memory 'of the 40.0 MB available'
+    expect_status 1 rdmadump -w out.pcapng 2>log
+    expect_contains "$(<log)" 'would take 537 MB of the 40.0 MB'
 }
 
 test_doctor_tries_a_network_interface() {

@@ -98,7 +98,8 @@ test_files_by_size_are_each_complete() {
 
 test_a_ring_of_files_keeps_the_latest() {
     mkcapture generate --packets 10000 in.pcap >/dev/null
-    rdmadump -r in.pcap -w ring -C 0.1 -W 3 --stats stats.json
+    rdmadump -r in.pcap -w ring -C 0.1 -W 3 --stats stats.json 2>log
+    expect_contains "$(<log)" "overwritten the oldest $(jq '.files - 3' stats.json) files"
     expect_equal "$(echo ring*)" 'ring0 ring1 ring2'
     expect_json stats.json '.files > 6'
     expect_equal "$(capinfos -TrSe ring* | cut -f2 | sort | tail -n 1)" "$(capinfos -TrSe in.pcap | cut -f2)"
@@ -107,6 +108,25 @@ test_a_ring_of_files_keeps_the_latest() {
 test_files_by_time_turn_on_a_silent_link_too() {
     SIMNIC_PACKETS=10 rdmadump -B 1024 -w '%s.pcapng' -G 1 -W 2
     expect_equal "$(for file in *.pcapng; do packets_in "$file"; done | xargs)" '10 0'
+}
+
+test_folders_named_by_the_time_are_made() {
+    rdmadump -r "$sample" -w '%Y/%s/part' -G 1
+    expect_equal "$(rdmascope --json ./*/*/part | jq -c '[(.capture.files | length), .capture.packets]')" "[2,$(packets_in "$sample")]"
+    expect_contains "$(refusal 1 -r "$sample" -w absent/%s -G 1)" 'cannot create absent/'
+}
+
+test_a_second_capture_leaves_the_file_of_the_first_alone() {
+    seq 100000 >out.pcapng
+    SIMNIC_PACKETS=1000 start -w out.pcapng
+    wait_until has_packets out.pcapng 1000
+    expect_contains "$(refusal 1 -r "$sample" -w out.pcapng)" 'another capture is writing out.pcapng'
+    stop
+    expect_equal "$(packets_in out.pcapng)" 1000
+}
+
+test_stats_go_to_a_pipe_by_its_name() {
+    expect_equal "$(rdmadump -qr "$sample" -c 5 -w out.pcapng --stats /proc/self/fd/1 | jq .written)" 5
 }
 
 test_rotation_warns_where_it_would_lose_files_or_fill_the_disk() {
@@ -163,6 +183,7 @@ test_no_file_is_harmed_by_a_job_that_cannot_run() {
     ln in.pcap link.pcap
     echo 'not a capture' >notes
     expect_contains "$(refusal 1 -r in.pcap -w link.pcap)" 'is the file being read'
+    expect_contains "$(rdmadump -r in.pcap -w - 2>&1 >>link.pcap || true)" 'is the file being read'
     expect_contains "$(refusal 1 -r in.pcap -w out --stats link.pcap)" '--stats names a capture file'
     expect_contains "$(refusal 1 -r notes -w in.pcap)" 'notes: '
     expect_contains "$(refusal 1 -r absent -w in.pcap)" 'absent: No such file'
@@ -188,6 +209,10 @@ test_wrong_usage() {
         expect_contains "$(refusal 2 "${options[@]}")" "$message"
     done <<'END'
 -i mlx5_0|say where to write
+-w -q|--write lacks its value before -q
+-w out --stats --memory-first|--stats lacks its value
+-D --doctor|exclude each other
+--doctor -W 3|-W needs -C or -G
 -w out -c many|-c takes a number
 -w out -s -1|-s takes a number
 -w out --qp 0x1000000|24-bit

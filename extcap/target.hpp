@@ -1,0 +1,36 @@
+// What one -i stands for, and its adapter's counters.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/verbs/devices.hpp"
+
+namespace rdmascope::extcap {
+
+struct Target {
+    /// Empty for a network interface that no RDMA port runs on.
+    std::optional<capture::verbs::Port> port;
+    /// Empty for a port that has none.
+    std::string netdev;
+    /// -i named the network interface, and not the port.
+    bool by_netdev = false;
+
+    /// Else the netdev is captured, if anything is.
+    bool sniffed() const { return port && !by_netdev && port->method == capture::verbs::Method::sniffer; }
+    /// Of what is captured.
+    std::string name() const { return port && sniffed() ? port->name() : netdev; }
+    /// Those of the port and of the netdev's driver that tell of errors or congestion.
+    capture::format::Counters error_counters() const;
+    /// Any counter of either.
+    std::optional<std::uint64_t> counter(const std::string& counter_name) const;
+};
+
+/// A name that is no port's is taken for a network interface, whether or not there is one.
+Target find_target(const std::vector<capture::verbs::Port>& ports, const std::string& name);
+
+/// Throws std::runtime_error if two of them are the same, or if none has one of the counters.
+void check_targets(const std::vector<Target>& targets, const std::vector<std::string>& counter_names);
+
+}  // namespace rdmascope::extcap
