@@ -32,8 +32,19 @@ TEST_CASE("loss and silence") {
         scene.play({a.write(100), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
         CHECK(scene.verdict() == "network_loss/warning/proven");
         CHECK(says(scene, "Suspect: the path between the capture point and 192.0.2.2"));
+        CHECK(says(scene, "out_of_sequence on 192.0.2.2"));
         CHECK(scene.engine.report().findings.at(0).filter() == "frame.number in {21, 23}");
         CHECK(scene.verdict({.reported_drops = 3}) == "network_loss/warning/likely capture_loss/info/proven");
+    }
+    SECTION("a lost READ response draws no NAK, and only the requester counts it") {
+        const auto response = [](std::uint8_t opcode, std::uint32_t psn) {
+            return a.peer().packet(opcode, psn, a.mtu);
+        };
+        scene.play({a.read(100, 3 * a.mtu), response(op::response_first, 100),
+                    response(op::response_last, 102), a.read(100, 3 * a.mtu)});
+        CHECK(scene.verdict() == "network_loss/warning/proven");
+        CHECK(says(scene, "ethtool -S on 192.0.2.1"));
+        CHECK(says(scene, "In hw_counters, implied_nak_seq_err on 192.0.2.1"));
     }
     SECTION("an ACK that passed here and was lost blames the sender's side") {
         scene.play({a.write(100), ack(100)}).wait(1000).play({a.write(100), ack(100)});

@@ -22,6 +22,20 @@ std::string drop_counters(const Direction& direction, const std::string& hosts) 
         hosts);
 }
 
+/// A host counts the packets that it should have received. A lost response draws no NAK.
+std::string loss_advice(const Direction& direction, bool requests, bool responses) {
+    const std::string requester = direction.sending_host(), responder = direction.receiving_host();
+    std::vector<std::string> counters;
+    if (requests) {
+        counters.push_back(fmt::format("out_of_sequence on {} and packet_seq_err on {} count the NAKs",
+                                       responder, requester));
+    }
+    if (responses)
+        counters.push_back(fmt::format("implied_nak_seq_err on {} counts gaps in the responses", requester));
+    const std::string hosts = !responses ? responder : !requests ? requester : "both hosts";
+    return fmt::format("{} In hw_counters, {}.", drop_counters(direction, hosts), fmt::join(counters, "; "));
+}
+
 /// NAKs on a flow that was not paired at the time reach no requester, and so leave no clue.
 Tally unplaced_naks(const Direction& direction) {
     const Tally clues = direction.clues({Clue::request_lost_before, Clue::request_lost_after,
@@ -89,19 +103,15 @@ void examine_loss(const Direction& direction, Case& found) {
     }
     finding.summary.pop_back();
 
-    std::string hosts = "both hosts";
     finding.suspect = direction.whole_path();
     if (shown > 0 && (near_sender.count == shown || near_receiver.count == shown)) {
         const bool senders = near_sender.count == shown;
         draft.blamed = senders ? direction.sender.address : direction.receiver.address;
         finding.suspect = senders ? direction.senders_side() : direction.receivers_side();
-        if (!senders || direction.clue(Clue::request_lost_before).count == 0)
-            hosts = to_string(*draft.blamed);
     }
-    finding.advice =
-        drop_counters(direction, hosts) +
-        fmt::format(" In hw_counters, out_of_sequence on {} and packet_seq_err on {} count the NAKs.",
-                    direction.receiving_host(), direction.sending_host());
+    const Tally responses = direction.clues(
+        {Clue::response_lost_before, Clue::response_lost_after, Clue::response_lost_somewhere});
+    finding.advice = loss_advice(direction, responses.count<all.count, responses.count> 0);
     // Where most NAKs are known to be for late packets, the rest may well be.
     if (direction.clue(Clue::reordering_nak).count >= shown) finding.confidence = Confidence::possible;
     found.add(std::move(draft));
