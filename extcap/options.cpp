@@ -13,6 +13,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "dissector/analysis/printable.hpp"
 #include "extcap/arguments.hpp"
 
 namespace rdmascope::extcap {
@@ -181,7 +182,7 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     } catch (const std::exception& mistake) {
         options.refusal = mistake.what();
         if (options.extcap && words.capture && !options.output.empty()) return options;
-        fmt::print(stderr, "rdmadump: {}\n{}", options.refusal,
+        fmt::print(stderr, "rdmadump: {}\n{}", analysis::printable(options.refusal),
                    options.extcap ? "" : "`rdmadump --help` lists the options.\n");
         return exit_usage;
     }

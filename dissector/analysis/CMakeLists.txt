@@ -1,5 +1,5 @@
 add_library(analysis STATIC
-    engine.cpp flags.cpp omission.cpp report.cpp skimmer.cpp units.cpp
+    engine.cpp flags.cpp omission.cpp printable.cpp report.cpp skimmer.cpp units.cpp
     sequence/evidence.cpp sequence/latency.cpp sequence/naks.cpp sequence/path_mtu.cpp sequence/repeats.cpp
     sequence/requests.cpp sequence/responses.cpp sequence/rounds.cpp sequence/window.cpp
     connections/flow_table.cpp connections/handshakes.cpp connections/lifetime.cpp connections/pairer.cpp

@@ -24,7 +24,6 @@ add_executable(rdmascope
     io/frame_reader.cpp
     io/inputs.cpp
     io/output.cpp
-    io/printable.cpp
     io/progress.cpp
     main.cpp
     options.cpp

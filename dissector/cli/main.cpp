@@ -4,11 +4,11 @@
 #include <new>
 #include <stdexcept>
 
+#include "dissector/analysis/printable.hpp"
 #include "dissector/analysis/units.hpp"
 #include "dissector/cli/compare/compare.hpp"
 #include "dissector/cli/compare/compare_report.hpp"
 #include "dissector/cli/html/html_report.hpp"
-#include "dissector/cli/io/printable.hpp"
 #include "dissector/cli/options.hpp"
 #include "dissector/cli/report/annotate.hpp"
 #include "dissector/cli/report/json_report.hpp"
@@ -19,7 +19,9 @@ namespace {
 
 enum ExitStatus : int { analysed = 0, found = 1, could_not = 2 };
 
-void tell(const std::string& text) { std::fprintf(stderr, "rdmascope: %s\n", printable(text).c_str()); }
+void tell(const std::string& text) {
+    std::fprintf(stderr, "rdmascope: %s\n", analysis::printable(text).c_str());
+}
 
 void warn(const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) tell("warning: " + warning);

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "dissector/analysis/printable.hpp"
+
 namespace rdmascope::extcap::health {
 
 void Checklist::heading(std::string_view text) {
-    fmt::print("{}{}\n", begun_ ? "\n" : "", text);
+    fmt::print("{}{}\n", begun_ ? "\n" : "", analysis::printable(text));
     std::fflush(stdout);
     begun_ = true;
 }
@@ -17,8 +19,8 @@ void Checklist::add(Status status, std::string_view subject, std::string_view te
     constexpr std::array labels{"ok", "note", "unknown", "WARNING", "FAILED"};
     const auto index = static_cast<std::size_t>(status);
     ++counts_[index];
-    fmt::print("  {:<8} {:<14} {}\n", labels[index], subject, text);
-    if (!fix.empty()) fmt::print("  {:<23} $ {}\n", "", fix);
+    fmt::print("  {:<8} {:<14} {}\n", labels[index], subject, analysis::printable(text));
+    if (!fix.empty()) fmt::print("  {:<23} $ {}\n", "", analysis::printable(fix));
     std::fflush(stdout);
 }
 

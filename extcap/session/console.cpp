@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "dissector/analysis/printable.hpp"
 #include "dissector/analysis/units.hpp"
 
 namespace rdmascope::extcap {
@@ -42,7 +43,7 @@ std::vector<std::string_view> advice(const Statistics& statistics) {
 
 }  // namespace
 
-void complain(std::string_view line) { print(fmt::format("rdmadump: {}\n", line)); }
+void complain(std::string_view line) { print(fmt::format("rdmadump: {}\n", analysis::printable(line))); }
 
 Console::Console(bool quiet) : quiet_(quiet), terminal_(isatty(STDERR_FILENO) != 0) {}
 

@@ -38,7 +38,7 @@ TEST_CASE("loss and silence") {
     }
     SECTION("a lost READ response draws no NAK, and only the requester counts it") {
         const auto response = [](std::uint8_t opcode, std::uint32_t psn) {
-            return a.peer().packet(opcode, psn, a.mtu);
+            return a.peer().packet(opcode, psn, a.mtu).msn(11);
         };
         scene.play({a.read(100, 3 * a.mtu), response(op::response_first, 100),
                     response(op::response_last, 102), a.read(100, 3 * a.mtu)});

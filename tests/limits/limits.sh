@@ -135,7 +135,7 @@ test_text_from_a_capture_stays_text() {
     local text=$'\e[2J\xc2\x9b\a!' name=$'\e[2J.pcapng'
     {
         words 0x0a0d0d0a 44 0x1a2b3c4d 1 0xffffffff 0xffffffff $((8 << 16 | 1)) && printf %s "$text" && words 0 44
-        words 1 36 147 0 $((8 << 16 | 2)) && printf %s "$text" && words 0 36
+        words 1 36 1 0 $((8 << 16 | 2)) && printf %s "$text" && words 0 36
         packet_block 96
         words 6 96
     } >"$name"
@@ -145,7 +145,9 @@ test_text_from_a_capture_stays_text() {
         rdmascope annotate "$name" "annotated$name"
         expect_status 2 rdmascope compare "$name" "annotated$name"
         expect_status 2 rdmascope "missing$name"
-        rdmadump -r "$name" -w "copied$name" || true
+        rdmadump -r "$name" -w "copied$name"
+        expect_status 2 rdmadump -r "$name" -w out -c "$text"
+        expect_status 1 rdmadump --doctor -i "$text" -w "missing$name/out"
     } >>output 2>&1
     expect_contains "$(cat output)" '[2J.pcapng'
     if LC_ALL=C grep -aqP '[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]' output; then fail "control codes in: $(cat -v output)"; fi

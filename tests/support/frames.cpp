@@ -11,7 +11,7 @@ namespace rdmascope::testing {
 namespace {
 
 constexpr std::uint32_t ethernet_size = 14, lrh_size = 8, grh_size = 40, udp_size = 8, bth_size = 12;
-constexpr std::uint32_t icrc_size = 4, vcrc_size = 2, largest_extensions = 32;
+constexpr std::uint32_t icrc_size = 4, vcrc_size = 2, largest_extensions = 36;
 
 std::uint32_t link_size(Fabric fabric) { return link_type(fabric) == 1 ? ethernet_size : 0; }
 

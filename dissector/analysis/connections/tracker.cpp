@@ -218,7 +218,8 @@ inline Flow* Tracker::response(Flow* flow, Step& step) {
     if (requester != nullptr) {
         step.result.requester = requester->id;
         requester->requester.response(step, options_.on_acknowledged);
-        if (packet.is_nak()) requester->copies.note_nak();
+        // A gap in the responses is an implied NAK.
+        if (packet.is_nak() || step.result.flags.has(Flag::psn_gap)) requester->copies.note_nak();
     } else if (is_read && flow->peer == nullptr) {
         flow->unpaired_responses.read_response(step);
     } else {

@@ -111,7 +111,7 @@ void examine_loss(const Direction& direction, Case& found) {
     }
     const Tally responses = direction.clues(
         {Clue::response_lost_before, Clue::response_lost_after, Clue::response_lost_somewhere});
-    finding.advice = loss_advice(direction, responses.count<all.count, responses.count> 0);
+    finding.advice = loss_advice(direction, responses.count != all.count, responses.count != 0);
     // Where most NAKs are known to be for late packets, the rest may well be.
     if (direction.clue(Clue::reordering_nak).count >= shown) finding.confidence = Confidence::possible;
     found.add(std::move(draft));

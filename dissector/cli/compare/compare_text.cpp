@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <set>
 
+#include "dissector/analysis/printable.hpp"
 #include "dissector/analysis/units.hpp"
 #include "dissector/cli/compare/compare_report.hpp"
-#include "dissector/cli/io/printable.hpp"
 #include "dissector/cli/report/sections.hpp"
 
 namespace rdmascope::cli {
@@ -68,7 +68,7 @@ std::string nearer_hosts(const Comparison& comparison, Point point) {
 std::vector<Fact> point_facts(const Comparison& comparison, Point point) {
     const CapturePoint& at = comparison.points[point];
     const char opposite = letter(other(point));
-    std::vector<Fact> facts{{"File", printable(at.capture.files.front().name), true},
+    std::vector<Fact> facts{{"File", analysis::printable(at.capture.files.front().name), true},
                             {"Nearer", nearer_hosts(comparison, point)}};
     if (!at.has_rdma) facts.push_back({"No RDMA", "either none got here, or it bypassed this capture"});
     if (at.missed != 0)
@@ -91,7 +91,8 @@ std::vector<Fact> point_facts(const Comparison& comparison, Point point) {
         facts.push_back({"Mirrored", "packets appear twice here; each pair counts once"});
         break;
     }
-    for (const std::string& warning : at.capture.warnings()) facts.push_back({"Warning", printable(warning)});
+    for (const std::string& warning : at.capture.warnings())
+        facts.push_back({"Warning", analysis::printable(warning)});
     return facts;
 }
 

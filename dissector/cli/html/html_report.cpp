@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "dissector/analysis/printable.hpp"
 #include "dissector/analysis/units.hpp"
 #include "dissector/cli/html/assets.hpp"
-#include "dissector/cli/io/printable.hpp"
 #include "dissector/cli/report/sections.hpp"
 
 namespace rdmascope::cli {
@@ -141,7 +141,7 @@ std::string plots_html(const Plots& plots, const CaptureSummary& capture) {
 void write_html(const Diagnosis& diagnosis, const Plots& plots, Output& out) {
     std::set<std::string> plotted;
     for (const Plot& plot : plots.plots) plotted.insert(std::to_string(plot.connection->stream));
-    const std::string file_name = escape(printable(diagnosis.capture.files.front().name));
+    const std::string file_name = escape(analysis::printable(diagnosis.capture.files.front().name));
     out.write(fmt::format(R"(<!DOCTYPE html>
 <html lang=en><head><meta charset=utf-8>
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "dissector/analysis/printable.hpp"
 #include "dissector/analysis/units.hpp"
-#include "dissector/cli/io/printable.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -104,7 +104,7 @@ void add_frames_by_file(const Finding& finding, const CaptureSummary& capture, s
             }
         }
         if (part.frames.empty()) continue;
-        if (capture.files.size() > 1) facts.push_back({"In file", printable(file.name), true});
+        if (capture.files.size() > 1) facts.push_back({"In file", analysis::printable(file.name), true});
         facts.push_back({"Filter", part.filter(), true});
     }
 }
@@ -118,7 +118,7 @@ void add_files(const CaptureSummary& capture, std::vector<Fact>& facts) {
                 facts.push_back({"", fmt::format("({} more)", count - max_listed_files - 1)});
             continue;
         }
-        std::string text = printable(file.name);
+        std::string text = analysis::printable(file.name);
         if (count > 1 && file.frames != 0) {
             text +=
                 fmt::format("  (frames {} to {})", file.frames_before + 1, file.frames_before + file.frames);
@@ -243,7 +243,7 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
     if (has_connections) facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
     const auto listed =
         std::span(diagnosis.warnings).first(std::min(diagnosis.warnings.size(), max_listed_files));
-    for (const std::string& warning : listed) facts.push_back({"Warning", printable(warning)});
+    for (const std::string& warning : listed) facts.push_back({"Warning", analysis::printable(warning)});
     if (!capture.adapter_counters.empty() && counter_table(diagnosis).rows.empty()) {
         facts.push_back({"Adapter", "None of its error counters rose during the capture."});
     }
@@ -258,8 +258,8 @@ Table counter_table(const Diagnosis& diagnosis) {
             const std::uint64_t seen = flag ? diagnosis.report.totals[*flag] : 0;
             if ((change == 0 && seen == 0) || table.rows.size() == max_counter_rows) continue;
             table.rows.push_back(
-                {{printable(interface_name)},
-                 {printable(counter.substr(0, 64))},
+                {{analysis::printable(interface_name)},
+                 {analysis::printable(counter.substr(0, 64))},
                  number_cell(change),
                  {flag ? fmt::format("{} {}", grouped(seen), definition(*flag).name) : "-"}});
         }

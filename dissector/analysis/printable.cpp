@@ -1,9 +1,9 @@
-#include "dissector/cli/io/printable.hpp"
+#include "dissector/analysis/printable.hpp"
 
 #include <fmt/format.h>
 #include <boost/nowide/utf/utf.hpp>
 
-namespace rdmascope::cli {
+namespace rdmascope::analysis {
 namespace {
 
 namespace utf = boost::nowide::utf;
@@ -30,4 +30,4 @@ std::string printable(std::string_view text) {
     return result;
 }
 
-}  // namespace rdmascope::cli
+}  // namespace rdmascope::analysis

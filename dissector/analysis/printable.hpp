@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-namespace rdmascope::cli {
+namespace rdmascope::analysis {
 
 /// Valid UTF-8 on one line. Other bytes, control codes and marks that reorder text are shown as \xNN.
 std::string printable(std::string_view text);
 
-}  // namespace rdmascope::cli
+}  // namespace rdmascope::analysis
