@@ -49,7 +49,7 @@ std::string find_driver(const Port& port, const ibv_device_attr& device) {
     if (device.vendor_id == soft_iwarp_vendor) return "siw";
     if (fs::exists(port.sysfs / "parent")) return "rxe";
     std::error_code absent;
-    const std::string module = fs::read_symlink(port.sysfs / "device/driver", absent).filename();
+    std::string module = fs::read_symlink(port.sysfs / "device/driver", absent).filename();
     if (module.starts_with("bnxt")) return "bnxt_re";
     if (module == "ice" || module == "i40e") return "irdma";
     for (const std::string& name : {module, port.device}) {

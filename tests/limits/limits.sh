@@ -56,8 +56,8 @@ test_interfaces() {
     { section && cat many && packet_block 96; } >most
     capped 128 5 rdmascope --json most >report
     expect_json report '.capture.packets == 1'
-    { section && cat many && interface && packet_block 96; } >more
-    expect_refusal more interfaces
+    { section && cat many && interface && packet_block 96; } >too-many
+    expect_refusal too-many interfaces
 }
 
 test_tunnel_depth() {
