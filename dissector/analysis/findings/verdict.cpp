@@ -99,13 +99,14 @@ std::vector<Group> group_by_shared_end(std::vector<Group> groups) {
         const auto key = [&](const Address& end) { return Key{group.kind(), group.is_note(), end}; };
         const auto hub =
             std::ranges::max_element(ends, {}, [&](const Address& end) { return shared[key(end)]; });
-        if (hub == ends.end() || shared[key(*hub)] < 3) {
-            merged.push_back(std::move(group));
-        } else if (const auto [at, fresh] = index.try_emplace(key(*hub), merged.size()); fresh) {
+        const bool has_hub = hub != ends.end() && shared[key(*hub)] >= 3;
+        const std::size_t at =
+            has_hub ? index.try_emplace(key(*hub), merged.size()).first->second : merged.size();
+        if (at == merged.size()) {
             merged.push_back(std::move(group));
         } else {
-            merged[at->second].first = *hub;
-            merged[at->second].join(group, Scope::hub);
+            merged[at].first = *hub;
+            merged[at].join(group, Scope::hub);
         }
     }
     return merged;

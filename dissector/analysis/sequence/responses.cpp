@@ -285,9 +285,8 @@ void Requester::repeated_response(Step& step, Psn psn) {
         if (rest.from < rest.to && gaps.size() < 2 * Recovery::most_response_gaps) gaps.insert(after, rest);
         if (unasked && !doubted_) step.result.flags.set(Flag::out_of_order);
         if (unasked) return;
-    } else if (entry != nullptr && entry->is_hole()) {
-        return;
-    } else if (!asked_again && (doubted_ || psn < watched_from_)) {
+    } else if ((entry != nullptr && entry->is_hole()) ||
+               (!asked_again && (doubted_ || psn < watched_from_))) {
         // Whether it has come before is unknown.
         return;
     } else if (step.id_order == IdOrder::older) {
