@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include <thread>
+#include <utility>
 
 #include "capture/system/descriptor.hpp"
 #include "capture/system/time.hpp"

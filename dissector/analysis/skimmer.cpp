@@ -1,5 +1,7 @@
 #include "dissector/analysis/skimmer.hpp"
 
+#include <utility>
+
 namespace rdmascope::analysis {
 
 Flags Skimmer::analyse(const Frame& frame) {

@@ -1,6 +1,7 @@
 #include "extcap/select/flight_recorder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "dissector/analysis/omission.hpp"
 

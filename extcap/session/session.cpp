@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include <future>
+#include <utility>
 
 #include "capture/system/time.hpp"
 #include "dissector/analysis/units.hpp"

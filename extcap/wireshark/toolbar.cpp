@@ -7,6 +7,7 @@
 #include <array>
 #include <chrono>
 #include <climits>
+#include <utility>
 
 #include "extcap/session/console.hpp"
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "dissector/wire/parser.hpp"
 #include "tests/simnic/client.hpp"

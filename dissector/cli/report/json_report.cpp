@@ -3,6 +3,8 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "dissector/cli/report/json.hpp"
 
 namespace rdmascope::cli {
