@@ -6,6 +6,7 @@
 #include <limits>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "capture/netdev/sources.hpp"
@@ -24,12 +25,15 @@ public:
         pcap_.reset(pcap_create(name.c_str(), error.data()));
         if (!pcap_) throw SourceError(name, "open the interface", EIO, error.data());
         pcap_t* pcap = pcap_.get();
-        pcap_set_snaplen(pcap,
-                         static_cast<int>(options.snap_length == 0 ? longest_packet : options.snap_length));
-        pcap_set_promisc(pcap, options.promiscuous && link ? 1 : 0);
-        pcap_set_buffer_size(pcap, ring_bytes);
-        pcap_set_timeout(pcap, block_timeout.count());
-        pcap_set_tstamp_precision(pcap, PCAP_TSTAMP_PRECISION_NANO);
+        const auto check = [&](int result) {
+            if (result < 0) throw SourceError(name, "set up the interface", EIO, pcap_statustostr(result));
+        };
+        check(pcap_set_snaplen(
+            pcap, static_cast<int>(options.snap_length == 0 ? longest_packet : options.snap_length)));
+        check(pcap_set_promisc(pcap, options.promiscuous && link ? 1 : 0));
+        check(pcap_set_buffer_size(pcap, ring_bytes));
+        check(pcap_set_timeout(pcap, block_timeout.count()));
+        check(pcap_set_tstamp_precision(pcap, PCAP_TSTAMP_PRECISION_NANO));
         const int status = pcap_activate(pcap);
         if (status == PCAP_ERROR_PERM_DENIED)
             throw SourceError(name, "open a packet socket", EPERM, needs_net_raw);
@@ -37,9 +41,9 @@ public:
             throw SourceError(name, "open the interface", status == PCAP_ERROR_IFACE_NOT_UP ? ENETDOWN : EIO,
                               std::string("libpcap says: ") + pcap_geterr(pcap));
         }
-        pcap_setnonblock(pcap, 1, error.data());
-        // The second cooked header names the interface.
-        if (!link) pcap_set_datalink(pcap, DLT_LINUX_SLL2);
+        check(pcap_setnonblock(pcap, 1, error.data()));
+        // The second cooked header names the interface. A device without it keeps its own link type.
+        if (!link) std::ignore = pcap_set_datalink(pcap, DLT_LINUX_SLL2);
         const int link_type = pcap_datalink(pcap);
         // The one link type met on Linux that libpcap numbers differently in memory and in files.
         description_ = {.link_type = link_type == DLT_RAW ? link_type_raw_ip : link_type, .name = name};
