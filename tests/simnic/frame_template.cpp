@@ -53,8 +53,8 @@ void put_lrh(std::uint8_t* frame, std::uint32_t length, const FrameDescription& 
 
 /// The CRC with the fields that may change on the way set to ones (IBTA 7.8.1 and annex A17).
 std::uint32_t invariant_crc(const FrameTemplate& frame, bool infiniband) {
-    std::vector<std::uint8_t> bytes(frame.head.begin(), frame.head.end());
-    bytes.resize(frame.icrc_offset);
+    std::vector<std::uint8_t> bytes(frame.icrc_offset);
+    std::copy_n(frame.head.begin(), std::min(frame.head.size(), bytes.size()), bytes.begin());
     bytes.at(frame.bth_offset + 4) = 0xff;
     if (infiniband) {
         bytes[0] |= 0xf0;
