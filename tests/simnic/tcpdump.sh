@@ -4,12 +4,12 @@
 . "$(dirname "$0")/../support/lib.sh"
 
 rdma_tcpdump() {
-    "$ROOT/tests/simnic/build-rdma-libpcap" "$BUILD/rdma-libpcap" || skip "Debian's libpcap source cannot be built"
     LD_LIBRARY_PATH=$BUILD/simnic:$BUILD/rdma-libpcap SIMNIC_REPORT=report.json tcpdump -Z "$(id -un)" "$@"
 }
 
 # Everything is one test, so that libpcap is built once.
 test_tcpdump_captures_on_the_software_adapter() {
+    "$ROOT/tests/simnic/build-rdma-libpcap" "$BUILD/rdma-libpcap" || skip "Debian's libpcap source cannot be built"
     expect_contains "$(SIMNIC_DEVICES=2 rdma_tcpdump -D)" "mlx5_1 (RDMA sniffer)"
 
     # libpcap attaches its flow before it posts buffers, so the first frames would be lost without a delay.
