@@ -122,3 +122,13 @@ TEST_CASE("an older IP ID shows a late original even after its NAK") {
                 a.write(3).ip_id(13)});
     CHECK(scene.flags() == "4:psn_gap 5:nak_seq,lost_before_capture 6:out_of_order");
 }
+
+TEST_CASE("before any ACK, an RNR NAK tells a pause within a round from a timeout") {
+    const Nanoseconds pause = GENERATE(5, 500);
+    Scene scene(slow_round_trip);
+    scene.play({a.send(7), a.send(8), b.rnr_nak(7)});
+    scene.wait(20).play({a.send(7), b.ack(7).msn(1)});
+    scene.wait(pause).play({a.send(8)});
+    CHECK(scene.result(6).flags.has(Flag::retransmission));
+    CHECK(scene.result(6).flags.has(Flag::timeout) == (pause == 500));
+}

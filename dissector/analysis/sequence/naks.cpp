@@ -22,6 +22,8 @@ void Requester::nak(Step& step, Psn psn) {
         }
         recovery.not_ready = {.psn = psn, .time = step.now, .frame = step.frame, .clue = Clue::not_ready};
         recovery.rnr_timer = aeth.code();
+        if (entry != nullptr && !entry->is_hole())
+            recovery.slowest_rnr_nak = std::max(recovery.slowest_rnr_nak, elapsed(entry->time, step.now));
         return open_nak(*recovery.not_ready);
     }
     if (aeth.type() != wire::AckType::nak || recovery.refusal) return;

@@ -117,6 +117,8 @@ struct Recovery {
     /// The latest RNR NAK, until a sequence NAK shows a loss.
     std::optional<OpenNak> not_ready;
     std::uint8_t rnr_timer = 0;
+    /// The longest wait of a request for its RNR NAK. Until an ACK measures the round trip, this does.
+    Nanoseconds slowest_rnr_nak = 0;
     std::optional<Refusal> refusal;
 
     /// The latest request that was taken for a late original.

@@ -64,6 +64,7 @@ bool Requester::after_long_silence(Nanoseconds now) const {
         silence / 8 >= (latency_.empty() ? typical_pause_ : latency_.smoothed())) {
         return true;
     }
+    if (latency_.empty() && recovery_ && silence / 8 < recovery_->slowest_rnr_nak) return false;
     // Without responses the round trip is unknown, and a NAK may take many packet spacings to come back.
     if (latency_.empty()) return silence / (silence < slowest_nak ? 64 : 16) >= usual_pause_;
     return silence / 8 >= std::max(usual_pause_, latency_.smoothed());
