@@ -6,4 +6,4 @@ add_library(analysis STATIC
     connections/pauses.cpp connections/tracker.cpp
     findings/case.cpp findings/congestion.cpp findings/coverage.cpp findings/description.cpp
     findings/endpoints.cpp findings/path.cpp findings/silence.cpp findings/summary.cpp findings/verdict.cpp)
-target_link_libraries(analysis PUBLIC wire PRIVATE fmt::fmt-header-only)
+target_link_libraries(analysis PUBLIC wire PRIVATE ${FMT_FOR_PLUGIN})

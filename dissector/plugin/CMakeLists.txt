@@ -12,7 +12,7 @@ endif()
 
 add_library(plugin MODULE annotate.cpp builtin.cpp fields.cpp frame_store.cpp hooks.cpp plugin.cpp session.cpp
             statistics.cpp tables.cpp)
-target_link_libraries(plugin PRIVATE analysis fmt::fmt-header-only PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
+target_link_libraries(plugin PRIVATE analysis ${FMT_FOR_PLUGIN} PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
 target_compile_options(plugin PRIVATE -fno-plt)
 target_link_options(plugin PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                     LINKER:--no-undefined LINKER:--as-needed)
