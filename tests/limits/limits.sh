@@ -150,7 +150,7 @@ test_text_from_a_capture_stays_text() {
         expect_status 1 rdmadump --doctor -i "$text" -w "missing$name/out"
     } >>output 2>&1
     expect_contains "$(cat output)" '[2J.pcapng'
-    if LC_ALL=C grep -aqP '[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]' output; then fail "control codes in: $(cat -v output)"; fi
+    expect_equal "$(LC_ALL=C matching -aP '[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]' output | cat -v)" '' 'control codes'
 }
 
 run_tests "$@"

@@ -42,7 +42,7 @@ test_link_type_247() {
     expect_same_flags expected.txt native.pcapng
 
     head -c 5000 native.pcap >cut.pcap
-    expect_contains "$(tshark -r cut.pcap 2>&1)" 'cut short'
+    expect_contains "$(expect_status 2 tshark -r cut.pcap 2>&1)" 'cut short'
 }
 
 test_decode_as_and_the_port_preference() {
@@ -162,14 +162,14 @@ test_damaged_captures_cause_no_crash_and_no_dissector_bug() {
     tshark -n -2 -P -V -O rdma -r damaged.pcapng -z rdma,stat -z rdma,findings -z rdma,srt >output.txt 2>&1 ||
         fail "tshark failed: $(tail -5 output.txt)"
     (($(grep -c 'RDMA Analysis' output.txt) > 3000)) || fail "too few frames reached the plugin"
-    ! grep -i -m3 'Dissector bug' output.txt || fail "a dissector bug"
+    expect_equal "$(matching -i -m3 'Dissector bug' output.txt)" '' "dissector bugs"
 }
 
 test_plugin_needs_only_what_wireshark_loads() {
     local plugin=("$BUILD"/wireshark/plugins/*/epan/rdmascope.so)
     libraries() { ldd "$1" | awk '{ print $1 }' | sort; }
     expect_equal "$(comm -23 <(libraries "${plugin[0]}") <(libraries "$(type -ap tshark | sed -n 2p)"))" ''
-    expect_equal "$(nm -D --defined-only "${plugin[0]}" | grep -v ' plugin_' || true)" '' 'other exported symbols'
+    expect_equal "$(nm -D --defined-only "${plugin[0]}" | matching -v ' plugin_')" '' 'other exported symbols'
 }
 
 test_profile_loads() {

@@ -68,7 +68,7 @@ test_filters_are_checked_for_the_dialog() {
 test_every_option_of_the_dialog_has_a_group_and_a_tooltip() {
     rdmadump --extcap-config --extcap-interface $interface | grep '^arg ' >options
     expect_contains "$(<options)" '{call=--trigger}'
-    expect_equal "$(grep -vE '\{tooltip=[^}]+\}\{group=[^}]+\}$' options)" ''
+    expect_equal "$(matching -vE '\{tooltip=[^}]+\}\{group=[^}]+\}$' options)" ''
 }
 
 test_toolbar_counts_and_triggers() {

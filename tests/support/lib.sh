@@ -1,14 +1,34 @@
 # shellcheck shell=bash
 # Sourced by every end-to-end script. The script defines test_* functions and ends with: run_tests "$@"
-set -euo pipefail
+#
+# A command that fails ends the test. Bash alone would overlook one inside "$(...)" or <(...), and a check for
+# empty output would then pass. Here that fails the test too. Where a failure is expected, say so:
+#   "$(expect_status 1 cmd 2>&1)"      "$(matching pattern file)"
+# As with set -e, nothing watches the left side of && and ||, or the condition of an if. So write "$(a; b)", and
+# expect_equal in place of [[ ... ]] || fail.
+set -Eeuo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 SAMPLES=$ROOT/samples
 export ROOT BUILD SAMPLES PATH=$BUILD/bin:$BUILD/tests/bin:$PATH
 
+# A subshell cannot end the test, so it leaves a line in this file. run_tests makes the file, and reads it at the end.
+subshell_failures=
+note_subshell_failure() { # message
+    ((BASHPID == $$)) || [[ ! -e $subshell_failures ]] || echo "$1" >>"$subshell_failures"
+}
+
+on_error() { # status command
+    # SIGPIPE only means that the reader, such as head, had enough.
+    local sigpipe=141
+    (($1 == sigpipe)) || note_subshell_failure "${BASH_SOURCE[1]}:${BASH_LINENO[0]}: exit status $1 at: $2"
+}
+trap 'on_error $? "$BASH_COMMAND"' ERR
+
 fail() {
     printf 'FAILED: %s\n' "$*" >&2
+    note_subshell_failure "$*"
     exit 1
 }
 
@@ -41,6 +61,9 @@ expect_json() { # file jq-condition
     jq -e "$2" "$1" >/dev/null || fail "not true of $1: $2"$'\n'"$(head -c 2000 "$1")"
 }
 
+# grep, for which finding nothing is no failure. A file that cannot be read still is one.
+matching() { grep "$@" || (($? == 1)); }
+
 # Polls for up to a minute, so that no test depends on the machine's speed.
 wait_until() { # command...
     for _ in {1..1200}; do
@@ -51,9 +74,12 @@ wait_until() { # command...
 }
 
 clean_up() {
-    local job
+    local job failures
+    failures=$(<"$subshell_failures")
+    rm "$subshell_failures"
     for job in $(jobs -p); do kill "$job" 2>/dev/null || true; done
     rm -rf "$SCRATCH"
+    [[ -z $failures ]] || fail "$failures"
 }
 
 # Runs the named test, or each in turn, in an empty scratch folder of its own.
@@ -67,6 +93,7 @@ run_tests() {
         return
     fi
     SCRATCH=$(mktemp -d)
+    subshell_failures=$(mktemp)
     trap clean_up EXIT
     cd "$SCRATCH"
     "$1"
