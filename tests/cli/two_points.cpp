@@ -67,7 +67,7 @@ struct Arrival {
 class Run {
 public:
     Run(const Settings& settings, std::uint64_t seed)
-        : settings_(settings), scenario_(make_scenario(seed)), random_(seed) {
+        : settings_(settings), scenario_(draw_scenario(seed, {}, {})), random_(seed) {
         for (const Connection& connection : scenario_.connections) {
             if (connection.reuses_qps) continue;
             for (const int side : {0, 1}) {

@@ -32,6 +32,19 @@ testing::Draft draft_at(const Work& work, const Message& message, Position posit
     return draft;
 }
 
+/// Spoils the packet if it is the one of its message that carries the misdeed.
+void spoil(Packet& packet, const Message& message) {
+    testing::Draft& draft = packet.draft;
+    if (message.misdeed == Misdeed::bad_length && packet.position + 1 == message.end()) {
+        draft.payload_length = draft.payload_length > 4 ? draft.payload_length - 4 : draft.payload_length + 4;
+        packet.misdeed = message.misdeed;
+    } else if (message.misdeed == Misdeed::bad_opcode && packet.position == message.first) {
+        using namespace testing::op;
+        draft.opcode += message.packets == 1 ? write_last - write_only : write_middle - write_first;
+        packet.misdeed = message.misdeed;
+    }
+}
+
 }  // namespace
 
 Requester::Requester(const Adapter& adapter, const Work& work, Nanoseconds start)
@@ -55,6 +68,12 @@ Nanoseconds Requester::wake_time() const {
 std::optional<Packet> Requester::poll(Nanoseconds now) {
     if (!stopped() && now >= timer_) expire();
     if (stopped() || now < rnr_until_) return std::nullopt;
+    if (const auto reused = std::exchange(reused_, std::nullopt)) {
+        return Packet{.draft = work_.sender.send(work_.first_psn + *reused),
+                      .position = *reused,
+                      .ordinal = ++sent_,
+                      .misdeed = Misdeed::psn_reuse};
+    }
     if (const auto hole = std::exchange(hole_, std::nullopt); hole && *hole >= oldest_) {
         Packet packet = request_at(*hole, true, now);
         in_timer_round_ = false;
@@ -77,6 +96,8 @@ Packet Requester::request_at(Position position, bool ask_for_ack, Nanoseconds no
                   .resent = position < frontier_,
                   .timer_round = in_timer_round_ && position < frontier_ ? timer_rounds_ : 0,
                   .ordinal = ++sent_};
+    spoil(packet, message);
+    if (message.misdeed == Misdeed::psn_reuse && position + 1 == message.end()) reused_ = position;
     packet.draft.ack_request |= ask_for_ack;
     if (packet.draft.ack_request && position >= oldest_) {
         awaited_ = std::max(awaited_, position + packet.span);
@@ -185,8 +206,10 @@ void Responder::report_hole(const Packet& request) {
 /// False if the request is refused.
 bool Responder::execute(const Packet& request, Nanoseconds now) {
     const Message& message = work_.at(expected_);
-    if (message.wrong_key) {
-        respond(Role::fatal_nak, expected_, sender_.nak(psn(expected_), 2));
+    if (message.wrong_key || request.misdeed != Misdeed::none) {
+        constexpr std::uint8_t invalid_request = 1, access_error = 2;
+        respond(Role::fatal_nak, expected_,
+                sender_.nak(psn(expected_), message.wrong_key ? access_error : invalid_request));
         failed_ = true;
         return false;
     }
@@ -209,7 +232,15 @@ bool Responder::execute(const Packet& request, Nanoseconds now) {
         ack_due_ = std::min(ack_due_, now + adapter_.ack_delay);
         if (++acks_owed_ >= adapter_.coalesce) acknowledge();
     }
+    if (message.misdeed == Misdeed::unexpected_ack && expected_ == message.end()) send_unexpected_ack();
     return true;
+}
+
+void Responder::send_unexpected_ack() {
+    constexpr Position far_away = 5'000'000;
+    if (acks_owed_ > 0) acknowledge();
+    // A position before the first makes the requester ignore it.
+    respond(Role::ack, -1, sender_.ack(psn(expected_ + far_away))).misdeed = Misdeed::unexpected_ack;
 }
 
 void Responder::repeat(const Packet& request) {

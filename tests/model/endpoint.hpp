@@ -21,6 +21,8 @@ enum class Role : std::uint8_t {
     fatal_nak,
     cnp,
     management,
+    /// A PFC or pause frame. It has no draft and belongs to no connection.
+    pause,
 };
 
 /// A packet, with what only its sender knows.
@@ -42,6 +44,10 @@ struct Packet {
     std::size_t serial = 0;
     /// The serial of the request that a data packet answers, or that showed a sequence NAK's hole.
     std::size_t provoked_by = 0;
+    Misdeed misdeed = Misdeed::none;
+    /// Of a pause frame; 0 ends the pause.
+    std::uint16_t quanta = 0;
+    bool per_priority = false;
 };
 
 class Requester {
@@ -78,6 +84,8 @@ private:
     std::set<Position> fetched_;
     /// With selective repeat: the one packet to send again.
     std::optional<Position> hole_;
+    /// The PSN that the next packet uses again.
+    std::optional<Position> reused_;
     Nanoseconds timer_ = never;
     Nanoseconds rnr_until_ = 0;
     int retries_ = 0;
@@ -102,6 +110,7 @@ public:
 
 private:
     bool execute(const Packet& request, Nanoseconds now);
+    void send_unexpected_ack();
     void repeat(const Packet& request);
     void fetch(const Packet& request, bool replayed);
     void report_hole(const Packet& request);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "tests/model/cases.hpp"
 #include "tests/model/score.hpp"
 #include "tests/support/options.hpp"
 
@@ -10,8 +11,9 @@ namespace {
 using namespace rdmascope::model;
 
 constexpr const char* usage = R"(Usage:
-  rcmodel check [OPTION...]        the properties; exit status 1 if one is violated
-  rcmodel score [OPTION...]        precision and recall of each flag and finding, then the properties
+  rcmodel check [OPTION...]        the properties and the floors; exit status 1 if one is violated
+  rcmodel score [OPTION...]        precision and recall of each flag and finding, then the same
+  rcmodel floors                   the table for floors.cpp, from the present score
   rcmodel show SEED [--pcap FILE]  one run, with the truth beside the engine's flags
 
   --runs N           10000
@@ -19,15 +21,23 @@ constexpr const char* usage = R"(Usage:
   --with TRAIT       only runs with this trait, a word from the first line of `show`; may be repeated
   --without TRAIT    only runs without it
   --seeds            adds to the tables the shortest runs that show each mistake
+  --silent           in place of the engine, one that flags and finds nothing
+
+The floors are for seeds 1 to 10000. Any other choice of runs checks only the properties.
 )";
 
+constexpr std::uint64_t full_runs = 10'000;
+
 struct Request {
-    std::uint64_t runs = 10'000;
+    std::uint64_t runs = full_runs;
     std::uint64_t first = 1;
     std::vector<std::string> with;
     std::vector<std::string> without;
     bool seeds = false;
+    bool silent = false;
     std::string pcap;
+
+    bool is_full() const { return runs == full_runs && first == 1 && with.empty() && without.empty(); }
 };
 
 Score run_many(const Request& request) {
@@ -42,7 +52,7 @@ Score run_many(const Request& request) {
             return std::ranges::count(scenario.traits, trait) > 0;
         };
         if (!std::ranges::all_of(request.with, has) || std::ranges::any_of(request.without, has)) continue;
-        score.add(Trial(std::move(scenario)));
+        score.add(Trial(std::move(scenario), request.silent ? Analyst::silent : Analyst::engine));
         ++done;
     }
     return score;
@@ -56,6 +66,7 @@ int run(int argc, char** argv) {
                                                           {"with", &request.with},
                                                           {"without", &request.without},
                                                           {"seeds", &request.seeds},
+                                                          {"silent", &request.silent},
                                                           {"pcap", &request.pcap}});
     if (words.size() == 2 && words[0] == "show") {
         const Trial trial(make_scenario(std::stoull(words[1])));
@@ -63,11 +74,17 @@ int run(int argc, char** argv) {
         if (!request.pcap.empty()) trial.write_pcap(request.pcap);
         return 0;
     }
+    if (words.size() == 1 && words[0] == "floors" && request.is_full()) {
+        print_floors(run_many(request).measured());
+        return 0;
+    }
     if (words.size() != 1 || (words[0] != "check" && words[0] != "score"))
         throw std::invalid_argument("wrong arguments");
     const Score score = run_many(request);
     if (words[0] == "score") score.print_tables(request.seeds);
-    return score.print_properties() ? 0 : 1;
+    const bool properties_hold = score.print_properties();
+    const bool floors_hold = !request.is_full() || check_floors(score.measured());
+    return properties_hold && floors_hold ? 0 : 1;
 }
 
 }  // namespace

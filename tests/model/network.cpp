@@ -38,6 +38,7 @@ public:
     }
 
     History run() {
+        for (const Pause& pause : link_.pauses) announce_pause(pause);
         for (const bool reuse : {false, true}) {
             for (std::size_t i = 0; i < scenario_.connections.size(); ++i) {
                 if (scenario_.connections[i].reuses_qps == reuse) connect(i);
@@ -62,21 +63,8 @@ public:
 private:
     void connect(std::size_t index) {
         const Connection& connection = scenario_.connections[index];
-        const auto& [active, passive] = connection.work;
-        Nanoseconds start = now_;
-        if (connection.uses_cm) {
-            const Adapter& adapter = scenario_.adapter;
-            // An adaptive timer fires long before the timeout that was announced.
-            const int exponent =
-                adapter.adaptive ? 18 : std::countr_zero(static_cast<std::uint64_t>(adapter.timeout / 4096));
-            announce(index, 0, start,
-                     active.sender.cm_req({passive.first_psn, active.sender.mtu,
-                                           static_cast<std::uint8_t>(exponent),
-                                           static_cast<std::uint8_t>(adapter.retry_count)}));
-            announce(index, 1, start + link_.round_trip / 2, passive.sender.cm_rep(active.first_psn));
-            start += link_.round_trip;
-            announce(index, 0, start + random_.below(link_.round_trip), active.sender.cm_rtu());
-        }
+        const Nanoseconds start = connection.uses_cm ? shake_hands(index) : now_;
+        if (connection.cm_answer != CmAnswer::accept) return;
         for (int side = 0; side < 2; ++side) {
             const Work& own = connection.work[side];
             hosts_[side].qps.push_back(
@@ -87,12 +75,62 @@ private:
         }
     }
 
-    void announce(std::size_t connection, int side, Nanoseconds time, testing::Draft draft) {
-        const std::size_t serial = history_.sent.size();
-        draft.psn = serial;
-        history_.sent.push_back(
-            {{.draft = std::move(draft), .role = Role::management, .serial = serial}, connection, side});
-        history_.passed.push_back({time + time_to_tap(side), serial});
+    /// Returns when the active end may send.
+    Nanoseconds shake_hands(std::size_t index) {
+        // What the REQ itself announces.
+        constexpr Nanoseconds cm_timeout = Nanoseconds{4096} << 20;
+        constexpr std::uint16_t invalid_service_id = 8, consumer_reject = 28;
+        const Connection& connection = scenario_.connections[index];
+        const auto& [active, passive] = connection.work;
+        const Adapter& adapter = scenario_.adapter;
+        // An adaptive timer fires long before the timeout that was announced.
+        const int exponent =
+            adapter.adaptive ? 18 : std::countr_zero(static_cast<std::uint64_t>(adapter.timeout / 4096));
+        const testing::Draft request =
+            active.sender.cm_req({passive.first_psn, active.sender.mtu, static_cast<std::uint8_t>(exponent),
+                                  static_cast<std::uint8_t>(adapter.retry_count)});
+        const auto send = [&](int side, Nanoseconds time, const testing::Draft& draft,
+                              Fault fault = Fault::none) {
+            Packet packet{.draft = draft, .role = Role::management};
+            packet.draft.psn = history_.sent.size();
+            announce(
+                {std::move(packet), index, side, fault, fault == Fault::lost && side == link_.broken_side},
+                time);
+        };
+        Nanoseconds time = now_;
+        for (int i = 0; i < connection.lost_cm_requests; ++i, time += cm_timeout)
+            send(0, time, request, Fault::lost);
+        if (connection.cm_answer == CmAnswer::none) return time;
+        send(0, time, request);
+        if (connection.cm_answer == CmAnswer::reject) {
+            send(1, time + link_.round_trip / 2,
+                 passive.sender.cm_rej(random_.one_of({invalid_service_id, consumer_reject})));
+        } else {
+            send(1, time + link_.round_trip / 2, passive.sender.cm_rep(active.first_psn));
+            send(0, time + link_.round_trip + random_.below(link_.round_trip), active.sender.cm_rtu());
+        }
+        return time + link_.round_trip;
+    }
+
+    void announce_pause(const Pause& pause) {
+        // The longest pause lasts 335 us at 100 Gb/s, and is renewed about halfway.
+        constexpr Nanoseconds renewal = 160'000;
+        const auto send = [&](Nanoseconds arrival, std::uint16_t quanta) {
+            announce({{.role = Role::pause, .quanta = quanta, .per_priority = pause.per_priority},
+                      0,
+                      1 - pause.host},
+                     arrival - link_.round_trip / 2);
+        };
+        for (Nanoseconds time = pause.from; time < pause.to; time += renewal) send(time, 0xffff);
+        send(pause.to, 0);
+    }
+
+    /// For a frame that no queue pair sends or receives.
+    void announce(Transmission transmission, Nanoseconds time) {
+        transmission.packet.serial = history_.sent.size();
+        if (!transmission.before_tap)
+            history_.passed.push_back({time + time_to_tap(transmission.host), transmission.packet.serial});
+        history_.sent.push_back(std::move(transmission));
     }
 
     bool step() {
@@ -124,6 +162,11 @@ private:
 
     void poll(int side) {
         Host& host = hosts_[side];
+        for (const Pause& pause : link_.pauses) {
+            if (pause.host != side || now_ < pause.from || now_ >= pause.to) continue;
+            host.wake = pause.to;
+            return;
+        }
         host.wake = never;
         for (std::size_t tried = 0; tried < 2 * host.qps.size(); ++tried) {
             const std::size_t turn = host.turn++ % (2 * host.qps.size());
@@ -218,6 +261,12 @@ private:
 };
 
 }  // namespace
+
+std::string_view cm_name(const Packet& packet) {
+    constexpr std::size_t attribute_at = 17, first_attribute = 0x10;
+    constexpr std::array names{"REQ", "MRA", "REJ", "REP", "RTU"};
+    return names.at(packet.draft.data.at(attribute_at) - first_attribute);
+}
 
 History simulate(const Scenario& scenario) { return Network(scenario).run(); }
 

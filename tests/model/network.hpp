@@ -34,6 +34,9 @@ struct History {
     bool retries_exceeded = false;
 };
 
+/// For Role::management: "REQ", "REP" and so on.
+std::string_view cm_name(const Packet& packet);
+
 History simulate(const Scenario& scenario);
 
 }  // namespace rdmascope::model

@@ -12,7 +12,10 @@ using testing::Fabric;
 
 class Author {
 public:
-    explicit Author(std::uint64_t seed) : random_(seed) { scenario_.seed = seed; }
+    Author(std::uint64_t seed, const Traits& with, const Traits& without)
+        : random_(seed), with_(with), without_(without) {
+        scenario_.seed = seed;
+    }
 
     Scenario write() {
         count_ = trait("many-qps", 0.5) ? random_.between(2, 8) : 1;
@@ -26,8 +29,9 @@ public:
     }
 
 private:
-    bool trait(const char* name, double chance) {
-        if (!random_.chance(chance)) return false;
+    bool trait(std::string_view name, double chance) {
+        const bool drawn = random_.chance(chance) || std::ranges::count(with_, name) > 0;
+        if (!drawn || std::ranges::count(without_, name) > 0) return false;
         scenario_.traits.emplace_back(name);
         return true;
     }
@@ -194,6 +198,8 @@ private:
     }
 
     testing::Random random_;
+    const Traits& with_;
+    const Traits& without_;
     Scenario scenario_;
     std::uint32_t count_ = 1;
     std::vector<Verb> verbs_;
@@ -212,6 +218,8 @@ std::size_t Work::index_at(Position position) const {
     return std::ranges::upper_bound(messages, position, {}, &Message::end) - messages.begin();
 }
 
-Scenario make_scenario(std::uint64_t seed) { return Author(seed).write(); }
+Scenario draw_scenario(std::uint64_t seed, const Traits& with, const Traits& without) {
+    return Author(seed, with, without).write();
+}
 
 }  // namespace rdmascope::model

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tests/support/frames.hpp"
@@ -19,6 +20,19 @@ using Position = std::int64_t;
 
 enum class Verb : std::uint8_t { send, write, read, atomic };
 
+/// How an adapter breaks the protocol, once.
+enum class Misdeed : std::uint8_t {
+    none,
+    /// A SEND follows the WRITE, with the PSN of the WRITE's last packet.
+    psn_reuse,
+    /// The responder follows the WRITE's ACK with one for a PSN millions away.
+    unexpected_ack,
+    /// The WRITE's payload does not add up to the length in its RETH. The responder refuses it.
+    bad_length,
+    /// The WRITE begins with a Middle or Last packet. The responder refuses it.
+    bad_opcode,
+};
+
 struct Message {
     Verb verb = Verb::write;
     Position first = 0;
@@ -30,6 +44,9 @@ struct Message {
     /// How often the responder finds no receive buffer for it.
     int refusals = 0;
     bool wrong_key = false;
+    Misdeed misdeed = Misdeed::none;
+    /// The host posted it after a silence of this connection alone.
+    bool ends_stall = false;
 
     Position end() const { return first + packets; }
     bool fetches() const { return verb == Verb::read || verb == Verb::atomic; }
@@ -46,10 +63,15 @@ struct Work {
     const Message& at(Position position) const { return messages[index_at(position)]; }
 };
 
+enum class CmAnswer : std::uint8_t { accept, reject, none };
+
 struct Connection {
     /// By host.
     std::array<Work, 2> work;
     bool uses_cm = false;
+    /// The REQs that are lost before one is answered, or before the sender gives up.
+    int lost_cm_requests = 0;
+    CmAnswer cm_answer = CmAnswer::accept;
     /// Starts when all others have ended, on the QP numbers of the first.
     bool reuses_qps = false;
 };
@@ -91,6 +113,16 @@ struct Adapter {
     bool port_per_packet = false;
 };
 
+/// Flow control stops all that one host sends.
+struct Pause {
+    int host = 0;
+    /// When the first pause frame arrives, and the one that lets the host go on.
+    Nanoseconds from = 0;
+    Nanoseconds to = 0;
+    /// PFC, or else 802.3x.
+    bool per_priority = true;
+};
+
 /// Chances are per packet, and each fault strikes on either side of the capture point.
 struct Link {
     Nanoseconds round_trip = 0;
@@ -109,6 +141,8 @@ struct Link {
     std::uint32_t largest_payload = 4096;
     /// The host on whose side of the capture point outages and the size limit are.
     int broken_side = 0;
+    /// In the order of time.
+    std::vector<Pause> pauses;
 };
 
 struct Tap {
@@ -140,6 +174,9 @@ struct Scenario {
     std::vector<std::string> traits;
 };
 
-Scenario make_scenario(std::uint64_t seed);
+using Traits = std::vector<std::string_view>;
+
+/// An ordinary run. The seed decides each trait that is in neither list.
+Scenario draw_scenario(std::uint64_t seed, const Traits& with, const Traits& without);
 
 }  // namespace rdmascope::model

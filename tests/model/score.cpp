@@ -80,6 +80,19 @@ void Score::add(const Trial& trial) {
     }
 }
 
+std::vector<Measured> Score::measured() const {
+    std::vector<Measured> rows;
+    const auto add = [&](const std::string& name, const Row& row) {
+        rows.push_back({name, {row[0], row[1]}});
+    };
+    for (std::size_t bit = 0; bit < analysis::flag_count; ++bit)
+        add(fmt::format("flag {}", analysis::flag_definitions[bit].name), flags_[bit]);
+    add("pairing", pairs_);
+    for (std::size_t kind = 0; kind < kind_count; ++kind)
+        add(fmt::format("finding {}", name(static_cast<analysis::FindingKind>(kind))), findings_[kind]);
+    return rows;
+}
+
 void Score::print_row(std::string_view name, const Row& row, bool with_seeds) {
     fmt::print("| {:<19} |", name);
     for (const Counts& counts : row) {

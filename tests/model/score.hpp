@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "tests/model/floors.hpp"
 #include "tests/model/trial.hpp"
 
 namespace rdmascope::model {
@@ -15,6 +16,8 @@ public:
     void print_tables(bool with_seeds) const;
     /// Returns whether all properties hold, and were each put to the test.
     bool print_properties() const;
+    /// Each flag, the pairing, and each finding.
+    std::vector<Measured> measured() const;
 
 private:
     /// The seeds of the shortest runs that were offered.
@@ -27,11 +30,7 @@ private:
         std::set<std::pair<std::size_t, std::uint64_t>> shortest_;
     };
 
-    struct Counts {
-        /// Said and true; said and not true; true and not said.
-        std::uint64_t right = 0;
-        std::uint64_t wrong = 0;
-        std::uint64_t missing = 0;
+    struct Counts : Tally {
         Examples wrong_in;
         Examples missing_in;
 

@@ -7,19 +7,31 @@
 namespace rdmascope::model {
 namespace {
 
+std::string detail(const Packet& packet) {
+    constexpr std::array roles{"", "", "", " (sequence NAK)", " (RNR NAK)", " (fatal NAK)"};
+    if (packet.role == Role::management) return fmt::format(" (CM {})", cm_name(packet));
+    if (packet.role == Role::request || packet.role == Role::cnp) return "";
+    return fmt::format("{} msn {}", roles[static_cast<std::size_t>(packet.role)],
+                       packet.draft.message_number);
+}
+
 std::string describe(const Transmission& sent) {
-    constexpr std::array roles{"", "", "", " (sequence NAK)", " (RNR NAK)", " (fatal NAK)", "", " (CM)"};
     const Packet& packet = sent.packet;
+    const char* direction = sent.host == 0 ? "1>2" : "2>1";
+    if (packet.role == Role::pause)
+        return fmt::format("    {} pause, {:<71}", direction, fmt::format("{} quanta", packet.quanta));
     const testing::Draft& draft = packet.draft;
     const std::string span = packet.span > 1 ? fmt::format("+{}", packet.span) : "";
-    return fmt::format("c{} {} qp {:#05x} psn {:>8}{:<3} {:<37}", sent.connection,
-                       sent.host == 0 ? "1>2" : "2>1", draft.destination_qp, draft.psn & 0xffffff, span,
-                       wire::opcode_name(draft.opcode) + roles[static_cast<std::size_t>(packet.role)]);
+    return fmt::format("c{:<2} {} id {:>5} qp {:#05x} psn {:>8}{:<3} {:<44}", sent.connection, direction,
+                       draft.identification, draft.destination_qp, draft.psn & 0xffffff, span,
+                       wire::opcode_name(draft.opcode) + detail(packet));
 }
 
 std::string fate(const Transmission& sent) {
     constexpr std::array faults{"", "lost", "too large", "delayed", "copied", "corrupted"};
-    if (sent.fault == Fault::none) return "";
+    constexpr std::array misdeeds{"", "[PSN used again] ", "[far from any request] ", "[wrong length] ",
+                                  "[wrong opcode] "};
+    if (sent.fault == Fault::none) return misdeeds[static_cast<std::size_t>(sent.packet.misdeed)];
     return fmt::format("[{} {} the tap] ", faults[static_cast<std::size_t>(sent.fault)],
                        sent.before_tap ? "before" : "after");
 }

@@ -8,6 +8,7 @@
 namespace rdmascope::model {
 namespace {
 
+using analysis::FindingKind;
 using analysis::Flag;
 
 Nanoseconds capture_time(const Trial& trial, const Labelled& frame) {
@@ -18,6 +19,12 @@ Nanoseconds capture_time(const Trial& trial, const Labelled& frame) {
 /// Returns the length on the wire.
 std::uint32_t capture_bytes(const Trial& trial, const Labelled& frame, testing::Bytes& bytes) {
     const Transmission& sent = trial.history.sent[frame.serial];
+    if (sent.packet.role == Role::pause) {
+        constexpr unsigned priority = 3;
+        bytes = sent.packet.per_priority ? testing::pfc_frame(sent.host + 1, priority, sent.packet.quanta)
+                                         : testing::pause_frame(sent.host + 1, sent.packet.quanta);
+        return bytes.size();
+    }
     const testing::Draft& draft = sent.packet.draft;
     const bool cut = trial.scenario.tap.headers_only && sent.packet.role != Role::management;
     const bool damaged = sent.fault == Fault::corrupted && sent.before_tap;
@@ -70,8 +77,11 @@ void check_findings(Trial& trial) {
     for (const analysis::Finding& finding : trial.report.findings) {
         const auto kind = static_cast<std::size_t>(finding.kind);
         trial.found.set(kind);
-        const bool is_alarm =
-            finding.severity != analysis::Severity::info && finding.kind != analysis::FindingKind::congestion;
+        // These can be true, and worth a warning, though every packet arrived.
+        const bool needs_no_fault = finding.kind == FindingKind::congestion ||
+                                    finding.kind == FindingKind::pause ||
+                                    finding.kind == FindingKind::sender_stall;
+        const bool is_alarm = finding.severity != analysis::Severity::info && !needs_no_fault;
         if (trial.truth.healthy && (is_alarm || !trial.truth.justified[kind])) {
             trial.violations.push_back({Property::no_false_alarm, std::string(name(finding.kind)) +
                                                                       " as a finding of severity " +
@@ -86,7 +96,9 @@ void check_pairs(Trial& trial) {
     std::map<std::uint32_t, std::array<bool, 2>> directions;
     for (const Labelled& frame : trial.truth.frames) {
         const Transmission& sent = trial.history.sent[frame.serial];
-        if (frame.capture == Capture::kept)
+        const bool connects =
+            sent.packet.role != Role::pause && connections[sent.connection].cm_answer == CmAnswer::accept;
+        if (frame.capture == Capture::kept && connects)
             directions[connections[sent.connection].work[0].sender.qpn][sent.host] = true;
     }
     std::set<std::uint32_t> right;
@@ -114,9 +126,10 @@ void check_pairs(Trial& trial) {
 
 }  // namespace
 
-Trial::Trial(Scenario chosen)
+Trial::Trial(Scenario chosen, Analyst analyst)
     : scenario(std::move(chosen)), history(simulate(scenario)), truth(find_truth(scenario, history)) {
-    analyse(*this);
+    if (analyst == Analyst::engine) analyse(*this);
+    flags.resize(truth.frames.size());
     check_flags(*this);
     check_findings(*this);
     check_pairs(*this);

@@ -25,8 +25,11 @@ struct Pairs {
     std::size_t wrong = 0;
 };
 
+/// A silent analyst stands in for an engine that flags and finds nothing, which the check must reject.
+enum class Analyst : std::uint8_t { engine, silent };
+
 struct Trial {
-    explicit Trial(Scenario chosen);
+    explicit Trial(Scenario chosen, Analyst analyst = Analyst::engine);
 
     void write_pcap(const std::string& path) const;
 

@@ -2,284 +2,13 @@
 
 #include <algorithm>
 
-#include "tests/support/random.hpp"
+#include "tests/model/labels.hpp"
 
 namespace rdmascope::model {
 namespace {
 
 using analysis::FindingKind;
 using analysis::Flag;
-
-std::vector<Labelled> capture(const Scenario& scenario, const History& history) {
-    const Tap& tap = scenario.tap;
-    testing::Random random(scenario.seed ^ 0x5eed'0000'0000);
-    std::vector<Labelled> frames;
-    const auto total = static_cast<double>(history.passed.size());
-    bool missing = false;
-    for (std::size_t i = 0; i < history.passed.size(); ++i) {
-        const auto [time, serial] = history.passed[i];
-        const bool inside = i >= tap.skipped_head * total && i < (1 - tap.skipped_tail) * total &&
-                            tap.sees_host[history.sent[serial].host];
-        for (int copy = 0; copy <= (inside && tap.mirrors_twice ? 1 : 0); ++copy) {
-            missing = random.chance(missing ? std::max(tap.miss, tap.miss_burst) : tap.miss);
-            frames.push_back({time + copy * scenario.adapter.spacing / 8, serial,
-                              !inside   ? Capture::outside
-                              : missing ? Capture::missed
-                                        : Capture::kept});
-        }
-    }
-    std::ranges::stable_sort(frames, {}, &Labelled::time);
-    return frames;
-}
-
-/// The packets of one kind in one PSN space, as the capture has them so far.
-struct Sequence {
-    std::optional<Position> first;
-    Position frontier = 0;
-    Position previous_end = 0;
-    std::uint32_t previous_ordinal = 0;
-    std::set<Position> seen;
-    /// Passed the capture point and is not in the capture.
-    std::set<Position> unseen;
-
-    /// The sender is going over old PSNs again, and the packet that it sent before this one is not here.
-    bool skips_within_pass(const Packet& packet) const {
-        return packet.ordinal != previous_ordinal + 1 && packet.position != previous_end;
-    }
-    void add(const Packet& packet) {
-        if (!first) first = packet.position;
-        previous_end = packet.position + packet.span;
-        previous_ordinal = packet.ordinal;
-        frontier = std::max(frontier, previous_end);
-        for (Position position = packet.position; position < previous_end; ++position) seen.insert(position);
-    }
-};
-
-struct Space {
-    Sequence requests;
-    Sequence data;
-    Position acknowledged = 0;
-    std::uint32_t timer_round = 0;
-    /// The serial of the latest response to have been sent, of those in the capture so far.
-    std::size_t latest_response = 0;
-    bool lacks_requests = false;
-    std::optional<Position> refused;
-};
-
-class Labeller {
-public:
-    Labeller(const Scenario& scenario, const History& history)
-        : scenario_(scenario),
-          history_(history),
-          spaces_(scenario.connections.size()),
-          in_capture_(history.sent.size()),
-          frames_of_(scenario.connections.size()) {}
-
-    void label(Labelled& frame) {
-        const Transmission& sent = history_.sent[frame.serial];
-        const Packet& packet = sent.packet;
-        Space& space = spaces_[sent.connection][sent.requester()];
-        if (frame.capture != Capture::kept) {
-            if (packet.role == Role::request) space.requests.unseen.insert(packet.position);
-            if (packet.role == Role::data) space.data.unseen.insert(packet.position);
-            return;
-        }
-        const bool damaged = sent.fault == Fault::corrupted && sent.before_tap && !scenario_.tap.headers_only;
-        if (in_capture_[frame.serial]) {
-            label_copy(packet, damaged, frame);
-            return;
-        }
-        in_capture_[frame.serial] = true;
-        if ((packet.draft.traffic_class & 3) == 3) frame.due.set(Flag::ecn_ce);
-        if (packet.role == Role::cnp) frame.due.set(Flag::cnp);
-        label_restart(sent, frame);
-        const std::optional<Space> before = damaged ? std::optional(space) : std::nullopt;
-        if (packet.role == Role::request) {
-            label_request(sent, space, frame);
-        } else if (packet.role < Role::cnp) {
-            label_response(sent, space, frame);
-        }
-        if (before) {
-            // The headers of a damaged packet need not be believed, and its receiver sees a gap.
-            space = *before;
-            frame.excused = frame.due;
-            frame.due = {Flag::bad_icrc};
-        }
-    }
-
-private:
-    const Work& work_of(const Transmission& sent) const {
-        return scenario_.connections[sent.connection].work[sent.requester()];
-    }
-
-    static void label_copy(const Packet& packet, bool damaged, Labelled& frame) {
-        const bool atomic = (packet.draft.opcode & 0x1f) == testing::op::atomic_acknowledge;
-        if (damaged) frame.excused.set(Flag::bad_icrc);
-        if (packet.role == Role::cnp) frame.excused.set(Flag::cnp);
-        if (packet.role != Role::request && (packet.draft.traffic_class & 3) == 3)
-            frame.excused.set(Flag::ecn_ce);
-        if (packet.role == Role::ack) return;
-        (damaged || atomic || packet.role >= Role::cnp ? frame.excused : frame.due).set(Flag::duplicate);
-    }
-
-    void label_restart(const Transmission& sent, Labelled& frame) {
-        const Connection& connection = scenario_.connections[sent.connection];
-        const bool is_management = sent.packet.role == Role::management;
-        const bool is_first =
-            !is_management && sent.packet.role != Role::cnp && frames_of_[sent.connection]++ == 0;
-        if (!connection.reuses_qps || sent.packet.role == Role::cnp) return;
-        // The old connection may have shown only some of its four kinds of packet.
-        const bool first_of_kind = !is_management &&
-                                   (sent.packet.draft.opcode & 0x1f) != testing::op::response_middle &&
-                                   reused_kinds_.emplace(sent.host, sent.requester()).second;
-        if (is_first && frames_of_[0] > 0 && !connection.uses_cm) frame.due.set(Flag::restart);
-        if (is_management || first_of_kind) frame.excused.set(Flag::restart);
-    }
-
-    void label_request(const Transmission& sent, Space& space, Labelled& frame) {
-        const Packet& packet = sent.packet;
-        Sequence& requests = space.requests;
-        if (requests.first && packet.position > std::max(requests.frontier, space.acknowledged)) {
-            frame.due.set(Flag::psn_gap);
-        } else if (packet.position > 0 && requests.skips_within_pass(packet) &&
-                   (packet.resent || packet.position >= requests.frontier)) {
-            frame.excused.set(Flag::psn_gap);
-        }
-        const bool overtaken = requests.first && packet.position < requests.frontier;
-        // Resent, but the first of its PSN or beyond to be captured: it looks like any new packet.
-        const bool looks_new = !overtaken && packet.position >= space.acknowledged;
-        if (packet.resent) {
-            (looks_new ? frame.excused : frame.due).set(Flag::retransmission);
-        } else if (overtaken && !requests.seen.contains(packet.position)) {
-            frame.due.set(Flag::out_of_order);
-        } else if (overtaken) {
-            // Overtaken by its own retransmission.
-            frame.excused.set(Flag::out_of_order);
-            frame.excused.set(Flag::retransmission);
-        }
-        if (packet.timer_round > space.timer_round) {
-            (looks_new ? frame.excused : frame.due).set(Flag::timeout);
-            space.timer_round = packet.timer_round;
-        }
-        requests.add(packet);
-    }
-
-    void label_response(const Transmission& sent, Space& space, Labelled& frame) {
-        const Packet& packet = sent.packet;
-        if (packet.role == Role::data) label_data(sent, space, frame);
-        if (packet.role == Role::sequence_nak) label_loss(sent, space, frame);
-        if (packet.role == Role::fatal_nak) frame.due.set(Flag::nak_fatal);
-        if (packet.role == Role::rnr_nak) {
-            frame.due.set(Flag::nak_rnr);
-            space.refused = packet.position;
-        }
-        const Position limit = packet.position + (packet.role <= Role::ack ? 1 : 0);
-        const Sequence& requests = space.requests;
-        for (Position position = space.acknowledged; position < limit; ++position) {
-            if (requests.first && position > *requests.first && !requests.seen.contains(position)) {
-                frame.due.set(Flag::missed_by_capture);
-            }
-        }
-        // As true, though not what the flag is defined by: the capture lacks another pass, or a response.
-        for (const Sequence* sequence : {&space.requests, &space.data}) {
-            const bool lacks = !sequence->unseen.empty() && *sequence->unseen.begin() <= packet.position;
-            if (lacks && scenario_.tap.miss > 0) frame.excused.set(Flag::missed_by_capture);
-        }
-        // ACKs are cumulative, so a later one acknowledges the same requests.
-        if (space.lacks_requests) frame.excused.set(Flag::missed_by_capture);
-        space.lacks_requests |= frame.due.has(Flag::missed_by_capture);
-        space.latest_response = std::max(space.latest_response, packet.serial);
-        space.acknowledged = std::max(space.acknowledged, limit);
-    }
-
-    void label_data(const Transmission& sent, Space& space, Labelled& frame) {
-        const Packet& packet = sent.packet;
-        const Work& work = work_of(sent);
-        const Message& message = work.at(packet.position);
-        Sequence& data = space.data;
-        if (packet.replayed && packet.resent) frame.due.set(Flag::replayed_response);
-        if (packet.replayed != packet.resent) frame.excused.set(Flag::replayed_response);
-        // Due only within or between READs whose requests or earlier responses are in the capture.
-        for (Position position = data.frontier; position < packet.position; ++position) {
-            const Message& skipped = work.at(position);
-            if (!skipped.fetches()) continue;
-            const bool known = data.first && (space.requests.seen.contains(position) || &skipped == &message);
-            const bool reads = skipped.verb == Verb::read && message.verb == Verb::read;
-            (known && reads ? frame.due : frame.excused).set(Flag::psn_gap);
-        }
-        // Behind the frontier of all data, and still ahead of its own READ's.
-        if (packet.position > message.first && !data.seen.contains(packet.position - 1) && data.first &&
-            !packet.replayed && packet.position < data.frontier) {
-            frame.excused.set(Flag::psn_gap);
-        }
-        if (data.first && data.skips_within_pass(packet) &&
-            (packet.replayed || packet.position >= data.frontier)) {
-            frame.excused.set(Flag::psn_gap);
-        }
-        // The answer to a copied request is the same bytes again.
-        if (packet.replayed && history_.sent[packet.provoked_by].fault == Fault::copied)
-            frame.excused.set(Flag::duplicate);
-        if (!packet.replayed && packet.serial < space.latest_response) frame.excused.set(Flag::out_of_order);
-        if (!packet.replayed && data.first && packet.position < data.frontier) {
-            const bool fills = !data.seen.contains(packet.position);
-            (fills && message.verb == Verb::read ? frame.due : frame.excused).set(Flag::out_of_order);
-            if (!fills) frame.excused.set(Flag::replayed_response);
-        }
-        data.add(packet);
-    }
-
-    /// The side follows from what became of the last copy of the PSN that was sent before the packet that
-    /// drew the NAK.
-    void label_loss(const Transmission& nak, const Space& space, Labelled& frame) const {
-        frame.due.set(Flag::nak_seq);
-        const Position position = nak.packet.position;
-        const auto before = history_.sent.rend() - static_cast<std::ptrdiff_t>(nak.packet.provoked_by);
-        const auto is_named = [&](const Transmission& sent) {
-            return sent.connection == nak.connection && sent.host != nak.host &&
-                   sent.packet.role == Role::request && sent.packet.position == position;
-        };
-        const auto request = std::find_if(before, history_.sent.rend(), is_named);
-        // A later copy that was lost as well makes its side as true.
-        for (std::size_t serial = nak.packet.provoked_by; serial < nak.packet.serial; ++serial) {
-            const Transmission& later = history_.sent[serial];
-            if (is_named(later) && later.fault == Fault::lost)
-                frame.excused.set(later.before_tap ? Flag::lost_before_capture : Flag::lost_after_capture);
-        }
-        // A whole pass that never reached the capture point leaves the pass before as the latest to be seen.
-        if (request->before_tap && request->packet.resent &&
-            !history_.sent[nak.packet.provoked_by].packet.resent) {
-            const auto earlier =
-                std::find_if(request + 1, history_.sent.rend(), [&](const Transmission& sent) {
-                    return is_named(sent) && !sent.before_tap &&
-                           (sent.fault == Fault::lost || sent.fault == Fault::corrupted);
-                });
-            if (earlier != history_.sent.rend()) frame.excused.set(Flag::lost_after_capture);
-        }
-        const Fault fault = request->fault;
-        if (fault == Fault::lost || fault == Fault::too_large ||
-            (fault == Fault::corrupted && !request->before_tap)) {
-            // Before the first request in the capture, it may as well have passed before the capture began.
-            const bool in_view = space.requests.first && *space.requests.first <= position;
-            (in_view ? frame.due : frame.excused)
-                .set(request->before_tap ? Flag::lost_before_capture : Flag::lost_after_capture);
-        } else if (fault == Fault::corrupted || (fault == Fault::delayed && request->before_tap)) {
-            // It passed the capture point, but damaged or late.
-            frame.excused.set(Flag::lost_before_capture);
-            frame.excused.set(Flag::lost_after_capture);
-        } else if (fault == Fault::delayed || space.refused != position) {
-            // The receiver discarded it.
-            frame.excused.set(Flag::lost_after_capture);
-        }
-    }
-
-    const Scenario& scenario_;
-    const History& history_;
-    std::vector<std::array<Space, 2>> spaces_;
-    std::vector<bool> in_capture_;
-    std::vector<std::size_t> frames_of_;
-    /// Sender and requester.
-    std::set<std::pair<int, int>> reused_kinds_;
-};
 
 void allow(Kinds& kinds, FindingKind kind, bool condition = true) {
     if (condition) kinds.set(static_cast<std::size_t>(kind));
@@ -303,7 +32,11 @@ void find_causes(const Scenario& scenario, const History& history, Truth& truth)
     Kinds& kinds = truth.justified;
     for (const auto& [packet, connection, host, fault, before_tap] : history.sent) {
         const bool is_nak = packet.role >= Role::sequence_nak && packet.role <= Role::fatal_nak;
-        truth.healthy &= fault == Fault::none && !packet.resent && !is_nak;
+        truth.healthy &= fault == Fault::none && !packet.resent && !is_nak && packet.misdeed == Misdeed::none;
+        allow(kinds, FindingKind::protocol_violation, packet.misdeed != Misdeed::none);
+        allow(kinds, FindingKind::pause, packet.role == Role::pause);
+        // A lost REQ is a connect_failure and nothing else.
+        if (packet.role == Role::management) continue;
         allow(kinds, FindingKind::network_loss,
               fault == Fault::lost || fault == Fault::too_large || fault == Fault::corrupted);
         allow(kinds, FindingKind::timeout, packet.timer_round != 0);
@@ -312,17 +45,51 @@ void find_causes(const Scenario& scenario, const History& history, Truth& truth)
         allow(kinds, FindingKind::remote_error, packet.role == Role::fatal_nak);
         allow(kinds, FindingKind::corruption, fault == Fault::corrupted);
         allow(kinds, FindingKind::reordering, fault == Fault::delayed || scenario.link.sprays);
-        allow(kinds, FindingKind::duplication, fault == Fault::copied || scenario.tap.mirrors_twice);
+        allow(kinds, FindingKind::duplication, fault == Fault::copied);
         allow(kinds, FindingKind::congestion, (packet.draft.traffic_class & 3) == 3);
         // A capture that stops during the retries cannot know that they end well.
         allow(kinds, FindingKind::no_response, packet.timer_round != 0 && scenario.tap.skipped_tail > 0);
     }
+    for (const Connection& connection : scenario.connections) {
+        const bool fails = connection.lost_cm_requests > 0 || connection.cm_answer != CmAnswer::accept;
+        truth.healthy &= !fails;
+        allow(kinds, FindingKind::connect_failure, fails);
+        allow(kinds, FindingKind::sender_stall,
+              std::ranges::any_of(connection.work[0].messages, &Message::ends_stall));
+    }
+    allow(kinds, FindingKind::duplication, scenario.tap.mirrors_twice);
     allow(kinds, FindingKind::no_response, history.retries_exceeded);
     // A packet can overtake the first ones in the capture and so pass before it begins.
     const bool reorders = kinds[static_cast<std::size_t>(FindingKind::reordering)];
     allow(kinds, FindingKind::capture_loss,
           scenario.tap.miss > 0 || (reorders && scenario.tap.skipped_head > 0));
     allow(kinds, FindingKind::one_sided_capture, scenario.tap.one_sided() || lacks_a_side(history, truth));
+}
+
+/// The capture has a REJ, or two REQs for one connection.
+bool shows_connect_failure(const History& history, const Truth& truth) {
+    std::map<std::size_t, std::set<std::size_t>> requests;
+    for (const Labelled& frame : truth.frames) {
+        const Transmission& sent = history.sent[frame.serial];
+        if (frame.capture != Capture::kept || sent.packet.role != Role::management) continue;
+        if (cm_name(sent.packet) == "REJ") return true;
+        if (cm_name(sent.packet) == "REQ") requests[sent.connection].insert(frame.serial);
+    }
+    return std::ranges::any_of(requests, [](const auto& entry) { return entry.second.size() > 1; });
+}
+
+/// The capture has enough messages to call the sender steady, and then the one that ends its silence.
+bool shows_stall(const Scenario& scenario, const History& history, const Truth& truth) {
+    constexpr std::size_t steady_messages = 10;
+    std::map<std::size_t, std::set<Position>> messages;
+    for (const Labelled& frame : truth.frames) {
+        const Transmission& sent = history.sent[frame.serial];
+        if (frame.capture != Capture::kept || sent.packet.role != Role::request || sent.host != 0) continue;
+        const Message& message = scenario.connections[sent.connection].work[0].at(sent.packet.position);
+        if (message.ends_stall) return messages[sent.connection].size() >= steady_messages;
+        messages[sent.connection].insert(message.first);
+    }
+    return false;
 }
 
 void find_evidence(const Scenario& scenario, const History& history, Truth& truth) {
@@ -342,10 +109,18 @@ void find_evidence(const Scenario& scenario, const History& history, Truth& trut
         allow(kinds, FindingKind::reordering, due.has(Flag::out_of_order));
         allow(kinds, FindingKind::duplication, due.has(Flag::duplicate));
         allow(kinds, FindingKind::congestion, due.any_of({Flag::cnp, Flag::ecn_ce}));
+        allow(
+            kinds, FindingKind::protocol_violation,
+            due.any_of({Flag::psn_reuse, Flag::unexpected_ack, Flag::bad_length, Flag::bad_opcode_sequence}));
+        allow(kinds, FindingKind::pause,
+              due.has(Flag::pause) && history.sent[frame.serial].packet.quanta > 0);
         allow(kinds, FindingKind::capture_loss, due.has(Flag::missed_by_capture));
         allow(kinds, FindingKind::one_sided_capture,
               frame.capture == Capture::kept && scenario.tap.one_sided());
     }
+    allow(kinds, FindingKind::connect_failure, shows_connect_failure(history, truth));
+    if (truth.justified[static_cast<std::size_t>(FindingKind::sender_stall)])
+        allow(kinds, FindingKind::sender_stall, shows_stall(scenario, history, truth));
     kinds &= truth.justified;
 }
 
@@ -353,8 +128,7 @@ void find_evidence(const Scenario& scenario, const History& history, Truth& trut
 
 Truth find_truth(const Scenario& scenario, const History& history) {
     Truth truth{.frames = capture(scenario, history)};
-    Labeller labeller(scenario, history);
-    for (Labelled& frame : truth.frames) labeller.label(frame);
+    label(scenario, history, truth.frames);
     find_causes(scenario, history, truth);
     find_evidence(scenario, history, truth);
     return truth;

@@ -1,0 +1,121 @@
+#include "tests/model/floors.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace rdmascope::model {
+namespace {
+
+/// In percent.
+struct Level {
+    double precision = 0;
+    double recall = 0;
+};
+
+struct Floor {
+    std::string_view name;
+    Level complete;
+    Level others;
+};
+
+// To raise them, paste what `rcmodel floors` prints.
+// clang-format off
+constexpr Floor floors[] = {
+    // Precision and recall:        complete        others
+    {"flag psn_gap",                {100.0,  99.3}, { 99.8,  95.4}},
+    {"flag retransmission",         { 99.9,  99.7}, { 99.8,  98.4}},
+    {"flag replayed_response",      { 96.4,  98.9}, { 98.1,  87.3}},
+    {"flag timeout",                { 98.1,  87.3}, { 93.7,  82.8}},
+    {"flag out_of_order",           { 98.5,  94.6}, { 81.1,  94.1}},
+    {"flag duplicate",              { 66.8,  99.8}, { 99.6,  99.9}},
+    {"flag nak_seq",                {100.0, 100.0}, {100.0, 100.0}},
+    {"flag nak_rnr",                {100.0,  99.3}, {100.0,  99.5}},
+    {"flag nak_fatal",              {100.0, 100.0}, {100.0, 100.0}},
+    {"flag lost_before_capture",    {100.0,  88.1}, { 92.8,  71.2}},
+    {"flag lost_after_capture",     {100.0,  87.0}, { 99.8,  75.8}},
+    {"flag missed_by_capture",      {100.0,   0.0}, { 99.9,  78.5}},
+    {"flag psn_reuse",              {100.0, 100.0}, {100.0, 100.0}},
+    {"flag unexpected_ack",         {100.0,  90.8}, {100.0,  91.6}},
+    {"flag bad_opcode_sequence",    {100.0, 100.0}, { 98.6, 100.0}},
+    {"flag bad_length",             {100.0, 100.0}, {100.0, 100.0}},
+    {"flag bad_icrc",               {100.0, 100.0}, {100.0, 100.0}},
+    {"flag restart",                {100.0, 100.0}, {100.0,  92.4}},
+    {"flag cnp",                    {100.0,  99.8}, {100.0,  99.4}},
+    {"flag ecn_ce",                 { 99.9,  99.9}, { 99.9,  99.9}},
+    {"flag pause",                  {100.0,  99.9}, {100.0,  99.4}},
+    {"pairing",                     {100.0,  99.1}, { 99.6,  98.3}},
+    {"finding network_loss",        { 95.5,  99.8}, { 88.2,  99.7}},
+    {"finding timeout",             { 98.0,  93.7}, { 92.4,  88.2}},
+    {"finding no_response",         {100.0,  90.7}, { 94.2,  86.8}},
+    {"finding mtu_black_hole",      { 88.4,  56.0}, { 88.8,  26.6}},
+    {"finding receiver_not_ready",  {100.0, 100.0}, {100.0, 100.0}},
+    {"finding sender_stall",        {100.0, 100.0}, {100.0,  93.8}},
+    {"finding remote_error",        {100.0, 100.0}, {100.0, 100.0}},
+    {"finding corruption",          {100.0, 100.0}, {100.0, 100.0}},
+    {"finding reordering",          { 94.8,  96.1}, { 66.5,  93.3}},
+    {"finding duplication",         { 69.4, 100.0}, { 92.6,  99.6}},
+    {"finding protocol_violation",  {100.0,  97.4}, { 99.6,  98.1}},
+    {"finding congestion",          {100.0, 100.0}, {100.0,  99.7}},
+    {"finding pause",               {100.0, 100.0}, {100.0, 100.0}},
+    {"finding connect_failure",     {100.0, 100.0}, {100.0,  76.1}},
+    {"finding capture_loss",        {  0.0,   0.0}, { 98.4,  98.8}},
+    {"finding one_sided_capture",   {  0.0,   0.0}, {100.0,  93.6}},
+};
+// clang-format on
+
+/// With fewer cases than this, a percentage says little.
+constexpr std::uint64_t fewest_cases = 50;
+
+/// Rounded down to a tenth, so that 100 means no mistake.
+double percent(std::uint64_t right, std::uint64_t mistakes) {
+    const std::uint64_t tenths = 1000 * right / (right + mistakes);
+    return static_cast<double>(tenths) / 10;
+}
+
+/// To say nothing is precise. Where nothing is due, only a recall floor of 0 is met.
+Level level_of(const Tally& tally) {
+    return {tally.wrong == 0 ? 100 : percent(tally.right, tally.wrong),
+            tally.right == 0 ? 0 : percent(tally.right, tally.missing)};
+}
+
+void find_faults(const Measured& row, std::vector<std::string>& faults) {
+    const auto& [complete, others] = row.tallies;
+    const std::uint64_t due = complete.right + complete.missing + others.right + others.missing;
+    if (due < fewest_cases) faults.push_back(fmt::format("{} is due only {} times", row.name, due));
+    const Floor* floor = std::ranges::find(floors, row.name, &Floor::name);
+    if (floor == std::end(floors)) {
+        faults.push_back(row.name + " has no floor");
+        return;
+    }
+    const auto compare = [&](const char* what, double reached, double least) {
+        if (std::lround(100 * reached) < std::lround(100 * least))
+            faults.push_back(fmt::format("{}: {} is {:.1f}, below {:.1f}", row.name, what, reached, least));
+    };
+    compare("precision on complete captures", level_of(complete).precision, floor->complete.precision);
+    compare("recall on complete captures", level_of(complete).recall, floor->complete.recall);
+    compare("precision on other captures", level_of(others).precision, floor->others.precision);
+    compare("recall on other captures", level_of(others).recall, floor->others.recall);
+}
+
+}  // namespace
+
+bool check_floors(const std::vector<Measured>& rows) {
+    std::vector<std::string> faults;
+    for (const Measured& row : rows) find_faults(row, faults);
+    fmt::print("{}: precision and recall reach their floors ({} rows)\n",
+               faults.empty() ? "holds" : "VIOLATED", rows.size());
+    for (const std::string& fault : faults) fmt::print("    {}\n", fault);
+    return faults.empty();
+}
+
+void print_floors(const std::vector<Measured>& rows) {
+    for (const Measured& row : rows) {
+        const Level complete = level_of(row.tallies[0]), others = level_of(row.tallies[1]);
+        fmt::print("    {{{:<30} {{{:5.1f}, {:5.1f}}}, {{{:5.1f}, {:5.1f}}}}},\n", '"' + row.name + "\",",
+                   complete.precision, complete.recall, others.precision, others.recall);
+    }
+}
+
+}  // namespace rdmascope::model
