@@ -48,6 +48,8 @@ struct SourceDrops {
     bool counter_is_stuck = false;
     /// Longer than the receive buffer, or otherwise completed in error.
     std::uint64_t oversize = 0;
+    /// While `ring` is empty: the drops that a file tells of, although its count is not complete.
+    std::uint64_t at_least = 0;
 };
 
 struct SourceEvent {

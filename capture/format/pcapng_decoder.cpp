@@ -249,6 +249,9 @@ private:
         for_each_option<Order>(options_from(block, 16), [&](std::uint16_t code, Bytes value) {
             if (code == opt_comment) keep_comment(value, described.comments);
             if (code == if_name) described.name = as_text(value).substr(0, max_name_length);
+            // Some writers put 0 for a speed that they do not know.
+            if (code == if_speed && value.size() == 8 && quad(value.data()) != 0)
+                described.bits_per_second = quad(value.data());
             if (code == if_tsresol && value.size() == 1) clock.set_resolution(value[0]);
             if (code == if_tsoffset && value.size() == 8) clock.set_offset(quad(value.data()));
             // Writers disagree on whether this counts bits or bytes.
@@ -263,6 +266,7 @@ private:
         if (position >= section_.clocks.size()) return;
         FileInterface& described = contents_.interfaces[section_.first_interface + position];
         std::optional<std::uint64_t> drops;
+        bool complete = false;
         for_each_option<Order>(options_from(block, 20), [&](std::uint16_t code, Bytes value) {
             if (code == opt_comment) keep_comment(value, described.comments);
             if (value.size() != 8) return;
@@ -271,9 +275,11 @@ private:
             // dumpcap writes all ones for a count that it does not have.
             if ((code == isb_ifdrop || code == isb_osdrop) && quad(value.data()) != ~std::uint64_t{0}) {
                 drops = drops.value_or(0) + quad(value.data());
+                complete |= code == isb_ifdrop;
             }
         });
         if (drops) described.statistics_drops = drops;
+        described.statistics_are_complete = complete;
     }
 
     void keep_comment(Bytes text, std::vector<std::string>& comments) {

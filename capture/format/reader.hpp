@@ -36,6 +36,8 @@ struct FileInterface {
     /// Its number within its section.
     std::uint32_t position = 0;
     std::string name;
+    /// if_speed.
+    std::optional<std::uint64_t> bits_per_second;
     /// Those on its description and its statistics, in file order.
     std::vector<std::string> comments;
     /// How many of them are on its description.
@@ -47,10 +49,20 @@ struct FileInterface {
     /// isb_ifdrop plus isb_osdrop of the latest statistics, which count from `statistics_start`.
     std::optional<std::uint64_t> statistics_drops;
     std::optional<std::int64_t> statistics_start;
+    /// The statistics have isb_ifdrop. Without it, what the adapter dropped is unknown.
+    bool statistics_are_complete = false;
 };
 
-/// What the capturing tool says it lost, each drop counted once; nothing if it does not say.
+struct DropCount {
+    std::uint64_t known = 0;
+    /// Every interface of every file has a count. If not, there may have been more drops.
+    bool complete = false;
+};
+
+/// What the capturing tool says it lost, each drop counted once.
 /// `interfaces` may be those of several rotated files, in the order of the files.
+DropCount count_drops(std::span<const FileInterface> interfaces);
+/// The known drops. It is 0 only if the count is complete; otherwise none known is nothing.
 std::optional<std::uint64_t> reported_drops(std::span<const FileInterface> interfaces);
 
 enum class FileFormat : std::uint8_t { pcap, pcapng };

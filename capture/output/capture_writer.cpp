@@ -256,9 +256,13 @@ format::Buffer CaptureWriter::statistics(std::int64_t time, bool last) {
                                           .written = ours.written,
                                           .comments = feed_.closing_comments(id)};
         if (counts.source.ring) {
-            block.dropped = drops;
-        } else if (drops != 0) {
-            block.dropped_by_host = drops;
+            // A file that is being read gives its count at its end. That count covers our earlier files too.
+            block.start_time = std::exchange(ours.uncounted_since, std::nullopt).value_or(file_start_);
+            block.dropped = drops + std::exchange(ours.drops_while_uncounted, 0);
+        } else {
+            ours.uncounted_since = ours.uncounted_since.value_or(file_start_);
+            ours.drops_while_uncounted += drops;
+            if (drops != 0) block.dropped_by_host = drops;
         }
         if (counts.source.ring && !options_.rotation.any()) {
             block.received = counts.received - ours.surplus + *counts.source.ring + counts.source.oversize;

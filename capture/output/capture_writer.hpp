@@ -75,6 +75,9 @@ private:
         std::uint64_t told_drops = 0;
 
         std::uint64_t drops_in_earlier_files = 0;
+        /// The start of the latest files that had no complete count, and the drops that they told of.
+        std::optional<std::int64_t> uncounted_since;
+        std::uint64_t drops_while_uncounted = 0;
         std::uint64_t unwritten = 0;
         std::uint64_t surplus = 0;
     };

@@ -37,13 +37,17 @@ struct FeedCounts {
     std::uint64_t buffer_drops = 0;
     SourceDrops source;
 
-    std::uint64_t known_drops() const { return source.ring.value_or(0) + source.oversize + buffer_drops; }
+    std::uint64_t known_drops() const {
+        return source.ring.value_or(source.at_least) + source.oversize + buffer_drops;
+    }
     FeedCounts& operator+=(const FeedCounts& other) {
         received += other.received;
         filtered += other.filtered;
         buffer_drops += other.buffer_drops;
         source.oversize += other.source.oversize;
         source.ring_is_upper_bound |= other.source.ring_is_upper_bound;
+        source.at_least =
+            source.ring.value_or(source.at_least) + other.source.ring.value_or(other.source.at_least);
         source.ring = source.ring && other.source.ring ? std::optional(*source.ring + *other.source.ring)
                                                        : std::nullopt;
         return *this;

@@ -38,6 +38,12 @@ private:
     std::uint64_t bytes_read_ = 0;
 };
 
+/// What the file says was dropped stands in for the source's ring.
+SourceDrops drops_of(std::span<const FileInterface> interfaces) {
+    const DropCount drops = count_drops(interfaces);
+    return drops.complete ? SourceDrops{.ring = drops.known} : SourceDrops{.at_least = drops.known};
+}
+
 }  // namespace
 
 FileFeed::FileFeed(const std::filesystem::path& path, MakeCutter make_cutter)
@@ -66,6 +72,7 @@ void FileFeed::read_batch() {
         Lane lane{.description = {found.link_type, found.snap_length, found.name},
                   .cutter = cutter.get(),
                   .opening_comment_count = found.description_comment_count};
+        lane.description.bits_per_second = found.bits_per_second;
         if (found.fcs_bytes != 0) lane.description.fcs_length = found.fcs_bytes;
         cutter->amend(lane.description);
         lanes_.push_back(std::move(lane));
@@ -88,7 +95,7 @@ void FileFeed::run(Sink& sink) {
         throw ReadError(name_ + ": " + error.what());
     }
     const std::lock_guard lock(mutex_);
-    totals_.source.ring = reported_drops(reader_->interfaces());
+    totals_.source = drops_of(reader_->interfaces());
     if (!warning.empty()) events_.push_back({name_ + ": " + warning});
 }
 
@@ -132,11 +139,9 @@ std::vector<std::string> FileFeed::closing_comments(std::uint32_t interface_id) 
     return {all.begin() + static_cast<std::ptrdiff_t>(lanes_[interface_id].opening_comment_count), all.end()};
 }
 
-/// What the file says was dropped stands in for the source's ring.
 FeedCounts FileFeed::counts(std::uint32_t interface_id) const {
     const Lane& lane = lanes_[interface_id];
-    return {
-        lane.received, lane.filtered, 0, {reported_drops(reader_->interfaces().subspan(interface_id, 1))}};
+    return {lane.received, lane.filtered, 0, drops_of(reader_->interfaces().subspan(interface_id, 1))};
 }
 
 std::vector<SourceEvent> FileFeed::supervise() {

@@ -37,7 +37,9 @@ std::string dropped_text(const Statistics& statistics) {
 std::string places_text(const Statistics& statistics) {
     const capture::SourceDrops& source = statistics.feed.source;
     const std::string ring = source.ring ? with_commas(*source.ring) : "unknown";
-    std::string text = !statistics.live ? "by the original capture " + ring
+    const std::string original =
+        source.ring || source.at_least == 0 ? ring : "at least " + with_commas(source.at_least);
+    std::string text = !statistics.live ? "by the original capture " + original
                                         : fmt::format("adapter ring {}{}, oversize {}, buffer {}",
                                                       is_upper_bound(source) ? "at most " : "", ring,
                                                       with_commas(source.oversize),

@@ -11,7 +11,7 @@ using namespace rdmascope::capture;
 using rdmascope::testing::PcapngBuilder;
 using Texts = std::vector<std::string>;
 
-constexpr std::uint16_t if_tsresol = 9, if_tsoffset = 14, epb_flags = 2, epb_dropcount = 4;
+constexpr std::uint16_t if_speed = 8, if_tsresol = 9, if_tsoffset = 14, epb_flags = 2, epb_dropcount = 4;
 constexpr std::uint16_t isb_starttime = 2, isb_ifdrop = 5, isb_osdrop = 7;
 constexpr PcapngBuilder little{false};
 constexpr PcapngBuilder big{true};
@@ -150,6 +150,29 @@ TEST_CASE("each reported drop counts once") {
     // Rotated files, whose statistics count from the start of the capture or from that of the file.
     CHECK(Contents(head + dropping(5, 3) + since(1, 3) + head + dropping(15, 4) + since(1, 7)).drops == 7U);
     CHECK(Contents(head + dropping(5, 3) + since(1, 3) + head + dropping(15, 4) + since(10, 4)).drops == 7U);
+
+    // One file or interface without a count makes "none" unknown, unless later statistics cover its time.
+    const std::string counted = head + b.packet("x", 5) + since(1, 0), silent = head + b.packet("x", 15);
+    CHECK(!Contents(counted + silent).drops);
+    CHECK(!Contents(silent + head + since(20, 0)).drops);
+    CHECK(!Contents(head + b.describe() + since(1, 0)).drops);
+    CHECK(!Contents(head + b.statistics(b.count(isb_osdrop, 0))).drops);
+    CHECK(Contents(silent + head + head + since(1, 0)).drops == 0U);
+    CHECK(Contents(head + dropping(1, 0)).drops == 0U);
+    CHECK(Contents(head + since(1, 3) + silent).drops == 3U);
+}
+
+TEST_CASE("An interface has a speed only if the file gives one") {
+    const PcapngBuilder b{.big_endian = GENERATE(false, true)};
+    const std::string file = b.section() + b.describe(1, b.count(if_speed, 400'000'000'000)) + b.describe() +
+                             b.describe(1, b.count(if_speed, 0));
+    Reader reader(std::span(reinterpret_cast<const std::uint8_t*>(file.data()), file.size()));
+    while (reader.next()) {
+    }
+    REQUIRE(reader.interfaces().size() == 3);
+    CHECK(reader.interfaces()[0].bits_per_second == 400'000'000'000U);
+    CHECK(!reader.interfaces()[1].bits_per_second);
+    CHECK(!reader.interfaces()[2].bits_per_second);
 }
 
 TEST_CASE("a file cut anywhere in a record yields the packets before it, and a warning") {

@@ -70,6 +70,40 @@ test_unknown_is_not_zero() {
     expect_json file.json '.statistics_blocks == 1 and .isb_ifdrop == null'
 }
 
+test_unknown_stays_unknown_in_a_set_of_files() {
+    SIMNIC_PACKETS=1500 record -w counted -C 1 -s 0
+    SIMNIC_PACKETS=1500 SIMNIC_MISSING_COUNTERS=out_of_buffer record -w unknown -C 1 -s 0
+    rdmascope --json counted counted1 >report.json
+    expect_json report.json '.capture.reported_drops == 0'
+    rdmascope --json counted counted1 unknown >report.json
+    expect_json report.json '.capture.reported_drops == null'
+    cat counted counted1 unknown | rdmadump -r - -w joined.pcapng --stats stats.json
+    expect_json stats.json '.dropped == null'
+    rdmascope --json joined.pcapng >report.json
+    expect_json report.json '.capture.reported_drops == null'
+}
+
+test_replay_does_not_turn_some_drops_into_all() {
+    SIMNIC_PACKETS=1050 SIMNIC_OVERSIZE_EVERY=100 SIMNIC_MISSING_COUNTERS=out_of_buffer record -w in.pcapng -s 0
+    rdmadump -r in.pcapng -w out.pcapng --stats stats.json 2>log
+    expect_json stats.json '.dropped == null'
+    expect_contains "$(<log)" 'packets dropped: at least 10 (by the original capture at least 10)'
+    accounts out.pcapng >file.json
+    expect_json file.json '.isb_ifdrop == null and .epb_dropcount == 10'
+}
+
+test_a_count_outlives_the_splitting_of_its_file() {
+    local every
+    for every in 2500 100; do
+        SIMNIC_PACKETS=2450 SIMNIC_OVERSIZE_EVERY=$every record -w in.pcapng -s 0
+        rdmadump -r in.pcapng -w part -C 1 -s 0
+        rdmascope --json part part1 part2 >report.json
+        expect_json report.json ".capture.reported_drops == $((2450 / every))"
+        accounts part part1 part2 >files.json
+        expect_json files.json ".isb_ifdrop == $((2450 / every))"
+    done
+}
+
 test_a_counter_that_ignores_a_full_ring_is_not_believed() {
     SIMNIC_GBPS=0.1 SIMNIC_MAX_WR=1024 SIMNIC_COUNTER_STUCK=1 start -w out.pcapng
     freeze
