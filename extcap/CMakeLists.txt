@@ -7,6 +7,7 @@ add_library(extcap_select STATIC
     select/batch_analyser.cpp
     select/capture_filter.cpp
     select/flight_recorder.cpp
+    select/handshake_selector.cpp
     select/packet_cutter.cpp
     select/qp_selector.cpp
     select/trigger.cpp
@@ -33,6 +34,7 @@ add_executable(rdmadump
     session/signals.cpp
     session/statistics.cpp
     session/stats_file.cpp
+    wireshark/control_listener.cpp
     wireshark/protocol.cpp
     wireshark/toolbar.cpp
 )

@@ -28,11 +28,27 @@ std::int64_t saturated_sum(std::int64_t time, std::int64_t duration) {
 
 FlightRecorder::FlightRecorder(TriggerOptions options, std::size_t memory_bytes, const capture::Feed& feed,
                                const wire::Parser& parser, Sink& next)
-    : options_(std::move(options)), analyser_(feed, parser), outlet_(next), past_(memory_bytes, {}) {}
+    : options_(std::move(options)),
+      analyser_(feed, parser),
+      outlet_(next),
+      past_(memory_bytes, {}),
+      live_(feed.is_live()) {}
 
 void FlightRecorder::write(std::span<const capture::Record> records) {
-    if (records.empty()) return;
-    serve_requests(records.front().time);
+    while (!records.empty()) {
+        const std::int64_t next_request = serve_requests(records.front().time);
+        const auto end = next_request == end_of_time
+                             ? records.end()
+                             : std::ranges::find_if(records, [&](const capture::Record& record) {
+                                   return record.time >= next_request;
+                               });
+        write_run({records.begin(), end});
+        records = {end, records.end()};
+    }
+}
+
+/// For packets that no request falls between.
+void FlightRecorder::write_run(std::span<const capture::Record> records) {
     analyser_.for_each_flags(records, [&](const capture::Record& record, analysis::Flags flags) {
         if (window_end_ || flags.any_of(options_.flags)) [[unlikely]] {
             take(record, flags);
@@ -113,20 +129,41 @@ void FlightRecorder::forget_old(std::int64_t now) {
 
 void FlightRecorder::request(std::string cause, std::int64_t time) {
     const std::lock_guard lock(mutex_);
-    requests_.push_back({std::move(cause), time});
+    enqueue(std::move(cause), time);
+}
+
+void FlightRecorder::answer_bells() {
+    for (const auto& entry : bells_) {
+        if (!entry.first->has_rung()) continue;
+        const std::lock_guard lock(mutex_);
+        // Set first, so that the recording thread always sees either the ring or the request.
+        has_requests_ = true;
+        entry.first->answer([&](std::int64_t time) { enqueue(entry.second, time); });
+    }
+}
+
+/// The caller holds the mutex.
+void FlightRecorder::enqueue(std::string cause, std::int64_t time) {
+    // A file's packets have another clock, so there it fires at once.
+    if (!live_) time = std::numeric_limits<std::int64_t>::min();
+    requests_.insert(std::ranges::upper_bound(requests_, time, {}, &Request::time), {std::move(cause), time});
     has_requests_ = true;
 }
 
-void FlightRecorder::serve_requests(std::int64_t until) {
-    while (has_requests_.load(std::memory_order_relaxed)) {
+/// Returns the time of the first request that is not due yet, or the end of time.
+std::int64_t FlightRecorder::serve_requests(std::int64_t until) {
+    answer_bells();
+    while (has_requests_) {
         std::unique_lock lock(mutex_);
-        if (requests_.front().time > until) return;
+        has_requests_ = !requests_.empty();
+        if (requests_.empty()) break;
+        if (requests_.front().time > until) return requests_.front().time;
         const Request due = std::move(requests_.front());
         requests_.pop_front();
-        has_requests_ = !requests_.empty();
         lock.unlock();
         if (accepts_triggers()) open_window(std::max(due.time, latest_time_), due.cause, true);
     }
+    return end_of_time;
 }
 
 /// Passes on the past, and leaves the trigger's comment for the packet that comes next, or for the last of

@@ -7,6 +7,7 @@
 
 #include "capture/pipeline/record_ring.hpp"
 #include "extcap/select/batch_analyser.hpp"
+#include "extcap/select/bell.hpp"
 #include "extcap/select/outlet.hpp"
 #include "extcap/select/trigger.hpp"
 
@@ -34,10 +35,15 @@ public:
         return done_.load(std::memory_order_relaxed) || outlet_.next().satisfied();
     }
 
+    /// Makes each ring of `bell` a trigger. Call it before the first packet. The bell outlasts the recorder.
+    void listen_to(Bell& bell, std::string cause) { bells_.emplace_back(&bell, std::move(cause)); }
+
     // For any thread.
 
     /// A trigger from outside the packets. It fires when they have reached `time`.
     void request(std::string cause, std::int64_t time);
+    /// Turns the bells' rings into requests. The recorder does so itself, but not while its output blocks.
+    void answer_bells();
     Counts counts() const { return {triggers_, windows_, outlet_.left_out(), short_windows_}; }
 
 private:
@@ -49,11 +55,13 @@ private:
     bool accepts_triggers() const { return options_.limit == 0 || triggers_ < options_.limit; }
     bool in_window(std::int64_t time) const;
     bool too_old(std::uint64_t packets_back, std::int64_t time, std::int64_t now) const;
+    void write_run(std::span<const capture::Record> records);
     void take(const capture::Record& record, analysis::Flags flags);
     void remember(const capture::Record& record);
     void forget(const capture::Record& oldest);
     void forget_old(std::int64_t now);
-    void serve_requests(std::int64_t until);
+    void enqueue(std::string cause, std::int64_t time);
+    std::int64_t serve_requests(std::int64_t until);
     void open_window(std::int64_t time, std::string_view cause, bool on_last_remembered);
     void pass(const capture::Record& record);
 
@@ -75,7 +83,10 @@ private:
     /// For the next packet that is passed on.
     std::vector<std::string> comments_;
 
+    bool live_;
+    std::vector<std::pair<Bell*, std::string>> bells_;
     std::mutex mutex_;
+    /// In order of time.
     std::deque<Request> requests_;
     std::atomic<bool> has_requests_ = false;
     std::atomic<bool> done_ = false;

@@ -79,7 +79,8 @@ private:
         const bool headers_only = !options_.snap_length;
         const bool by_host = !options_.hosts.empty();
         if (headers_only || by_host) parser_.parse(link_type_, frame, packet_);
-        if (by_host && !has_host()) return reject;
+        // A pause frame has no IP address, but it may be why the host's packets wait.
+        if (by_host && !has_host() && packet_.content != wire::Content::pause) return reject;
         const std::size_t limit = limit_ != 0 ? limit_ : reject - 1;
         return std::min({frame.size(), limit, headers_only ? headers_length() : limit});
     }

@@ -27,9 +27,12 @@ QpSelector::QpSelector(std::vector<std::uint32_t> qpns, const capture::Feed& fee
 
 bool QpSelector::is_wanted(std::uint32_t qpn) const { return std::ranges::find(qpns_, qpn) != qpns_.end(); }
 
-QpSelector::Clue QpSelector::examine(const wire::Packet& packet, analysis::FlowId flow) const {
-    if (packet.content != wire::Content::transport) return {flow, false};
+QpSelector::Clue QpSelector::examine(const wire::Packet& packet, analysis::FlowId flow) {
+    if (packet.content != wire::Content::transport)
+        return {.wanted = packet.content == wire::Content::pause, .has_bth = false};
     if (is_wanted(packet.destination_qp)) return {flow, true};
+    if (const std::optional<wire::CmMessage> message = wire::parse_cm(packet))
+        return {.handshake = handshakes_.take(packet, *message, message->qpn && is_wanted(*message->qpn))};
     if (packet.info.transport == wire::Transport::ud) {
         // A datagram names its sender, in the second word of the DETH.
         constexpr std::uint32_t source_qp_at = 16;
@@ -41,16 +44,18 @@ QpSelector::Clue QpSelector::examine(const wire::Packet& packet, analysis::FlowI
 
 std::optional<bool> QpSelector::decide(const Clue& clue) const {
     if (clue.wanted) return clue.wanted;
+    if (clue.handshake) return clue.handshake->wanted;
     const std::optional<std::uint32_t> source = analyser_.engine().source_qp_of(clue.flow);
     return source ? std::optional(is_wanted(*source)) : std::nullopt;
 }
 
-void QpSelector::settle(const capture::Record& record, bool wanted) {
+void QpSelector::settle(const capture::Record& record, const Clue& clue, bool wanted) {
     if (!wanted) {
         mark_.take_from(record);
         return outlet_.leave_out(record);
     }
-    mark_.pending() ? outlet_.pass_with_options(record, mark_.give_to(record)) : outlet_.pass(record);
+    mark_.pending() && clue.has_bth ? outlet_.pass_with_options(record, mark_.give_to(record))
+                                    : outlet_.pass(record);
 }
 
 void QpSelector::write(std::span<const capture::Record> records) {
@@ -58,7 +63,7 @@ void QpSelector::write(std::span<const capture::Record> records) {
                                     const analysis::Result& result) {
         const Clue clue = examine(packet, result.flow);
         if (clues_.empty()) {
-            if (const std::optional<bool> wanted = decide(clue)) return settle(record, *wanted);
+            if (const std::optional<bool> wanted = decide(clue)) return settle(record, clue, *wanted);
         }
         while (!held_.push(record)) release(never, 256);
         clues_.push_back(clue);
@@ -73,7 +78,7 @@ void QpSelector::release(std::int64_t overdue_before, std::size_t at_least) {
     for (std::size_t count = 0; held_.front(record); ++count) {
         const std::optional<bool> wanted = decide(clues_.front());
         if (!wanted && record.time >= overdue_before && count >= at_least) break;
-        settle(record, wanted.value_or(false));
+        settle(record, clues_.front(), wanted.value_or(false));
         held_.pop();
         clues_.pop_front();
     }

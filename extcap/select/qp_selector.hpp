@@ -1,4 +1,5 @@
-// --qp: keeps both directions of the connections that have one of the given QPs at either end.
+// --qp: keeps both directions of the connections that have one of the given QPs at either end, their
+// CM messages, and pause frames, which belong to no QP but may be why it waits.
 #pragma once
 
 #include <deque>
@@ -6,6 +7,7 @@
 
 #include "capture/pipeline/record_ring.hpp"
 #include "extcap/select/batch_analyser.hpp"
+#include "extcap/select/handshake_selector.hpp"
 #include "extcap/select/inherited_mark.hpp"
 #include "extcap/select/outlet.hpp"
 
@@ -31,19 +33,23 @@ private:
     /// What a packet's headers tell.
     struct Clue {
         analysis::FlowId flow = 0;
-        /// Empty if that hangs on the flow's source QP.
+        /// Empty if that hangs on the flow's source QP, or on the handshake.
         std::optional<bool> wanted;
+        bool has_bth = true;
+        /// For a CM message.
+        std::shared_ptr<const HandshakeSelector::Handshake> handshake;
     };
 
     bool is_wanted(std::uint32_t qpn) const;
-    Clue examine(const wire::Packet& packet, analysis::FlowId flow) const;
+    Clue examine(const wire::Packet& packet, analysis::FlowId flow);
     std::optional<bool> decide(const Clue& clue) const;
-    void settle(const capture::Record& record, bool wanted);
+    void settle(const capture::Record& record, const Clue& clue, bool wanted);
     void release(std::int64_t overdue_before, std::size_t at_least = 0);
 
     std::vector<std::uint32_t> qpns_;
     std::int64_t patience_;
     BatchAnalyser analyser_;
+    HandshakeSelector handshakes_;
     Outlet outlet_;
     InheritedMark mark_;
     capture::RecordRing held_;

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "extcap/select/bell.hpp"
 #include "extcap/session/statistics.hpp"
 
 namespace rdmascope::extcap {
@@ -21,8 +22,8 @@ public:
     /// Twice a second.
     virtual void show_progress(const Statistics& statistics) = 0;
     virtual void show_summary(const Statistics& statistics) = 0;
-    /// Whether the user has asked for a trigger since the last call.
-    virtual bool take_trigger() { return false; }
+    /// Starts to take the user's input. Returns the bell of the trigger button, if there is one.
+    virtual Bell* listen() { return nullptr; }
 };
 
 }  // namespace rdmascope::extcap

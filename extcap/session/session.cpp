@@ -45,10 +45,13 @@ public:
           port_discards_(inputs_.targets),
           stats_file_(options),
           writer_(writer_options(options, inputs_, output_fd), feed_) {
+        Bell* const button = front_end.listen();
         if (options.trigger.enabled) {
             const wire::Parser parser =
                 options.cut.parser(options.trigger.flags.has(analysis::Flag::bad_icrc));
             head_ = &recorder_.emplace(options.trigger, memory_for_past(options), feed_, parser, *head_);
+            recorder_->listen_to(user_signal(), "SIGUSR1");
+            if (button != nullptr) recorder_->listen_to(*button, "the toolbar's button");
         }
         if (!options.qpns.empty())
             head_ = &selector_.emplace(options.qpns, feed_, options.cut.parser(false), *head_);
@@ -107,7 +110,11 @@ private:
         if (stop_signals() > 0) obey_stop_signals();
         report(feed_.supervise());
         if (!stopped_at_) report(port_discards_.events(false));
-        look_for_triggers();
+        if (recorder_) {
+            look_for_triggers(*recorder_);
+        } else {
+            user_signal().answer([this](std::int64_t) { show_counts(); });
+        }
     }
 
     void obey_stop_signals() {
@@ -126,23 +133,16 @@ private:
         }
     }
 
-    void look_for_triggers() {
-        const bool signalled = take_user_signal();
-        if (signalled && !recorder_) {
-            const Statistics now = statistics();
-            front_end_.warn(fmt::format("received {}, written {}, dropped {}", with_commas(now.feed.received),
-                                        with_commas(now.written), dropped_text(now)));
-        }
-        if (signalled) trigger("SIGUSR1");
-        if (front_end_.take_trigger()) trigger("the toolbar's button");
-        for (const CounterWatch::Rise& rise : counters_.risen()) trigger(rise.text());
+    void look_for_triggers(FlightRecorder& recorder) {
+        recorder.answer_bells();
+        for (const CounterWatch::Rise& rise : counters_.risen())
+            recorder.request(rise.text(), capture::system_time());
     }
 
-    void trigger(std::string cause) {
-        // A file's packets have another clock, so there it fires at once.
-        const std::int64_t time =
-            feed_.is_live() ? capture::system_time() : std::numeric_limits<std::int64_t>::min();
-        if (recorder_) recorder_->request(std::move(cause), time);
+    void show_counts() {
+        const Statistics now = statistics();
+        front_end_.warn(fmt::format("received {}, written {}, dropped {}", with_commas(now.feed.received),
+                                    with_commas(now.written), dropped_text(now)));
     }
 
     void report(const std::vector<capture::SourceEvent>& events) {

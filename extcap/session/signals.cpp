@@ -5,11 +5,13 @@
 #include <atomic>
 #include <csignal>
 
+#include "capture/system/time.hpp"
+
 namespace rdmascope::extcap {
 namespace {
 
 std::atomic<int> stops = 0;
-std::atomic<bool> user_signal = false;
+Bell user_bell;
 
 void handle(int number, void (*handler)(int), int flags) {
     struct sigaction action {};
@@ -26,7 +28,7 @@ void count_stop(int number) {
 
 void catch_harmless_signals() {
     handle(
-        SIGUSR1, [](int) { user_signal = true; }, SA_RESTART);
+        SIGUSR1, [](int) { user_bell.ring(capture::system_time()); }, SA_RESTART);
     handle(SIGPIPE, SIG_IGN, 0);
     handle(SIGXFSZ, SIG_IGN, 0);
 }
@@ -43,6 +45,6 @@ void catch_stop_signals() {
 
 int stop_signals() { return stops; }
 
-bool take_user_signal() { return user_signal.exchange(false); }
+Bell& user_signal() { return user_bell; }
 
 }  // namespace rdmascope::extcap

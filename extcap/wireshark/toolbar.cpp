@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
 
-#include <array>
 #include <chrono>
 #include <climits>
 #include <utility>
@@ -48,7 +46,7 @@ std::string toolbar_declaration() {
 
 Toolbar::Toolbar(const Options& options)
     : has_triggers_(options.trigger.enabled),
-      in_(open_pipe(options.control_in)),
+      in_(open_pipe(options.control_in), trigger_button),
       out_(open_pipe(options.control_out)) {
     send(trigger_button, has_triggers_ ? ControlCommand::enable : ControlCommand::disable);
 }
@@ -56,43 +54,26 @@ Toolbar::Toolbar(const Options& options)
 void Toolbar::send(std::uint8_t control, ControlCommand command, std::string_view payload) {
     if (!out_) return;
     // A write of up to PIPE_BUF bytes goes in whole or not at all.
-    ControlMessage message{control, command, std::string(payload.substr(0, PIPE_BUF - 6))};
-    if (in_ && !initialized_) {
-        unsent_.push_back(std::move(message));
-        return;
-    }
-    const std::string bytes = encode_control(message);
-    [[maybe_unused]] const ssize_t lost_if_full = write(out_.get(), bytes.data(), bytes.size());
+    unsent_.push_back({control, command, std::string(payload.substr(0, PIPE_BUF - 6))});
+    send_held();
 }
 
-void Toolbar::receive() {
-    std::array<char, PIPE_BUF> bytes;
-    const ssize_t count = in_ ? read(in_.get(), bytes.data(), bytes.size()) : 0;
-    if (count <= 0) return;
-    received_.append(bytes.data(), count);
-    for (ParsedControl parsed; (parsed = parse_control(received_)).consumed != 0;
-         received_.erase(0, parsed.consumed)) {
-        if (!parsed.message) continue;
-        initialized_ |= parsed.message->command == ControlCommand::initialized;
-        pressed_ |=
-            parsed.message->control == trigger_button && parsed.message->command == ControlCommand::set;
+void Toolbar::send_held() {
+    if (!in_.initialized()) return;
+    for (const ControlMessage& message : std::exchange(unsent_, {})) {
+        const std::string bytes = encode_control(message);
+        [[maybe_unused]] const ssize_t lost_if_full = write(out_.get(), bytes.data(), bytes.size());
     }
-    for (const ControlMessage& held : std::exchange(unsent_, {}))
-        send(held.control, held.command, held.payload);
 }
 
 void Toolbar::wait_for_wireshark() {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
-    while (in_ && !initialized_ && std::chrono::steady_clock::now() < deadline) {
-        pollfd pipe{in_.get(), POLLIN, 0};
-        poll(&pipe, 1, 100);
-        receive();
-    }
+    in_.start();
+    if (in_.initialized(std::chrono::seconds(3))) send_held();
 }
 
-bool Toolbar::take_trigger() {
-    receive();
-    return std::exchange(pressed_, false);
+Bell* Toolbar::listen() {
+    in_.start();
+    return &in_.clicks();
 }
 
 void Toolbar::note(std::string_view line) {
@@ -106,7 +87,7 @@ void Toolbar::warn(std::string_view line) {
 }
 
 void Toolbar::show_progress(const Statistics& statistics) {
-    if (in_ && !initialized_) return;
+    if (!in_.initialized()) return;
     send(received_count, ControlCommand::set, with_commas(statistics.feed.received));
     send(dropped_count, ControlCommand::set, dropped_text(statistics));
     if (statistics.feed.buffer_drops != 0 && out_ && !std::exchange(warned_of_overflow_, true)) {

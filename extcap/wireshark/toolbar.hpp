@@ -6,6 +6,7 @@
 #include "extcap/options.hpp"
 #include "extcap/session/front_end.hpp"
 #include "extcap/wireshark/control.hpp"
+#include "extcap/wireshark/control_listener.hpp"
 
 namespace rdmascope::extcap {
 
@@ -21,23 +22,20 @@ public:
     void warn(std::string_view line) override;
     void show_progress(const Statistics& statistics) override;
     void show_summary(const Statistics& statistics) override;
-    bool take_trigger() override;
+    Bell* listen() override;
 
     /// Wireshark hangs in opening a control pipe whose extcap has already ended.
     void wait_for_wireshark();
 
 private:
-    void receive();
+    void send_held();
     void send(std::uint8_t control, ControlCommand command, std::string_view payload = {});
 
     bool has_triggers_;
-    capture::Descriptor in_;
+    ControlListener in_;
     capture::Descriptor out_;
-    std::string received_;
     /// Held until Wireshark has set the toolbar up.
     std::vector<ControlMessage> unsent_;
-    bool initialized_ = false;
-    bool pressed_ = false;
     bool warned_of_overflow_ = false;
 };
 

@@ -77,6 +77,22 @@ test_qp_keeps_both_directions_from_the_first_packet() {
     expect_json stats.json ".written == $(wc -l <<<"$expected") and .written + .filtered == 2000"
 }
 
+test_qp_keeps_the_handshake_of_its_connection() {
+    local sample=$SAMPLES/rping_cm.pcap qpn
+    for qpn in 0x1d 0x21; do
+        rdmadump -r "$sample" -w out.pcapng --qp $qpn
+        expect_equal "$(frames_matching out.pcapng infiniband.mad) of $(packets_in out.pcapng)" '1 2 3 124 125 of 125'
+    done
+    rdmadump -r "$sample" -w out.pcapng --qp 0x22 --stats stats.json
+    expect_json stats.json '.written == 0 and .filtered == 125'
+}
+
+test_replay_keeps_the_speed_of_the_link() {
+    SIMNIC_PACKETS=10 record -w in.pcapng
+    rdmadump -r in.pcapng -w out.pcapng
+    expect_contains "$(capinfos out.pcapng)" 'Speed = 100000000000'
+}
+
 test_host() {
     SIMNIC_DEVICES=2 SIMNIC_PACKETS=1000 record -i mlx5_0,mlx5_1 -w out.pcapng --host 192.0.2.4
     expect_equal "$(fields out.pcapng frame ip.addr | sort -u | xargs)" '192.0.2.3,192.0.2.4 192.0.2.4,192.0.2.3'

@@ -76,6 +76,15 @@ test_timeout_in_a_file() {
     expect_equal "$(fields out.pcapng frame frame.time_epoch)" "$expected"
 }
 
+test_pause_fires_through_a_selection() {
+    local sample=$SAMPLES/congested_then_paused.pcap selection
+    for selection in --qp=64 --host=192.0.2.51; do
+        rdmadump -r "$sample" -w out.pcapng --trigger pause "$selection" --stats stats.json
+        expect_json stats.json '.triggers == 30'
+        expect_equal "$(count_matching out.pcapng macc)" "$(count_matching "$sample" macc)"
+    done
+}
+
 test_sigusr1_writes_the_past_of_a_silent_link() {
     SIMNIC_PACKETS=1000 start -w out.pcapng --trigger signal --before 50
     wait_until all_offered
