@@ -39,13 +39,16 @@ start_guest() { # host
 
 # Waits for the guest to finish what it was told last.
 await() { # host
-    local status second
-    for ((second = 0; second < PATIENCE; second++)); do
-        if read -r -t 1 -N 1 -u "${from_guest[$1]}" status; then
+    local status deadline=$((SECONDS + PATIENCE))
+    while ((SECONDS < deadline)); do
+        # Look first, then read: a read with a time limit can run out after it has taken the answer.
+        if read -r -t 0 -u "${from_guest[$1]}"; then
+            read -r -N 1 -u "${from_guest[$1]}" status
             [[ $status == . ]] && return
             break
         fi
         kill -0 "${guest_process[$1]}" 2>/dev/null || break
+        sleep 0.1
     done
     tail -n 30 "qemu$1.log" "console$1.log" ./*/"rdmadump$1.log" >&2 || true
     fail "guest $1 failed, or did not answer"
