@@ -41,7 +41,7 @@ std::shared_ptr<HandshakeSelector::Handshake> HandshakeSelector::find(const End&
 
 void HandshakeSelector::remember(const End& end, std::shared_ptr<Handshake> handshake) {
     if (handshakes_.size() >= most_ends) {
-        std::erase_if(handshakes_, [](const auto& entry) { return entry.second->wanted != true; });
+        std::erase_if(handshakes_, [](const auto& entry) { return !entry.second->wanted.value_or(false); });
         if (handshakes_.size() >= most_ends / 2) handshakes_.clear();
     }
     handshakes_[end] = std::move(handshake);
