@@ -25,6 +25,7 @@ add_executable(rdmascope
     io/inputs.cpp
     io/output.cpp
     io/progress.cpp
+    io/signals.cpp
     main.cpp
     options.cpp
     report/annotate.cpp

@@ -9,6 +9,7 @@
 #include "dissector/cli/compare/compare.hpp"
 #include "dissector/cli/compare/compare_report.hpp"
 #include "dissector/cli/html/html_report.hpp"
+#include "dissector/cli/io/signals.hpp"
 #include "dissector/cli/options.hpp"
 #include "dissector/cli/report/annotate.hpp"
 #include "dissector/cli/report/json_report.hpp"
@@ -55,6 +56,7 @@ ExitStatus run_report(const Options& options) {
         page.emplace(*options.output, options.inputs);
         make_rereadable(files);
     }
+    const InterruptGrace grace(has_pipe(files));
     const Diagnosis diagnosis = diagnose(files, options);
     // The text report has the warnings too, and a terminal need not show them twice.
     if (options.json || !is_terminal(stdout)) warn(diagnosis.warnings);

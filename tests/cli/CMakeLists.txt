@@ -2,6 +2,6 @@ add_executable(twopoints two_points.cpp ../model/endpoint.cpp ../model/scenario.
 target_link_libraries(twopoints PRIVATE test_frames test_options fmt::fmt)
 set_target_properties(twopoints PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-foreach(script IN ITEMS annotate compare forms html report)
+foreach(script IN ITEMS annotate compare forms html interrupt report)
     add_script_tests(${script}.sh)
 endforeach()

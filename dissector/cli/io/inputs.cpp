@@ -1,5 +1,8 @@
 #include "dissector/cli/io/inputs.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <limits>
 #include <set>
@@ -8,6 +11,7 @@
 
 #include "capture/format/input.hpp"
 #include "capture/format/reader.hpp"
+#include "dissector/cli/io/signals.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -81,7 +85,16 @@ std::vector<InputFile> open_inputs(std::span<const fs::path> paths) {
     return files;
 }
 
+bool has_pipe(std::span<const InputFile> files) {
+    // `- <FILE` has no size either, but Ctrl-C does not bring its end nearer.
+    struct stat input {};
+    const bool redirected = fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode);
+    return std::ranges::any_of(
+        files, [&](const InputFile& file) { return !file.size && !(file.path == "-" && redirected); });
+}
+
 void make_rereadable(std::span<InputFile> files) {
+    const InterruptGrace grace(has_pipe(files));
     for (InputFile& file : files) {
         try {
             if (!file.size) copy_to_temporary_file(file);

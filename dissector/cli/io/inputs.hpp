@@ -31,6 +31,9 @@ std::vector<InputFile> name_inputs(std::span<const std::filesystem::path> paths)
 /// anywhere. With a pipe among them, they stay as given.
 std::vector<InputFile> open_inputs(std::span<const std::filesystem::path> paths);
 
+/// Whether another program writes one of them while it is read.
+bool has_pipe(std::span<const InputFile> files);
+
 /// Copies pipes into the folder for temporary files, for the commands that read a capture twice.
 void make_rereadable(std::span<InputFile> files);
 

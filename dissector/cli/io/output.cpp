@@ -5,14 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <random>
 #include <stdexcept>
 #include <utility>
+
+#include "dissector/cli/io/signals.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -23,28 +22,6 @@ namespace fs = std::filesystem;
     const char* const cause = std::strerror(errno);
     throw std::runtime_error(
         fmt::format("cannot write {}: {}", path == "-" ? "to standard output" : path.string(), cause));
-}
-
-#ifdef _WIN32
-constexpr std::array fatal_signals{SIGINT, SIGTERM};
-#else
-constexpr std::array fatal_signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-#endif
-
-/// The names of the temporary files, which may be as large as the capture.
-std::array<std::atomic<const char*>, 16> temporary_names;
-
-extern "C" void remove_temporary_files(int number) {
-    for (const auto& entry : temporary_names) {
-        if (const char* const name = entry) unlink(name);
-    }
-    std::signal(number, SIG_DFL);
-    std::raise(number);
-}
-
-void replace_temporary_name(const char* before, const char* after) {
-    const auto entry = std::find(temporary_names.begin(), temporary_names.end(), before);
-    if (entry != temporary_names.end()) *entry = after;
 }
 
 }  // namespace
@@ -60,13 +37,10 @@ bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 TemporaryFile::TemporaryFile(const fs::path& stem, int permissions) : path_(stem) {
     path_ += fmt::format(".{:08x}.tmp", std::random_device()());
     name_ = path_.string();
-    for (const int number : fatal_signals) {
-        if (std::signal(number, remove_temporary_files) == SIG_IGN) std::signal(number, SIG_IGN);
-    }
     const int descriptor = open(name_.c_str(), O_WRONLY | O_CREAT | O_EXCL, permissions);
     if (descriptor >= 0) stream_ = fdopen(descriptor, "wb");
     if (stream_ == nullptr) throw_write_error(stem);
-    replace_temporary_name(nullptr, name_.c_str());
+    remove_on_signal(name_.c_str());
     set_binary(stream_);
 }
 
@@ -74,7 +48,7 @@ TemporaryFile::~TemporaryFile() {
     if (stream_ != nullptr) std::fclose(stream_);
     std::error_code ignored;
     fs::remove(path_, ignored);
-    replace_temporary_name(name_.c_str(), nullptr);
+    withdraw_from_removal(name_.c_str());
 }
 
 void TemporaryFile::close() {
