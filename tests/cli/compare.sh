@@ -86,6 +86,28 @@ test_exactly_the_losses_whatever_the_clocks() {
     expect_nearly_each_run '.found.totals | .copied + .reordered + .remarked == 0'
 }
 
+# A queue makes the time of crossing useless for telling a packet from its retransmission.
+test_bursts_of_loss_behind_a_queue_are_not_reordering() {
+    compare_runs 100 --loss 0.015 --burst 0.7 --stall 0.05
+    expect_of_runs 'map(select(has_trait("ip-ids") | not) | truth("lost")[]) | length > 300'
+    expect_each_run '.found.totals.reordered == 0 and (found("lost") | length) <= (truth("lost") | length)'
+    expect_nearly_each_run '.found.totals.lost + .found.totals.uncertain == (truth("lost") | length)'
+}
+
+test_bursts_of_loss_with_millisecond_clocks() {
+    local offset
+    # The two clocks tick together, or not.
+    for offset in 0 3.0004; do
+        compare_runs 100 --loss 0.015 --burst 0.7 --tick 0.001 --offset $offset
+        expect_each_run '.found.totals.reordered == 0 and (found("lost") | length) <= (truth("lost") | length)'
+        expect_each_run '[.found.directions | sort_by(.from)[].upstream] | .[0] != "b" and .[1] != "a"'
+        expect_nearly_each_run '.found.clock.tick_ns == 1000000'
+        # A packet within a tick of either end may be from outside the other capture's time.
+        expect_of_runs '(map(.found.totals | .lost + .uncertain) | add) > 0.98 * (map(truth("lost") | length) | add)'
+        expect_of_runs '(map(truth("lost") - found("lost") | length) | add) < 0.1 * (map(truth("lost") | length) | add)'
+    done
+}
+
 test_clock_offset_drift_and_delay() {
     compare_runs 100 --offset -3600.5 --drift 100
     expect_each_run '(.found.clock.offset_ns + 3600.5e9 | fabs) < .truth.delay_ns / 2 + 1000'
@@ -130,7 +152,31 @@ test_captures_longer_than_the_window() {
     editcap -F nsecpcap -t 5 a.pcap b.pcap 1-1000 299001-300000
     rdmascope compare --json a.pcap b.pcap >found.json
     expect_json found.json '.totals.matched == 298000 and .a.outside_packets == 2000 and .lost == []'
-    expect_json found.json '.clock.offset_ns == 5000000000'
+    expect_json found.json '.clock.offset_ns == 5000000000 and .window.exceeded == false'
+}
+
+test_packets_that_outlast_the_window_are_not_judged() {
+    mkcapture generate --packets 250000 a.pcap >/dev/null
+    # Frames 1,001 to 1,003 are held up until all others have passed.
+    editcap -F nsecpcap a.pcap prompt.pcap 1001-1003
+    editcap -F nsecpcap -t 10 -r a.pcap late.pcap 1001-1003
+    mergecap -F nsecpcap -w b.pcap prompt.pcap late.pcap
+    rdmascope compare --json a.pcap b.pcap >found.json
+    expect_json found.json '.window == {packets: 400000, exceeded: true} and .lost == [] and .uncertain == []'
+    expect_json found.json '[.a, .b | .beyond_window_packets, .missed_packets, .outside_packets] == [3, 0, 0, 3, 0, 0]'
+    local report
+    report=$(rdmascope compare a.pcap b.pcap | unwrapped)
+    expect_contains "$report" 'incomplete: its window of 400,000 packets was exceeded'
+    expect_lacks "$report" 'Nothing was lost'
+}
+
+test_more_packets_at_one_time_than_the_window_holds() {
+    mkcapture generate --packets 450000 paced.pcap >/dev/null
+    editcap -F nsecpcap -S -0 paced.pcap a.pcap
+    cp a.pcap b.pcap
+    rdmascope compare --json a.pcap b.pcap >found.json
+    expect_json found.json '.window.exceeded and .totals.lost == 0 and .a.missed_packets + .b.missed_packets == 0'
+    expect_json found.json '.totals.matched + .a.beyond_window_packets == 450000'
 }
 
 test_unrelated_captures_are_refused() {

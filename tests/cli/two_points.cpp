@@ -23,16 +23,19 @@ Writes SEED-a.pcap and SEED-b.pcap for each run, and prints a line of JSON with 
 
   --first SEED  --runs N
   --loss, --copy, --delay, --corrupt, --mark SHARE   of the packets, between the points
+  --burst SHARE                                      of the losses, after which the next packet is lost too
+  --stall SHARE                                      of the packets, which hold up the link for some round trips
   --miss SHARE                                       of the packets, by each capture
   --crop SHARE                                       of its packets, from each end of B's capture
   --offset SECONDS  --drift PPM                      of B's clock
+  --tick SECONDS                                     of both clocks
 )";
 
 struct Settings {
     std::uint64_t first = 1;
     std::uint64_t runs = 1;
     double loss = 0, copy = 0, delay = 0, corrupt = 0, mark = 0;
-    double miss = 0, crop = 0, offset = 0, drift = 0;
+    double miss = 0, crop = 0, offset = 0, drift = 0, burst = 0, stall = 0, tick = 0;
 };
 
 struct Passage {
@@ -54,6 +57,7 @@ struct Host {
     Nanoseconds wake = 0;
     Nanoseconds latest_crossing = 0;
     std::uint16_t ip_id = 0;
+    bool lost_last = false;
     /// What passed the capture point near it.
     std::vector<Passage> passed;
 };
@@ -143,10 +147,15 @@ private:
         const Nanoseconds spacing = scenario_.adapter.spacing;
         Host& sender = hosts_[1 - arrival.host];
         Passage& sent = sender.passed.emplace_back(Passage{now + within_host, arrival.packet.draft});
-        if (random_.chance(settings_.loss)) {
+        sender.lost_last =
+            random_.chance(sender.lost_last ? std::max(settings_.burst, settings_.loss) : settings_.loss);
+        if (sender.lost_last) {
             sent.fate = "lost";
             return;
         }
+        if (settings_.stall > 0 && random_.chance(settings_.stall))
+            sender.latest_crossing = std::max(sender.latest_crossing,
+                                              sent.time + random_.between(1, 4) * scenario_.link.round_trip);
         Passage crossed = sent;
         crossed.time = sender.latest_crossing =
             std::max(sent.time + crossing_time() + random_.between(0, scenario_.link.jitter),
@@ -175,7 +184,9 @@ private:
     Nanoseconds reading(int point, Nanoseconds time) const {
         constexpr Nanoseconds epoch = 1'700'000'000'000'000'000;
         if (point == 1) time += std::llround(settings_.offset * 1e9 + settings_.drift * 1e-6 * time);
-        return epoch + time - time % scenario_.tap.resolution;
+        const Nanoseconds tick =
+            std::max<Nanoseconds>(scenario_.tap.resolution, std::llround(settings_.tick * 1e9));
+        return epoch + time - (epoch + time) % tick;
     }
 
     /// Returns the frames of each fate.
@@ -216,6 +227,9 @@ int run(int argc, char** argv) {
                                      {{"first", &settings.first},
                                       {"runs", &settings.runs},
                                       {"loss", &settings.loss},
+                                      {"stall", &settings.stall},
+                                      {"burst", &settings.burst},
+                                      {"tick", &settings.tick},
                                       {"copy", &settings.copy},
                                       {"delay", &settings.delay},
                                       {"corrupt", &settings.corrupt},

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "dissector/cli/compare/mirror.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -9,6 +12,8 @@ namespace {
 /// Far beyond any crystal. A steeper slope is a queue that fills or drains.
 constexpr double max_drift = 1e-3;
 constexpr std::size_t fewest_for_drift = 8;
+/// The coarsest clock that stamps packets is Windows's, with 64 ticks a second. A longer step is a silence.
+constexpr analysis::Nanoseconds longest_tick = 15'625'000;
 
 /// One packet's time at A, and its time at B minus that.
 struct Crossing {
@@ -46,17 +51,34 @@ std::vector<double> lags(const Evidence& evidence, const Clocks& clocks) {
     return all;
 }
 
+/// The step that all of a capture's times are multiples of. Evenly paced packets have such a step too, so it
+/// counts only if two packets share a time.
+analysis::Nanoseconds tick_of(std::span<const Anchor> anchors, Point point) {
+    constexpr analysis::Nanoseconds millisecond = 1'000'000;
+    analysis::Nanoseconds step = 0;
+    bool shared = false;
+    for (std::size_t i = 1; i < anchors.size(); ++i) {
+        const analysis::Nanoseconds difference = anchors[i][point].time - anchors[i - 1][point].time;
+        shared |= difference == 0;
+        step = std::gcd(step, difference);
+    }
+    if (!shared) return 0;
+    if (step == 0) return std::gcd(anchors.front()[point].time, millisecond);
+    step = std::gcd(step, 1000 * millisecond);
+    return step <= longest_tick ? step : std::gcd(step, millisecond);
+}
+
 /// How often the packets were sent past a point, leaving out a mirror port's copies.
 std::uint32_t passes(const Anchor& anchor, Point point, const Direction& direction) {
-    return direction.mirrored[point] ? (anchor[point].count + 1) / 2 : anchor[point].count;
+    return anchor[point].count - (direction.mirrored[point] ? anchor[point].copies : 0);
 }
 
 void sift(Evidence& evidence) {
     Direction& direction = evidence.path.direction;
     for (const Point point : {0, 1}) {
         const std::size_t doubled = std::ranges::count_if(
-            evidence.anchors, [&](const Anchor* anchor) { return (*anchor)[point].doubled; });
-        direction.mirrored[point] = doubled >= 4 && doubled * 10 >= evidence.anchors.size() * 8;
+            evidence.anchors, [&](const Anchor* anchor) { return (*anchor)[point].copies != 0; });
+        direction.mirrored[point] = MirrorCopies::come_from_mirror(doubled, evidence.anchors.size());
     }
     std::optional<std::uint16_t> previous_id;
     for (const Anchor* anchor : evidence.anchors) {
@@ -72,11 +94,12 @@ void sift(Evidence& evidence) {
     }
 }
 
-EvidenceMap by_direction(std::span<const Anchor> anchors) {
+EvidenceMap by_direction(std::span<const Anchor> anchors, Time tick) {
     EvidenceMap all;
     for (const Anchor& anchor : anchors) all[{anchor[0].from, anchor[0].to}].anchors.push_back(&anchor);
     for (auto& [hosts, evidence] : all) {
         evidence.path.direction = {.from = hosts.first, .to = hosts.second};
+        evidence.path.jitter = evidence.path.spread = std::max(evidence.path.jitter, tick);
         sift(evidence);
         if (evidence.certain.empty()) evidence.certain = evidence.anchors;
         const auto reverse = all.find({hosts.second, hosts.first});
@@ -138,18 +161,41 @@ std::optional<Point> by_hop_limit(const Evidence& evidence) {
     return vote.winner();
 }
 
-/// Whatever the offset, a packet from A to B lags more than one from B to A. Neighbours in time share any
-/// drift.
-std::optional<Point> by_timing(const Evidence& evidence, const Clocks& clocks) {
+/// Asks `for_a` about each packet, with its two neighbours among those that A saw go the other way.
+template <typename Compare>
+std::optional<Point> against_reverse(const Evidence& evidence, Compare&& for_a) {
     if (evidence.reverse == nullptr) return std::nullopt;
     const std::vector<const Anchor*>& back = evidence.reverse->certain;
     Vote vote;
     std::size_t next = 0;
     for (const Anchor* anchor : evidence.certain) {
         while (next + 1 < back.size() && (*back[next])[0].frame < (*anchor)[0].frame) ++next;
-        vote.add(std::round(crossing(*anchor, clocks).lag - crossing(*back[next], clocks).lag));
+        vote.add(for_a(*anchor, *back[next], *back[next == 0 ? 0 : next - 1]));
     }
     return vote.winner();
+}
+
+/// Whatever the offset, a packet from A to B lags more than one from B to A. Neighbours in time share any
+/// drift.
+std::optional<Point> by_timing(const Evidence& evidence, const Clocks& clocks) {
+    // Coarse timestamps alone make two equal lags differ by one tick, but never by two.
+    const double rounding = clocks.is_coarse() ? 1.5 * static_cast<double>(clocks.tick) : 0;
+    return against_reverse(
+        evidence, [&](const Anchor& anchor, const Anchor& next, const Anchor& /*previous*/) {
+            const double excess = std::round(crossing(anchor, clocks).lag - crossing(next, clocks).lag);
+            return std::abs(excess) > rounding ? excess : 0;
+        });
+}
+
+/// Two packets that meet between the points come in a different order at each: first the one that sets out
+/// from there. This needs no clock.
+std::optional<Point> by_order(const Evidence& evidence) {
+    return against_reverse(evidence, [](const Anchor& anchor, const Anchor& next, const Anchor& previous) {
+        const auto leads = [&](const Anchor& back, Point point) {
+            return anchor[point].frame < back[point].frame ? 1 : 0;
+        };
+        return leads(next, 0) - leads(next, 1) + leads(previous, 0) - leads(previous, 1);
+    });
 }
 
 /// A packet that is lost between the points and sent again passes the upstream one more often.
@@ -175,6 +221,7 @@ void orient_all(EvidenceMap& all, Alignment& alignment) {
     for (auto& [hosts, evidence] : all) {
         Direction& direction = evidence.path.direction;
         if (orient(direction, by_hop_limit(evidence), Basis::hop_limit) ||
+            (alignment.clocks.is_coarse() && orient(direction, by_order(evidence), Basis::timing)) ||
             orient(direction, by_timing(evidence, alignment.clocks), Basis::timing)) {
             alignment.nearer.emplace(direction.from, direction.upstream);
             alignment.nearer.emplace(direction.to, other(direction.upstream));
@@ -183,8 +230,10 @@ void orient_all(EvidenceMap& all, Alignment& alignment) {
     for (auto& [hosts, evidence] : all) {
         Direction& direction = evidence.path.direction;
         if (direction.basis == Basis::assumed) alignment.orient_by_hosts(direction);
-        // With traffic both ways and no difference in timing, the two points are the same one.
-        if (direction.basis == Basis::assumed && evidence.reverse == nullptr) {
+        // With traffic both ways and no difference in timing, the two points are the same one, unless the
+        // clocks are too coarse to show one.
+        if (direction.basis == Basis::assumed &&
+            (evidence.reverse == nullptr || alignment.clocks.is_coarse())) {
             orient(direction, by_retransmissions(evidence), Basis::retransmissions);
         }
     }
@@ -231,11 +280,12 @@ void Alignment::orient_by_hosts(Direction& direction) const {
 }
 
 Alignment align(std::span<const Anchor> anchors) {
-    EvidenceMap all = by_direction(anchors);
+    const analysis::Nanoseconds tick = std::max(tick_of(anchors, 0), tick_of(anchors, 1));
+    EvidenceMap all = by_direction(anchors, static_cast<Time>(tick));
     const Evidence& busiest = std::ranges::max_element(all, {}, [](const auto& entry) {
                                   return entry.second.certain.size();
                               })->second;
-    Alignment alignment;
+    Alignment alignment{.clocks = {.tick = tick}};
     const Anchor& first = *busiest.certain.front();
     alignment.clocks.origin = {first[0].time, first[1].time};
     alignment.clocks.drift = estimate_drift(busiest, alignment.clocks);

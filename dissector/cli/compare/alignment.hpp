@@ -21,6 +21,11 @@ struct Clocks {
     /// What is left of B's lead after that, and how it grows per nanosecond.
     double offset = 0;
     double drift = 0;
+    /// The step of the coarser clock, if packets are seen to share a timestamp; else 0.
+    analysis::Nanoseconds tick = 0;
+
+    /// Coarser than a pcap timestamp, and so perhaps than the way between the points.
+    bool is_coarse() const { return tick > 1000; }
 
     Time time(Point point, analysis::Nanoseconds reading) const {
         const auto since = static_cast<double>(reading - origin[point]);
@@ -33,7 +38,8 @@ struct Path {
     Direction direction;
     /// The usual time at B minus the time at A.
     Time lag = 0;
-    /// How far lags scatter: most of them, and nearly all. Never finer than a pcap timestamp.
+    /// How far lags scatter: most of them, and nearly all. Never finer than a pcap timestamp, or than
+    /// the clocks' tick.
     Time jitter = 1000;
     Time spread = 1000;
     /// Whether a retransmission can be told from a copy by its IP ID.

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "dissector/cli/compare/identity.hpp"
+#include "dissector/cli/compare/mirror.hpp"
 #include "dissector/cli/io/frame_reader.hpp"
 
 namespace rdmascope::cli {
@@ -29,7 +30,7 @@ public:
         const wire::Packet& packet = frame.packet;
         const bool is_tcp = packet.content != wire::Content::transport;
         if (hash > ceiling_) return;
-        Sample& sample = samples_[hash];
+        auto& [sample, copies, latest_ip_id] = samples_[hash];
         if (sample.count == 0) {
             sample = {.from = packet.source,
                       .to = packet.destination,
@@ -39,11 +40,12 @@ public:
                       .ip_id = packet.ip_id,
                       .hop_limit = is_tcp ? std::uint8_t{0} : hop_limit(packet),
                       .is_tcp = is_tcp};
-        } else if (packet.ip_id != sample.ip_id) {
+        } else if (packet.ip_id != latest_ip_id) {
             sample.resent = true;
-        } else if (frame.number - sample.frame <= mirror_distance) {
-            sample.doubled = true;
+            copies = {};
         }
+        latest_ip_id = packet.ip_id;
+        sample.copies += copies.is_copy(frame.number) ? 1 : 0;
         ++sample.count;
         if (samples_.size() > max_samples) {
             ceiling_ /= 2;
@@ -54,7 +56,13 @@ public:
     const auto& samples() const { return samples_; }
 
 private:
-    boost::unordered_flat_map<std::uint64_t, Sample> samples_;
+    struct Entry {
+        Sample sample;
+        MirrorCopies copies;
+        std::uint16_t latest_ip_id = 0;
+    };
+
+    boost::unordered_flat_map<std::uint64_t, Entry> samples_;
     std::uint64_t ceiling_ = ~std::uint64_t{0};
 };
 
@@ -101,7 +109,7 @@ std::vector<Anchor> in_both(const Sampler& a, const Sampler& b) {
     std::vector<Anchor> anchors;
     for (const auto& [hash, at_a] : a.samples()) {
         const auto at_b = b.samples().find(hash);
-        if (at_b != b.samples().end()) anchors.push_back({at_a, at_b->second});
+        if (at_b != b.samples().end()) anchors.push_back({at_a.sample, at_b->second.sample});
     }
     return anchors;
 }
@@ -132,7 +140,7 @@ void add_tcp_anchors(const std::array<Samples, 2>& samples, std::vector<Anchor>&
     const HostPairs tcp_crosses(segments);
     HostPairs rdma_is_sent;
     for (const Samples& at_point : samples) {
-        for (const auto& [hash, sample] : at_point.rdma.samples()) rdma_is_sent.add(sample);
+        for (const auto& [hash, entry] : at_point.rdma.samples()) rdma_is_sent.add(entry.sample);
     }
     std::ranges::copy_if(segments, std::back_inserter(anchors), [&](const Anchor& segment) {
         return rdma_is_sent.ways(segment[0]) != 0 && rdma_crosses.ways(segment[0]) < 2 &&

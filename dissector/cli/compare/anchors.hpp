@@ -20,11 +20,11 @@ struct Sample {
     analysis::FrameNumber frame = 0;
     std::uint64_t extension = 0;
     std::uint32_t count = 0;
+    /// Those of them that a mirror may have made.
+    std::uint32_t copies = 0;
     std::uint16_t ip_id = 0;
     /// The TTL; 0 where no router would lower it.
     std::uint8_t hop_limit = 0;
-    /// An exact copy followed at once.
-    bool doubled = false;
     /// It came again with another IP ID.
     bool resent = false;
     bool is_tcp = false;

@@ -8,6 +8,7 @@
 
 #include "dissector/cli/compare/identity.hpp"
 #include "dissector/cli/compare/judge.hpp"
+#include "dissector/cli/compare/matcher.hpp"
 #include "dissector/cli/io/frame_reader.hpp"
 
 namespace rdmascope::cli {
@@ -106,7 +107,7 @@ public:
             const bool from_a =
                 b.ended() || (!a.ended() && clocks.time(0, a.frame().time) <= clocks.time(1, b.frame().time));
             take(from_a ? 0 : 1, from_a ? a : b);
-            if (matcher_.size() > Matcher::window_size) judge_.add(matcher_.pop());
+            if (matcher_.size() > window_size) judge_.add(matcher_.pop());
         }
         while (matcher_.size() != 0) judge_.add(matcher_.pop());
         judge_.finish();
@@ -181,6 +182,7 @@ Alignment first_pass(std::span<const InputFile, 2> files, const Options& options
         clocks.origin[1] - clocks.origin[0] + std::llround(std::clamp(clocks.offset, -4e18, 4e18));
     comparison.offset_includes_delay = alignment.offset_includes_delay;
     if (clocks.drift != 0) comparison.drift_ppm = clocks.drift * 1e6;
+    if (clocks.is_coarse()) comparison.clock_tick = clocks.tick;
     return alignment;
 }
 

@@ -13,6 +13,7 @@ Json point_json(const CapturePoint& point) {
             {"missed_packets", point.missed},
             {"outside_packets", point.outside},
             {"elsewhere_packets", point.elsewhere},
+            {"beyond_window_packets", point.beyond_window},
             {"warnings", point.capture.warnings()}};
 }
 
@@ -54,10 +55,13 @@ void write_json(const Comparison& comparison, Output& out) {
     if (comparison.icrc_checked == 0) totals["corrupted"] = nullptr;
     const Json clock{{"offset_ns", comparison.clock_offset},
                      {"offset_includes_delay", comparison.offset_includes_delay},
-                     {"drift_ppm", or_null(comparison.drift_ppm)}};
-    out.write("{\"schema\":" + std::to_string(json_schema) + ",\n\"a\":" +
-              dump(point_json(comparison.points[0])) + ",\n\"b\":" + dump(point_json(comparison.points[1])) +
-              ",\n\"clock\":" + dump(clock) + ",\n\"totals\":" + dump(totals));
+                     {"drift_ppm", or_null(comparison.drift_ppm)},
+                     {"tick_ns", or_null(comparison.clock_tick)}};
+    const Json window{{"packets", window_size}, {"exceeded", comparison.window_exceeded()}};
+    out.write("{\"schema\":" + std::to_string(json_schema) +
+              ",\n\"a\":" + dump(point_json(comparison.points[0])) +
+              ",\n\"b\":" + dump(point_json(comparison.points[1])) + ",\n\"clock\":" + dump(clock) +
+              ",\n\"window\":" + dump(window) + ",\n\"totals\":" + dump(totals));
     write_array(out, "directions", comparison.directions,
                 [](const Direction& one) { return dump(direction_json(one)); });
     for (const Fate fate : fates) {

@@ -42,6 +42,14 @@ std::string headline(const Comparison& comparison) {
                 fmt::format("{} {}", format_count(count, "packet"), words[static_cast<std::size_t>(fate)]));
     }
     const std::string both = format_count(comparison.matched, "packet") + " in both captures";
+    if (comparison.window_exceeded()) {
+        return fmt::format(
+            "The comparison is incomplete: its window of {} was exceeded, so packets that took longer to "
+            "cross "
+            "could not be matched. Among the others: {} ({}).",
+            format_count(window_size, "packet"),
+            parts.empty() ? "no loss or change was found" : fmt::to_string(fmt::join(parts, ", ")), both);
+    }
     if (parts.empty())
         return fmt::format("Nothing was lost or changed between the two points while both captured ({}).",
                            both);
@@ -86,6 +94,11 @@ std::vector<Fact> point_facts(const Comparison& comparison, Point point) {
         facts.push_back({"Not judged", fmt::format("{} on flows that {} never sees",
                                                    format_count(at.elsewhere, "packet"), opposite)});
     }
+    if (at.beyond_window != 0) {
+        facts.push_back({"Not judged", fmt::format("{} that may be in {}, but beyond the window; filter both "
+                                                   "captures down to fewer connections",
+                                                   format_count(at.beyond_window, "packet"), opposite)});
+    }
     for (const Direction& direction : comparison.directions) {
         if (!direction.mirrored[point]) continue;
         facts.push_back({"Mirrored", "packets appear twice here; each pair counts once"});
@@ -104,6 +117,9 @@ std::vector<Fact> method_facts(const Comparison& comparison) {
     if (const auto drift = comparison.drift_ppm)
         clock += fmt::format(", and {} {:.1f} ppm", *drift < 0 ? "loses" : "gains", std::abs(*drift));
     std::vector<Fact> facts{{"Clocks", clock}};
+    if (const auto tick = comparison.clock_tick)
+        facts.push_back({"Timestamps", fmt::format("in steps of {}; the offset and the delays are no finer",
+                                                   format_duration(*tick))});
     if (comparison.icrc_checked == 0)
         facts.push_back({"Corruption", "unknown: it takes whole packets with good ICRCs to show it"});
     return facts;

@@ -12,6 +12,9 @@
 
 namespace rdmascope::cli {
 
+/// How many packets, of both captures together, are searched for a packet's partner.
+inline constexpr std::size_t window_size = 400'000;
+
 /// 0 is the first file, A; 1 is B.
 using Point = std::uint8_t;
 constexpr Point other(Point point) { return point ^ 1; }
@@ -87,6 +90,8 @@ struct CapturePoint {
     std::uint64_t outside = 0;
     /// In this capture, on flows of which the other has nothing.
     std::uint64_t elsewhere = 0;
+    /// In this capture, and perhaps in the other too, but further away than the matcher's window reaches.
+    std::uint64_t beyond_window = 0;
 
     /// Whether the absence of a packet from this capture proves nothing.
     bool misses_packets() const {
@@ -102,12 +107,15 @@ struct Comparison {
     bool offset_includes_delay = false;
     /// How much faster B's clock runs, if that stands out from the jitter.
     std::optional<double> drift_ppm;
+    /// The step of the timestamps, if it is coarser than a microsecond.
+    std::optional<analysis::Nanoseconds> clock_tick;
     std::vector<Direction> directions;
     std::uint64_t matched = 0;
     /// Matched packets that are whole in both captures, so that corruption would show.
     std::uint64_t icrc_checked = 0;
     std::array<PacketList, fates.size()> lists;
 
+    bool window_exceeded() const { return points[0].beyond_window + points[1].beyond_window != 0; }
     PacketList& list(Fate fate) { return lists[static_cast<std::size_t>(fate)]; }
     const PacketList& list(Fate fate) const { return lists[static_cast<std::size_t>(fate)]; }
 };

@@ -7,9 +7,6 @@
 
 namespace rdmascope::cli {
 
-/// A mirror port's second copy of a packet follows the first within this many frames.
-inline constexpr analysis::FrameNumber mirror_distance = 32;
-
 /// One round of SplitMix64. Packets are told apart by their hashes alone, so every bit must count.
 constexpr std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
     std::uint64_t x = seed + value + 0x9e37'79b9'7f4a'7c15;

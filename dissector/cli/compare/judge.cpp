@@ -52,14 +52,11 @@ std::uint64_t Judge::requester_key(const Sighting& sighting) {
 }
 
 Judge::Flow& Judge::flow_of(const Sighting& sighting) {
-    // Requests, responses and CNPs may travel in different priorities, and so overtake each other.
-    const wire::OpcodeInfo& info = wire::opcodes[sighting.opcode];
-    const unsigned kind = info.is_request() ? 0 : info.is_response() ? 1 : 2;
     if (flows_.size() > max_flows) {
         throw std::runtime_error(
             fmt::format("the captures have more than {} flows, which is compare's limit", max_flows));
     }
-    return flows_[std::uint64_t{sighting.path} << 26 | sighting.qpn << 2 | kind];
+    return flows_[sighting.flow()];
 }
 
 Judge::Suspect* Judge::find_suspect(const Sighting& sighting, Role role) {
@@ -77,7 +74,7 @@ Judge::Need Judge::follow_sequence(const Sighting& sighting) {
     if (!is_request) follow_response(sighting, requester);
     if (!is_request && sighting.role != Role::data_response) return Need::no;
 
-    const std::int64_t psn = sighting.relative_psn;
+    const analysis::Psn psn = sighting.relative_psn;
     Sequence& sequence = is_request ? requester.requests : requester.responses;
     const bool starts_round = psn <= std::exchange(sequence.previous, psn);
     if (psn > sequence.highest) {
@@ -144,6 +141,16 @@ bool Judge::is_copy(const Outcome& outcome) const {
            std::abs(outcome.sighting.time - *outcome.twin_time) <= std::max(there_and_back, path.jitter);
 }
 
+/// Whether the other capture had the same packet without a partner, too long before for the two to meet.
+bool Judge::is_late_partner(const Outcome& outcome) {
+    auto& earlier = suspects_by_identity_[other(outcome.sighting.point)];
+    const auto found = earlier.find(outcome.sighting.identity);
+    if (found == earlier.end() || outcome.place - found->second->place <= window_size) return false;
+    found->second->came_late = true;
+    earlier.erase(found);
+    return true;
+}
+
 Judge::When Judge::place_in_time(const Sighting& sighting, Time due) const {
     const Time spread = paths_[sighting.path].spread;
     const Coverage& covered = coverage_[other(sighting.point)];
@@ -158,6 +165,12 @@ void Judge::add_unmatched(const Outcome& outcome, Need need) {
     const Path& path = paths_[sighting.path];
     const Time due = sighting.time + (sighting.point == 0 ? path.lag : -path.lag);
     const When when = place_in_time(sighting, due);
+    const Coverage& covered = coverage_[other(sighting.point)];
+    const bool may_be_covered = due + path.spread >= covered.from && due - path.spread <= covered.to;
+    if (is_late_partner(outcome) || (outcome.is_beyond_window && may_be_covered)) {
+        ++comparison_.points[sighting.point].beyond_window;
+        return;
+    }
     if (is_copy(outcome) && (path.ids_vary || when == When::within))
         return list(Fate::copied, to_listed_downstream(outcome));
 
@@ -167,11 +180,13 @@ void Judge::add_unmatched(const Outcome& outcome, Need need) {
     limits.began_late |= has_passed_it && when == When::before;
     limits.ended_early |= has_passed_it && when == When::after;
     if ((when == When::before && limits.began_late) || (when == When::after && limits.ended_early) ||
-        is_omitted(coverage_[other(sighting.point)], due - path.spread, due + path.spread)) {
+        is_omitted(covered, due - path.spread, due + path.spread)) {
         ++comparison_.points[sighting.point].outside;
         return;
     }
-    Suspect& suspect = suspects_.emplace_back(Suspect{.sighting = sighting, .need = need, .when = when});
+    Suspect& suspect = suspects_.emplace_back(
+        Suspect{.sighting = sighting, .place = outcome.place, .need = need, .when = when});
+    suspects_by_identity_[sighting.point][sighting.identity] = &suspect;
     if (sighting.role == Role::request || sighting.role == Role::data_response ||
         sighting.role == Role::management) {
         open_suspects_[{requester_key(sighting), sighting.relative_psn, sighting.role}] = &suspect;
@@ -205,7 +220,10 @@ std::optional<Judge::Conclusion> Judge::conclude_from_time(const Suspect& suspec
 
 Judge::Conclusion Judge::conclude_from_sequence(const Suspect& suspect) {
     const Sighting& sighting = suspect.sighting;
-    if (sighting.point != paths_[sighting.path].direction.upstream) return Conclusion::delivered;
+    const Direction& direction = paths_[sighting.path].direction;
+    // Where coarse clocks hide the direction, either point may be the upstream one.
+    const bool may_be_upstream = direction.basis == Basis::assumed && comparison_.clock_tick;
+    if (sighting.point != direction.upstream && !may_be_upstream) return Conclusion::delivered;
     if (suspect.was_refused) return suspect.need == Need::yes ? Conclusion::delivered : Conclusion::absent;
     if (suspect.was_asked_for) return Conclusion::asked_for;
     if (suspect.was_gone_back_to) return Conclusion::gone_back_to;
@@ -222,6 +240,7 @@ Judge::Conclusion Judge::conclude_from_sequence(const Suspect& suspect) {
 }
 
 Judge::Conclusion Judge::conclude(const Suspect& suspect) {
+    if (suspect.came_late) return Conclusion::beyond_window;
     if (const auto conclusion = conclude_from_time(suspect)) return *conclusion;
     const Sighting& sighting = suspect.sighting;
     const Conclusion conclusion = conclude_from_sequence(suspect);
@@ -241,12 +260,17 @@ void Judge::settle_oldest_suspect() {
     if (find_suspect(sighting, sighting.role) == &suspects_.front()) {
         open_suspects_.erase({requester_key(sighting), sighting.relative_psn, sighting.role});
     }
+    auto& by_identity = suspects_by_identity_[sighting.point];
+    if (const auto same = by_identity.find(sighting.identity);
+        same != by_identity.end() && same->second == &suspects_.front())
+        by_identity.erase(same);
     suspects_.pop_front();
 
     ListedPacket packet = to_listed(sighting);
     switch (const Conclusion conclusion = conclude(suspect)) {
         case Conclusion::outside: ++comparison_.points[sighting.point].outside; break;
         case Conclusion::elsewhere: ++comparison_.points[sighting.point].elsewhere; break;
+        case Conclusion::beyond_window: ++comparison_.points[sighting.point].beyond_window; break;
         case Conclusion::delivered: ++comparison_.points[other(sighting.point)].missed; break;
         case Conclusion::uncertain: list(Fate::uncertain, packet); break;
         default:
@@ -262,6 +286,8 @@ Fate Judge::fate_of_loss(std::size_t path, Conclusion evidence) const {
     const CapturePoint& upstream = comparison_.points[paths_[path].direction.upstream];
     const CapturePoint& downstream = comparison_.points[other(paths_[path].direction.upstream)];
     if (!downstream.has_rdma) return Fate::uncertain;
+    // Where packets take longer than the window, one more that is absent may only be late.
+    if (evidence == Conclusion::absent && comparison_.window_exceeded()) return Fate::uncertain;
     if (evidence == Conclusion::asked_for) return Fate::lost;
     // Where the upstream capture has missed a NAK or a packet, a round only seems to start from this one.
     if (evidence == Conclusion::gone_back_to)
@@ -279,7 +305,8 @@ void Judge::list(Fate fate, const ListedPacket& packet) {
 void Judge::finish() {
     while (!suspects_.empty()) settle_oldest_suspect();
 
-    for (const auto& [packet, evidence] : losses_) {
+    for (auto& [packet, evidence] : losses_) {
+        packet.is_proven &= !comparison_.window_exceeded();
         const Fate fate = fate_of_loss(packet.direction, evidence);
         if (fate == Fate::lost || comparison_.list(fate).packets.size() < max_listed_others)
             comparison_.list(fate).packets.push_back(packet);

@@ -10,7 +10,8 @@
 #include <tuple>
 #include <vector>
 
-#include "dissector/cli/compare/matcher.hpp"
+#include "dissector/analysis/sequence/psn.hpp"
+#include "dissector/cli/compare/sighting.hpp"
 
 namespace rdmascope::cli {
 
@@ -47,17 +48,18 @@ private:
         bool has_resent = false;
         bool has_delivered_unseen = false;
     };
-    /// The requests of one requester, or the READ and atomic responses to it, in relative PSNs.
+    /// The requests of one requester, or the READ and atomic responses to it. The PSNs are the engine's
+    /// relative ones, which do not wrap.
     struct Sequence {
-        std::int64_t highest = -1;
-        std::int64_t previous = -1;
+        analysis::Psn highest = -1;
+        analysis::Psn previous = -1;
         /// The NAK that the current round of resending answers, if any.
         Role round_cause = Role::none;
     };
     struct Requester {
         Sequence requests;
         Sequence responses;
-        std::int64_t acknowledged = -1;
+        analysis::Psn acknowledged = -1;
         /// A NAK that has not yet been answered.
         Role nak = Role::none;
         analysis::FrameNumber last_resend = 0;
@@ -70,6 +72,7 @@ private:
     /// A sighting without a partner, kept until what follows it is known.
     struct Suspect {
         Sighting sighting;
+        Place place = 0;
         Need need = Need::no;
         When when = When::within;
         bool was_resent = false;
@@ -78,6 +81,8 @@ private:
         /// A sequence NAK named it, or another NAK.
         bool was_asked_for = false;
         bool was_refused = false;
+        /// The other capture has it after all, beyond the window.
+        bool came_late = false;
     };
     /// A file tells when its first and last frames came, not when the capture began and ended.
     struct Limits {
@@ -97,6 +102,7 @@ private:
         delivered,
         outside,
         elsewhere,
+        beyond_window,
     };
     static constexpr std::size_t kinds_of_loss = 3;
     using SuspectKey = std::tuple<std::uint64_t, std::int64_t, Role>;
@@ -109,6 +115,7 @@ private:
     void follow_response(const Sighting& sighting, Requester& requester);
     void add_matched(const Outcome& outcome);
     void add_unmatched(const Outcome& outcome, Need need);
+    bool is_late_partner(const Outcome& outcome);
     bool is_copy(const Outcome& outcome) const;
     When place_in_time(const Sighting& sighting, Time due) const;
     Conclusion conclude(const Suspect& suspect);
@@ -129,6 +136,8 @@ private:
     std::deque<Suspect> suspects_;
     /// The suspects that are the latest packet with their PSN.
     boost::unordered_flat_map<SuspectKey, Suspect*> open_suspects_;
+    /// The latest suspect with each identity, at each point.
+    std::array<boost::unordered_flat_map<std::uint64_t, Suspect*>, 2> suspects_by_identity_;
     std::array<Limits, 2> limits_;
     /// Lost, unless the captures turn out to miss packets. The counts are by path and evidence.
     std::vector<std::pair<ListedPacket, Conclusion>> losses_;

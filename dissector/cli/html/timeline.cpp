@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dissector/analysis/sequence/psn.hpp"
+
 namespace rdmascope::cli {
 namespace {
 
@@ -60,7 +62,7 @@ void Timeline::add(const Frame& frame, const Result& result) {
     const wire::Packet& packet = frame.packet;
     const bool is_stray = result.flags.has(Flag::unexpected_ack) || result.relative_psn < 0;
     const std::int64_t psn = is_stray ? Result::unknown : result.relative_psn;
-    if (!is_stray) base_psn_ = static_cast<std::uint32_t>(packet.psn - psn) & 0xffffff;
+    if (!is_stray) base_psn_ = analysis::wrap(packet.psn - psn);
 
     Mark mark{.first_frame = frame.number,
               .first_time = time,
