@@ -73,7 +73,7 @@ public:
     Run(const Settings& settings, std::uint64_t seed)
         : settings_(settings), scenario_(draw_scenario(seed, {}, {})), random_(seed) {
         for (const Connection& connection : scenario_.connections) {
-            if (connection.reuses_qps) continue;
+            if (connection.predecessor) continue;
             for (const int side : {0, 1}) {
                 const Work& own = connection.work[side];
                 hosts_[side].qps.push_back(

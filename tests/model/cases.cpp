@@ -1,6 +1,7 @@
 #include "tests/model/cases.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "tests/support/random.hpp"
@@ -9,8 +10,6 @@ namespace rdmascope::model {
 namespace {
 
 using testing::Random;
-
-constexpr Nanoseconds millisecond = 1'000'000;
 
 Message& append(Work& work, Verb verb, std::uint32_t length, Nanoseconds posted) {
     return work.messages.emplace_back(Message{.verb = verb,
@@ -82,6 +81,94 @@ void fail_to_connect(Scenario& scenario, Random& random) {
     scenario.link.broken_side = random.chance(0.85) ? 1 : 0;
 }
 
+void skew(Scenario& scenario, Random& random) {
+    const Nanoseconds round_trip = scenario.link.round_trip;
+    const Nanoseconds lag = random.between(round_trip / 4, random.one_of({1, 2, 5}) * round_trip);
+    scenario.tap.lag[random.below(2)] = lag;
+}
+
+void round_to_milliseconds(Scenario& scenario, Random&) { scenario.tap.resolution = millisecond; }
+
+/// Repeats each end's messages until a few dozen packets are left in the sample.
+void sample(Scenario& scenario, Random& random) {
+    const std::int64_t rate = std::llround(8 * std::pow(125, random.below(101) / 100.0));
+    if (random.chance(0.5)) {
+        scenario.tap.stride = rate;
+    } else {
+        scenario.tap.miss = 1 - 1.0 / static_cast<double>(rate);
+    }
+    Position packets = 0;
+    for (const Connection& connection : scenario.connections)
+        packets += connection.work[0].end() + connection.work[1].end();
+    const std::int64_t repeats = rate * random.between(20, 40) / packets;
+    for (Connection& connection : scenario.connections) {
+        for (Work& work : connection.work) {
+            const std::size_t count = work.messages.size();
+            const Nanoseconds period = count == 0 ? 0 : work.messages.back().posted;
+            for (std::size_t i = 0; i < repeats * count; ++i) {
+                const Message model = work.messages[i];
+                append(work, model.verb, model.length, model.posted + period);
+            }
+        }
+    }
+}
+
+/// WRITEs at 400 Gb/s, which go on for more than a round trip after each loss.
+void stretch_link(Scenario& scenario, Random& random) {
+    const Position in_flight = random.between(20'000, 60'000);
+    Adapter& adapter = scenario.adapter;
+    Link& link = scenario.link;
+    adapter.spacing = 84;
+    link.round_trip = in_flight * adapter.spacing;
+    link.jitter = adapter.spacing / 4;
+    adapter.queue_depth = adapter.packet_window = 2 * in_flight;
+    adapter.ack_interval = 64;
+    adapter.timeout = Nanoseconds{4096} << 14;
+    Position end = random.between(in_flight / 4, in_flight * 5 / 4);
+    for (std::int64_t losses = random.between(1, 2); losses > 0; --losses) {
+        link.doomed.push_back(end);
+        end += random.between(in_flight * 11 / 10, in_flight * 13 / 10);
+    }
+    for (Work& work : scenario.connections[0].work) {
+        work.sender.mtu = 4096;
+        work.messages.clear();
+    }
+    Work& work = scenario.connections[0].work[0];
+    const std::uint32_t length = random.one_of({4, 16, 256}) * work.sender.mtu;
+    while (work.end() < end) append(work, Verb::write, length, 0);
+}
+
+/// Short connections take turns on the QP numbers of the first few, each with some of its messages.
+void reuse_often(Scenario& scenario, Random& random) {
+    std::vector<Connection> models = std::exchange(scenario.connections, {});
+    models.resize(std::min<std::size_t>(models.size(), 4));
+    const bool from_zero = std::ranges::count(scenario.traits, "psn-zero") > 0;
+    scenario.idle = std::max(scenario.idle, random.between(1, 20) * millisecond);
+    const std::size_t count = random.between(20, 60);
+    for (std::size_t i = 0; i < count; ++i) {
+        const Connection& model = models[i % models.size()];
+        Connection connection{.work = model.work, .wave = i, .may_look_old = i >= models.size()};
+        if (connection.may_look_old) connection.predecessor = i - models.size();
+        Work& work = connection.work[0];
+        if (connection.predecessor && !from_zero) {
+            // Further than the old connection went.
+            const std::int64_t distance = random.between(100, 4000);
+            const std::int64_t near = random.chance(0.5) ? distance : -distance;
+            const std::uint32_t old = scenario.connections[*connection.predecessor].work[0].first_psn;
+            work.first_psn =
+                (old + (random.chance(0.3) ? near : random.between(100, 0xffffff - 100))) & 0xffffff;
+        }
+        work.messages.clear();
+        // One message from PSN 0, again and again, is the same packets as a retry whose ACK was lost: no MSN
+        // falls.
+        for (std::int64_t left = random.between(from_zero ? 2 : 1, 3); left > 0; --left) {
+            const Message& message = model.work[0].messages[random.below(model.work[0].messages.size())];
+            append(work, message.verb, message.length, 0);
+        }
+        scenario.connections.push_back(std::move(connection));
+    }
+}
+
 struct Case {
     const char* name;
     /// How many runs in a thousand.
@@ -91,6 +178,13 @@ struct Case {
     Traits with;
     Traits without;
 };
+
+/// What one-way traffic on a sound link, captured from start to end, is without; and `more`.
+Traits undisturbed(Traits more) {
+    more.insert(more.end(), {"faulty", "spraying", "congestion", "coalesced-acks", "qp-reuse", "both-ways",
+                             "paced", "stops-early", "mid-stream", "misses", "one-sided", "mirrored"});
+    return more;
+}
 
 const std::vector<Case>& cases() {
     // A gap would excuse a misdeed, and a retransmission would repeat it.
@@ -107,6 +201,19 @@ const std::vector<Case>& cases() {
          {"many-qps"},
          {"faulty", "qp-reuse", "both-ways", "paced", "reads", "atomics", "equal-sizes"}},
         {"connect-failure", 20, fail_to_connect, {"cm"}, {"qp-reuse"}},
+        {"skew", 60, skew, {"short-link"}, {"one-sided"}},
+        {"milliseconds", 50, round_to_milliseconds, {}, {"microseconds"}},
+        {"sampled",
+         8,
+         sample,
+         {},
+         {"misses", "mirrored", "qp-reuse", "long-pause", "outage", "black-hole", "wrong-key", "rnr"}},
+        {"long-link",
+         2,
+         stretch_link,
+         {"headers-only"},
+         undisturbed({"many-qps", "selective-repeat", "adaptive-timeout", "reads", "atomics"})},
+        {"many-reuses", 15, reuse_often, {}, undisturbed({"cm", "wrap"})},
     };
     return all;
 }

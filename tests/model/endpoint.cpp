@@ -54,10 +54,11 @@ bool Requester::has_room() const {
     if (next_ == work_.end() || next_ - oldest_ >= adapter_.packet_window) return false;
     const std::size_t index = work_.index_at(next_);
     const std::size_t oldest = std::min(index, work_.index_at(oldest_));
+    if (index - oldest >= adapter_.queue_depth) return false;
+    if (!work_.messages[index].fetches()) return true;
     const auto fetches = std::count_if(&work_.messages[oldest], &work_.messages[index],
                                        [](const Message& message) { return message.fetches(); });
-    return index - oldest < adapter_.queue_depth &&
-           (!work_.messages[index].fetches() || fetches < adapter_.fetch_depth);
+    return fetches < adapter_.fetch_depth;
 }
 
 Nanoseconds Requester::wake_time() const {

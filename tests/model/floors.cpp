@@ -76,7 +76,7 @@ double percent(std::uint64_t right, std::uint64_t mistakes) {
 
 /// To say nothing is precise. Where nothing is due, only a recall floor of 0 is met.
 Level level_of(const Tally& tally) {
-    return {tally.wrong == 0 ? 100 : percent(tally.right, tally.wrong),
+    return {tally.wrong == 0 ? 100 : percent(tally.right + tally.guessed, tally.wrong),
             tally.right == 0 ? 0 : percent(tally.right, tally.missing)};
 }
 

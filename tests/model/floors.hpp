@@ -13,6 +13,20 @@ struct Tally {
     std::uint64_t right = 0;
     std::uint64_t wrong = 0;
     std::uint64_t missing = 0;
+    /// True where the packets cannot show it, and those of them that were said all the same.
+    std::uint64_t hidden = 0;
+    std::uint64_t guessed = 0;
+
+    void count(bool said, bool is_due, bool is_excused, bool is_hidden) {
+        if (is_hidden) {
+            ++hidden;
+            guessed += said;
+        } else if (is_due) {
+            ++(said ? right : missing);
+        } else {
+            wrong += said && !is_excused;
+        }
+    }
 };
 
 struct Measured {

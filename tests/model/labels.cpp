@@ -1,6 +1,7 @@
 #include "tests/model/labels.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace rdmascope::model {
 namespace {
@@ -65,6 +66,7 @@ public:
             return;
         }
         const bool damaged = sent.fault == Fault::corrupted && sent.before_tap && !scenario_.tap.headers_only;
+        if (is_unannounced(sent)) excuse_confusion(frame);
         if (in_capture_[frame.serial]) {
             label_copy(packet, damaged, frame);
             return;
@@ -104,17 +106,39 @@ private:
         (damaged || atomic || packet.role >= Role::cnp ? frame.excused : frame.due).set(Flag::duplicate);
     }
 
+    static bool has_msn(const Packet& packet) {
+        return packet.role != Role::request && packet.role < Role::cnp &&
+               (packet.draft.opcode & 0x1f) != testing::op::response_middle;
+    }
+
+    /// It belongs to a new connection, and comes before the response that shows this.
+    bool is_unannounced(const Transmission& sent) const {
+        return scenario_.connections[sent.connection].may_look_old && !announced_.contains(sent.connection) &&
+               !has_msn(sent.packet);
+    }
+
+    /// What a new connection's request can look like to one who takes it for the old connection's.
+    static void excuse_confusion(Labelled& frame) {
+        for (const Flag flag : {Flag::psn_gap, Flag::retransmission, Flag::timeout, Flag::out_of_order,
+                                Flag::psn_reuse, Flag::bad_opcode_sequence, Flag::bad_length, Flag::restart})
+            frame.excused.set(flag);
+    }
+
     void label_restart(const Transmission& sent, Labelled& frame) {
         const Connection& connection = scenario_.connections[sent.connection];
         const bool is_management = sent.packet.role == Role::management;
         const bool is_first =
             !is_management && sent.packet.role != Role::cnp && frames_of_[sent.connection]++ == 0;
-        if (!connection.reuses_qps || sent.packet.role == Role::cnp) return;
+        if (!connection.predecessor || sent.packet.role == Role::cnp) return;
         // The old connection may have shown only some of its four kinds of packet.
         const bool first_of_kind = !is_management &&
                                    (sent.packet.draft.opcode & 0x1f) != testing::op::response_middle &&
-                                   reused_kinds_.emplace(sent.host, sent.requester()).second;
-        if (is_first && frames_of_[0] > 0 && !connection.uses_cm) frame.due.set(Flag::restart);
+                                   reused_kinds_.emplace(sent.connection, sent.host, sent.requester()).second;
+        const bool announces = connection.may_look_old
+                                   ? has_msn(sent.packet) && announced_.insert(sent.connection).second
+                                   : is_first;
+        if (announces && frames_of_[*connection.predecessor] > 0 && !connection.uses_cm)
+            frame.due.set(Flag::restart);
         if (is_management || first_of_kind) frame.excused.set(Flag::restart);
     }
 
@@ -191,7 +215,7 @@ private:
         // As true, though not what the flag is defined by: the capture lacks another pass, or a response.
         for (const Sequence* sequence : {&space.requests, &space.data}) {
             const bool lacks = !sequence->unseen.empty() && *sequence->unseen.begin() <= packet.position;
-            if (lacks && scenario_.tap.miss > 0) frame.excused.set(Flag::missed_by_capture);
+            if (lacks && scenario_.tap.misses()) frame.excused.set(Flag::missed_by_capture);
         }
         // ACKs are cumulative, so a later one acknowledges the same requests.
         if (space.lacks_requests) frame.excused.set(Flag::missed_by_capture);
@@ -285,8 +309,10 @@ private:
     std::vector<std::array<Space, 2>> spaces_;
     std::vector<bool> in_capture_;
     std::vector<std::size_t> frames_of_;
-    /// Sender and requester.
-    std::set<std::pair<int, int>> reused_kinds_;
+    /// Connection, sender and requester.
+    std::set<std::tuple<std::size_t, int, int>> reused_kinds_;
+    /// The connections that may look old, and whose first MSN has been seen.
+    std::set<std::size_t> announced_;
 };
 
 }  // namespace

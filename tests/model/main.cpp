@@ -21,6 +21,7 @@ constexpr const char* usage = R"(Usage:
   --with TRAIT       only runs with this trait, a word from the first line of `show`; may be repeated
   --without TRAIT    only runs without it
   --seeds            adds to the tables the shortest runs that show each mistake
+  --all              `show` lists every packet of a long run, not only those near a change
   --silent           in place of the engine, one that flags and finds nothing
 
 The floors are for seeds 1 to 10000. Any other choice of runs checks only the properties.
@@ -35,6 +36,7 @@ struct Request {
     std::vector<std::string> without;
     bool seeds = false;
     bool silent = false;
+    bool all = false;
     std::string pcap;
 
     bool is_full() const { return runs == full_runs && first == 1 && with.empty() && without.empty(); }
@@ -67,10 +69,11 @@ int run(int argc, char** argv) {
                                                           {"without", &request.without},
                                                           {"seeds", &request.seeds},
                                                           {"silent", &request.silent},
+                                                          {"all", &request.all},
                                                           {"pcap", &request.pcap}});
     if (words.size() == 2 && words[0] == "show") {
         const Trial trial(make_scenario(std::stoull(words[1])));
-        show(trial);
+        show(trial, request.all ? Listing::all : Listing::brief);
         if (!request.pcap.empty()) trial.write_pcap(request.pcap);
         return 0;
     }

@@ -39,10 +39,10 @@ public:
 
     History run() {
         for (const Pause& pause : link_.pauses) announce_pause(pause);
-        for (const bool reuse : {false, true}) {
-            for (std::size_t i = 0; i < scenario_.connections.size(); ++i) {
-                if (scenario_.connections[i].reuses_qps == reuse) connect(i);
-            }
+        const std::vector<Connection>& connections = scenario_.connections;
+        for (std::size_t next = 0; next < connections.size();) {
+            const std::size_t wave = connections[next].wave;
+            while (next < connections.size() && connections[next].wave == wave) connect(next++);
             while (step()) {
             }
             for (Host& host : hosts_) {
@@ -54,7 +54,7 @@ public:
                 }
                 host.qps.clear();
             }
-            now_ += 100 * link_.round_trip;
+            now_ += scenario_.idle;
         }
         std::ranges::stable_sort(history_.passed, {}, &Sighting::time);
         return std::move(history_);
@@ -197,6 +197,11 @@ private:
         return static_cast<Nanoseconds>((0.1 + 0.8 * place) * link_.round_trip / 2);
     }
 
+    bool is_doomed(const Transmission& sent) const {
+        return sent.host == 0 && sent.packet.role == Role::request && !sent.packet.resent &&
+               std::ranges::count(link_.doomed, sent.packet.position) > 0;
+    }
+
     void choose_fault(Transmission& transmission) {
         Host& host = hosts_[transmission.host];
         const bool in_burst = host.lost_before_tap && random_.chance(link_.burst);
@@ -206,7 +211,7 @@ private:
         if (too_large || (now_ >= link_.outage_from && now_ < link_.outage_to)) {
             transmission.fault = too_large ? Fault::too_large : Fault::lost;
             transmission.before_tap = transmission.host == link_.broken_side;
-        } else if (in_burst || random_.chance(link_.loss)) {
+        } else if (in_burst || is_doomed(transmission) || random_.chance(link_.loss)) {
             transmission.fault = Fault::lost;
             host.lost_before_tap = transmission.before_tap;
         } else if (random_.chance(link_.delay)) {

@@ -20,6 +20,7 @@ public:
     Scenario write() {
         count_ = trait("many-qps", 0.5) ? random_.between(2, 8) : 1;
         choose_fabric();
+        scenario_.idle = 100 * scenario_.link.round_trip;
         choose_adapter();
         choose_timers();
         if (trait("faulty", 0.6)) choose_faults();
@@ -45,7 +46,8 @@ private:
             scenario_.adapter.ip_ids = random_.one_of({IpIds::per_host, IpIds::per_qp});
         }
         Link& link = scenario_.link;
-        link.round_trip = std::llround(2000 * std::pow(1000, random_.below(1001) / 1000.0));
+        const double spread = trait("short-link", 0) ? 10 : 1000;
+        link.round_trip = std::llround(2000 * std::pow(spread, random_.below(1001) / 1000.0));
         link.jitter = link.round_trip / random_.one_of({5, 20, 100});
         if (scenario_.fabric <= Fabric::ipv6 && trait("congestion", 0.1)) link.congestion = 0.1;
     }
@@ -140,7 +142,8 @@ private:
     /// Without CM only its distance from the old PSNs shows a new connection, so it starts far from them.
     void reuse_first_connection() {
         Connection connection = scenario_.connections[0];
-        connection.reuses_qps = true;
+        connection.wave = 1;
+        connection.predecessor = 0;
         for (Work& work : connection.work)
             work.first_psn = (work.first_psn + random_.between(1 << 22, 3 << 22)) & 0xffffff;
         scenario_.connections.push_back(std::move(connection));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,7 @@
 namespace rdmascope::model {
 
 using Nanoseconds = std::int64_t;
+inline constexpr Nanoseconds millisecond = 1'000'000;
 inline constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
 
 /// A PSN counted from its requester's first, so it never wraps.
@@ -72,8 +74,12 @@ struct Connection {
     /// The REQs that are lost before one is answered, or before the sender gives up.
     int lost_cm_requests = 0;
     CmAnswer cm_answer = CmAnswer::accept;
-    /// Starts when all others have ended, on the QP numbers of the first.
-    bool reuses_qps = false;
+    /// It starts when all connections of earlier waves have ended. They are listed by wave.
+    std::size_t wave = 0;
+    /// The connection that had its QP numbers last.
+    std::optional<std::size_t> predecessor;
+    /// Its PSNs may lie anywhere, so only a response is sure to show that it is new.
+    bool may_look_old = false;
 };
 
 enum class Recovery : std::uint8_t {
@@ -143,6 +149,8 @@ struct Link {
     int broken_side = 0;
     /// In the order of time.
     std::vector<Pause> pauses;
+    /// The first host's requests that are lost when they are first sent, whatever chance says.
+    std::vector<Position> doomed;
 };
 
 struct Tap {
@@ -157,10 +165,18 @@ struct Tap {
     bool mirrors_twice = false;
     bool headers_only = false;
     Nanoseconds resolution = 1;
+    /// By host: how late its packets are stamped. The capture is in the order of the stamps.
+    std::array<Nanoseconds, 2> lag{};
+    /// Keeps only every nth packet. A random sample is a high chance to `miss`.
+    std::size_t stride = 1;
 
     bool one_sided() const { return !sees_host[0] || !sees_host[1]; }
-    /// Has every packet of both directions from the start, once.
-    bool complete() const { return skipped_head == 0 && miss == 0 && !one_sided() && !mirrors_twice; }
+    bool misses() const { return miss > 0 || stride > 1; }
+    bool keeps_time() const { return lag[0] == lag[1] && resolution < millisecond; }
+    /// Has every packet of both directions from the start, once, and at its time.
+    bool complete() const {
+        return skipped_head == 0 && !misses() && !one_sided() && !mirrors_twice && keeps_time();
+    }
 };
 
 struct Scenario {
@@ -170,6 +186,8 @@ struct Scenario {
     Link link;
     Tap tap;
     std::vector<Connection> connections;
+    /// The least silence between two waves of connections.
+    Nanoseconds idle = 0;
     /// A word for each choice that is not the plainest, for people and for picking runs.
     std::vector<std::string> traits;
 };

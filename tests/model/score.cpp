@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace rdmascope::model {
@@ -15,9 +16,10 @@ std::string percent(std::uint64_t right, std::uint64_t mistakes) {
 
 void print_heading(const char* what) {
     fmt::print(
-        "\n| {:<19} | Complete: due | precision % | recall % | Others: due | precision % | recall % |\n",
+        "\n| {:<19} | Complete: due | hidden | precision % | recall % | Others: due | hidden | precision % | "
+        "recall % |\n",
         what);
-    fmt::print("|---|--:|--:|--:|--:|--:|--:|\n");
+    fmt::print("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
 }
 
 }  // namespace
@@ -33,42 +35,59 @@ std::string Score::Examples::list() const {
     return text;
 }
 
-void Score::Counts::add(const Trial& trial, bool said, bool due, bool excused) {
-    if (said && due) {
-        ++right;
-    } else if (due) {
-        ++missing;
-        missing_in.offer(trial);
-    } else if (said && !excused) {
-        ++wrong;
-        wrong_in.offer(trial);
-    }
+void Score::Counts::add(const Trial& trial, const Tally& run) {
+    // One long link resends as many packets as thousands of other runs, and would hide their mistakes.
+    constexpr std::uint64_t heaviest_run = 1000;
+    const std::uint64_t cases = std::max(heaviest_run, run.right + run.wrong + run.missing + run.hidden);
+    const auto weigh = [&](std::uint64_t count) { return (count * heaviest_run + cases - 1) / cases; };
+    right += weigh(run.right);
+    wrong += weigh(run.wrong);
+    missing += weigh(run.missing);
+    hidden += weigh(run.hidden);
+    guessed += weigh(run.guessed);
+    if (run.wrong > 0) wrong_in.offer(trial);
+    if (run.missing > 0) missing_in.offer(trial);
 }
 
 void Score::add(const Trial& trial) {
-    const bool complete = trial.scenario.tap.complete();
-    const std::size_t column = complete ? 0 : 1;
-    bool has_loss = false;
+    const std::size_t column = trial.scenario.tap.complete() ? 0 : 1;
+    const Truth& truth = trial.truth;
     ++runs_[column];
+    add_flags(trial, column);
+    for (std::size_t kind = 0; kind < kind_count; ++kind) {
+        Tally run;
+        run.count(trial.found[kind], truth.due[kind], truth.justified[kind], truth.hidden[kind]);
+        findings_[kind][column].add(trial, run);
+    }
+    const Pairs& pairs = trial.pairs;
+    const std::size_t right = std::min(pairs.right, pairs.visible);
+    pairs_[column].add(trial, {.right = right, .wrong = pairs.wrong, .missing = pairs.visible - right});
+    add_properties(trial);
+}
+
+void Score::add_flags(const Trial& trial, std::size_t column) {
+    std::array<Tally, analysis::flag_count> run;
     for (std::size_t i = 0; i < trial.flags.size(); ++i) {
         const Labelled& frame = trial.truth.frames[i];
         frames_ += frame.capture == Capture::kept;
-        if (!frame.due.any() && !trial.flags[i].any()) continue;
-        has_loss |= frame.due.has(analysis::Flag::nak_seq);
+        if (!frame.due.any() && !frame.hidden.any() && !trial.flags[i].any()) continue;
         for (std::size_t bit = 0; bit < analysis::flag_count; ++bit) {
             const auto flag = static_cast<analysis::Flag>(bit);
-            flags_[bit][column].add(trial, trial.flags[i].has(flag), frame.due.has(flag),
-                                    frame.excused.has(flag));
+            run[bit].count(trial.flags[i].has(flag), frame.due.has(flag), frame.excused.has(flag),
+                           frame.hidden.has(flag));
         }
     }
-    for (std::size_t kind = 0; kind < kind_count; ++kind) {
-        findings_[kind][column].add(trial, trial.found[kind], trial.truth.due[kind],
-                                    trial.truth.justified[kind]);
-    }
-    for (std::size_t i = 0; i < trial.pairs.visible; ++i)
-        pairs_[column].add(trial, i < trial.pairs.right, true, false);
-    for (std::size_t i = 0; i < trial.pairs.wrong; ++i) pairs_[column].add(trial, true, false, false);
+    for (std::size_t bit = 0; bit < analysis::flag_count; ++bit) flags_[bit][column].add(trial, run[bit]);
+}
 
+void Score::add_properties(const Trial& trial) {
+    const bool complete = trial.scenario.tap.complete();
+    const bool has_loss = std::ranges::any_of(
+        trial.truth.frames, [](const Labelled& frame) { return frame.due.has(analysis::Flag::nak_seq); });
+    tried_[static_cast<std::size_t>(Property::proven_is_true)] +=
+        std::ranges::count(trial.report.findings, analysis::Confidence::proven,
+                           &analysis::Finding::confidence) > 0;
+    tried_[static_cast<std::size_t>(Property::loss_costs_a_round_trip)] += trial.prices_loss();
     tried_[static_cast<std::size_t>(Property::no_false_alarm)] += trial.truth.healthy;
     tried_[static_cast<std::size_t>(Property::right_side)] += complete && has_loss;
     tried_[static_cast<std::size_t>(Property::right_pairing)] += trial.scenario.connections.size() > 1;
@@ -96,8 +115,9 @@ std::vector<Measured> Score::measured() const {
 void Score::print_row(std::string_view name, const Row& row, bool with_seeds) {
     fmt::print("| {:<19} |", name);
     for (const Counts& counts : row) {
-        fmt::print(" {:>{}} | {:>11} | {:>8} |", counts.right + counts.missing,
-                   &counts == row.data() ? 13 : 11, percent(counts.right, counts.wrong),
+        fmt::print(" {:>{}} | {:>6} | {:>11} | {:>8} |", counts.right + counts.missing,
+                   &counts == row.data() ? 13 : 11, counts.hidden,
+                   percent(counts.right + counts.guessed, counts.wrong),
                    percent(counts.right, counts.missing));
     }
     for (const Counts& counts : row) {

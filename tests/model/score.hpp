@@ -34,7 +34,7 @@ private:
         Examples wrong_in;
         Examples missing_in;
 
-        void add(const Trial& trial, bool said, bool due, bool excused);
+        void add(const Trial& trial, const Tally& run);
     };
     /// Complete captures, then the others.
     using Row = std::array<Counts, 2>;
@@ -44,6 +44,8 @@ private:
         Examples examples;
     };
 
+    void add_flags(const Trial& trial, std::size_t column);
+    void add_properties(const Trial& trial);
     static void print_row(std::string_view name, const Row& row, bool with_seeds);
 
     std::array<Row, analysis::flag_count> flags_;

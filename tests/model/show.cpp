@@ -1,6 +1,8 @@
 // One run, for a person.
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "dissector/analysis/units.hpp"
 #include "tests/model/trial.hpp"
 
@@ -40,8 +42,9 @@ std::string compare(const Labelled& frame, analysis::Flags raised) {
     std::string text;
     for (const auto& definition : analysis::flag_definitions) {
         const analysis::Flag flag = definition.flag;
-        if (!raised.has(flag) && !frame.due.has(flag)) continue;
-        const char* mark = !raised.has(flag)         ? "MISSING:"
+        if (!raised.has(flag) && !frame.due.has(flag) && !frame.hidden.has(flag)) continue;
+        const char* mark = frame.hidden.has(flag)    ? (raised.has(flag) ? "guessed:" : "hidden:")
+                           : !raised.has(flag)       ? "MISSING:"
                            : frame.due.has(flag)     ? ""
                            : frame.excused.has(flag) ? "excused:"
                                                      : "FALSE:";
@@ -50,7 +53,30 @@ std::string compare(const Labelled& frame, analysis::Flags raised) {
     return text;
 }
 
-void show_packets(const Trial& trial) {
+/// In a long run: the frames of the capture near a fault, or near a change in the flags of one host's frames.
+std::vector<bool> choose_frames(const Trial& trial, Listing listing) {
+    constexpr std::size_t long_run = 3000, context = 4;
+    const std::vector<Labelled>& frames = trial.truth.frames;
+    std::vector<bool> chosen(frames.size(), listing == Listing::all || frames.size() < long_run);
+    std::vector<std::size_t> kept;
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+        if (frames[i].capture == Capture::kept) kept.push_back(i);
+    }
+    std::array<std::pair<analysis::Flags, analysis::Flags>, 2> previous;
+    for (std::size_t n = 0; n < kept.size(); ++n) {
+        const Transmission& sent = trial.history.sent[frames[kept[n]].serial];
+        const std::pair flags(frames[kept[n]].due, trial.flags[kept[n]]);
+        const bool changes = std::exchange(previous[sent.host], flags) != flags;
+        if (!changes && sent.fault == Fault::none && kept.size() >= long_run) continue;
+        for (std::size_t near = n - std::min(n, context); near < std::min(n + context + 1, kept.size());
+             ++near)
+            chosen[kept[near]] = true;
+    }
+    return chosen;
+}
+
+void show_packets(const Trial& trial, Listing listing) {
+    const std::vector<bool> chosen = choose_frames(trial, listing);
     const auto& sent = trial.history.sent;
     std::vector<bool> passed(sent.size());
     for (const Labelled& frame : trial.truth.frames) passed[frame.serial] = true;
@@ -67,24 +93,41 @@ void show_packets(const Trial& trial) {
         const std::string label = frame.capture == Capture::kept     ? std::to_string(++number)
                                   : frame.capture == Capture::missed ? "missed"
                                                                      : "-";
+        if (!chosen[i]) {
+            if (i > 0 && chosen[i - 1] && frame.capture == Capture::kept) fmt::print("{:>6}\n", "...");
+            continue;
+        }
         fmt::print("{:>6} {:>13.3f} {}{}{}\n", label, frame.time / 1e3, describe(sent[frame.serial]),
                    fate(sent[frame.serial]), compare(frame, trial.flags[i]));
     }
 }
 
+void show_tap(const Tap& tap) {
+    for (int host = 0; host < 2; ++host) {
+        if (tap.lag[host] > 0)
+            fmt::print("\nhost {}'s packets are stamped {} late", host + 1,
+                       analysis::format_duration(tap.lag[host]));
+    }
+    if (tap.resolution > 1)
+        fmt::print("\nthe capture rounds these times down to {}", analysis::format_duration(tap.resolution));
+    if (tap.stride > 1) fmt::print("\nthe capture keeps one packet in {}, in turn", tap.stride);
+    if (tap.miss > 0) fmt::print("\nthe capture misses {:.1f}% of the packets, at random", 100 * tap.miss);
+}
+
 }  // namespace
 
-void show(const Trial& trial) {
+void show(const Trial& trial, Listing listing) {
     using analysis::format_duration;
     const Scenario& scenario = trial.scenario;
     fmt::print("seed {}:", scenario.seed);
     for (const std::string& trait : scenario.traits) fmt::print(" {}", trait);
+    show_tap(scenario.tap);
     fmt::print(
         "\n{}; round trip {}, timeout {}, MTU {}, tap at {} of the way from host 1\n\n frame  microseconds\n",
         trial.truth.healthy ? "healthy" : "not healthy", format_duration(scenario.link.round_trip),
         format_duration(scenario.adapter.timeout), scenario.connections[0].work[0].sender.mtu,
         scenario.tap.place);
-    show_packets(trial);
+    show_packets(trial, listing);
     for (const analysis::Connection& connection : trial.report.connections) {
         fmt::print("stream {}: {} qp {:#x} with {} qp {:#x}, {}\n", connection.stream,
                    to_string(connection.a.address), connection.a.qpn.value_or(0),
@@ -96,8 +139,9 @@ void show(const Trial& trial) {
                    name(finding.kind), name(finding.severity), name(finding.confidence), finding.summary);
     }
     for (std::size_t kind = 0; kind < kind_count; ++kind) {
-        if (trial.truth.due[kind] && !trial.found[kind])
-            fmt::print("MISSING:{}\n", name(static_cast<analysis::FindingKind>(kind)));
+        if ((trial.truth.due[kind] || trial.truth.hidden[kind]) && !trial.found[kind])
+            fmt::print("{}:{}\n", trial.truth.hidden[kind] ? "hidden" : "MISSING",
+                       name(static_cast<analysis::FindingKind>(kind)));
     }
     for (const auto& [property, what] : trial.violations) {
         fmt::print("VIOLATED: {}: {}\n", property_names[static_cast<std::size_t>(property)], what);

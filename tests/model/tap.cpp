@@ -19,13 +19,19 @@ std::vector<Labelled> capture(const Scenario& scenario, const History& history) 
         for (int copy = 0; copy <= (inside && tap.mirrors_twice ? 1 : 0); ++copy) {
             missing = random.chance(missing ? std::max(tap.miss, tap.miss_burst) : tap.miss);
             frames.push_back({time + copy * scenario.adapter.spacing / 8, serial,
-                              !inside   ? Capture::outside
-                              : missing ? Capture::missed
-                                        : Capture::kept});
+                              !inside                          ? Capture::outside
+                              : missing || i % tap.stride != 0 ? Capture::missed
+                                                               : Capture::kept});
         }
     }
     std::ranges::stable_sort(frames, {}, &Labelled::time);
     return frames;
+}
+
+void stamp(const Tap& tap, const History& history, std::vector<Labelled>& frames) {
+    if (tap.lag[0] == tap.lag[1]) return;
+    for (Labelled& frame : frames) frame.time += tap.lag[history.sent[frame.serial].host];
+    std::ranges::stable_sort(frames, {}, &Labelled::time);
 }
 
 }  // namespace rdmascope::model

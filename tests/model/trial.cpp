@@ -1,5 +1,7 @@
 #include "tests/model/trial.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "dissector/analysis/skimmer.hpp"
@@ -56,6 +58,22 @@ void analyse(Trial& trial) {
         trial.violations.push_back({Property::exact_shortcuts, "the report"});
 }
 
+/// A restart is due by the response that shows it. It is as right on an earlier frame of the new connection.
+void accept_early_restarts(Trial& trial) {
+    std::map<std::size_t, Labelled*> early;
+    for (std::size_t i = 0; i < trial.flags.size(); ++i) {
+        Labelled& frame = trial.truth.frames[i];
+        const std::size_t connection = trial.history.sent[frame.serial].connection;
+        if (!trial.scenario.connections[connection].may_look_old) continue;
+        if (!frame.due.has(Flag::restart)) {
+            if (trial.flags[i].has(Flag::restart)) early.emplace(connection, &frame);
+        } else if (early.contains(connection)) {
+            // The run is healthy, so nothing else is due on either frame.
+            std::swap(frame.due, early[connection]->due);
+        }
+    }
+}
+
 void check_flags(Trial& trial) {
     analysis::FrameNumber number = 0;
     for (std::size_t i = 0; i < trial.flags.size(); ++i) {
@@ -63,7 +81,7 @@ void check_flags(Trial& trial) {
         number += frame.capture == Capture::kept;
         for (const auto& definition : analysis::flag_definitions) {
             const Flag flag = definition.flag;
-            if (!trial.flags[i].has(flag) || frame.due.has(flag) || frame.excused.has(flag)) continue;
+            if (!trial.flags[i].has(flag) || frame.allows(flag)) continue;
             const std::string what = definition.name + (" on frame " + std::to_string(number));
             const bool places_loss = flag == Flag::lost_before_capture || flag == Flag::lost_after_capture;
             if (trial.truth.healthy) trial.violations.push_back({Property::no_false_alarm, what});
@@ -77,6 +95,8 @@ void check_findings(Trial& trial) {
     for (const analysis::Finding& finding : trial.report.findings) {
         const auto kind = static_cast<std::size_t>(finding.kind);
         trial.found.set(kind);
+        if (finding.confidence == analysis::Confidence::proven && !trial.truth.justified[kind])
+            trial.violations.push_back({Property::proven_is_true, std::string(name(finding.kind))});
         // These can be true, and worth a warning, though every packet arrived.
         const bool needs_no_fault = finding.kind == FindingKind::congestion ||
                                     finding.kind == FindingKind::pause ||
@@ -87,6 +107,22 @@ void check_findings(Trial& trial) {
                                                                       " as a finding of severity " +
                                                                       std::string(name(finding.severity))});
         }
+    }
+}
+
+void check_cost(Trial& trial) {
+    constexpr double least = 0.8, most = 2.5;
+    Nanoseconds time_lost = 0;
+    for (const analysis::Finding& finding : trial.report.findings) {
+        if (finding.kind == FindingKind::network_loss) time_lost += finding.time_lost.value_or(0);
+    }
+    const Link& link = trial.scenario.link;
+    const double round_trips =
+        static_cast<double>(time_lost) / static_cast<double>(link.round_trip * std::ssize(link.doomed));
+    if (round_trips < least || round_trips > most) {
+        trial.violations.push_back(
+            {Property::loss_costs_a_round_trip,
+             fmt::format("network_loss costs {:.4f} round trips for each loss", round_trips)});
     }
 }
 
@@ -130,8 +166,10 @@ Trial::Trial(Scenario chosen, Analyst analyst)
     : scenario(std::move(chosen)), history(simulate(scenario)), truth(find_truth(scenario, history)) {
     if (analyst == Analyst::engine) analyse(*this);
     flags.resize(truth.frames.size());
+    accept_early_restarts(*this);
     check_flags(*this);
     check_findings(*this);
+    if (prices_loss()) check_cost(*this);
     check_pairs(*this);
 }
 

@@ -8,10 +8,20 @@
 
 namespace rdmascope::model {
 
-enum class Property : std::uint8_t { no_false_alarm, right_side, right_pairing, exact_shortcuts };
+enum class Property : std::uint8_t {
+    no_false_alarm,
+    right_side,
+    right_pairing,
+    exact_shortcuts,
+    proven_is_true,
+    loss_costs_a_round_trip
+};
 inline constexpr std::array property_names{"no alarm on a healthy run, however it is captured",
                                            "no loss on the wrong side of a complete capture",
-                                           "no pairing wrong", "the engine's shortcuts change no result"};
+                                           "no pairing wrong",
+                                           "the engine's shortcuts change no result",
+                                           "a proven finding is true",
+                                           "a loss on a long link costs 0.8 to 2.5 round trips"};
 
 struct Violation {
     Property property;
@@ -31,6 +41,8 @@ enum class Analyst : std::uint8_t { engine, silent };
 struct Trial {
     explicit Trial(Scenario chosen, Analyst analyst = Analyst::engine);
 
+    /// Whether the run has a cost of loss that is known: a few chosen packets are lost, and nothing else.
+    bool prices_loss() const { return !scenario.link.doomed.empty() && scenario.tap.complete(); }
     void write_pcap(const std::string& path) const;
 
     Scenario scenario;
@@ -44,7 +56,10 @@ struct Trial {
     std::vector<Violation> violations;
 };
 
+/// A brief listing of a long run leaves out packets that are like those around them.
+enum class Listing : std::uint8_t { brief, all };
+
 /// The run for a person: each packet with the truth beside the engine's flags, then connections and findings.
-void show(const Trial& trial);
+void show(const Trial& trial, Listing listing);
 
 }  // namespace rdmascope::model

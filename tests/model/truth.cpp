@@ -62,7 +62,7 @@ void find_causes(const Scenario& scenario, const History& history, Truth& truth)
     // A packet can overtake the first ones in the capture and so pass before it begins.
     const bool reorders = kinds[static_cast<std::size_t>(FindingKind::reordering)];
     allow(kinds, FindingKind::capture_loss,
-          scenario.tap.miss > 0 || (reorders && scenario.tap.skipped_head > 0));
+          scenario.tap.misses() || (reorders && scenario.tap.skipped_head > 0));
     allow(kinds, FindingKind::one_sided_capture, scenario.tap.one_sided() || lacks_a_side(history, truth));
 }
 
@@ -131,6 +131,7 @@ Truth find_truth(const Scenario& scenario, const History& history) {
     label(scenario, history, truth.frames);
     find_causes(scenario, history, truth);
     find_evidence(scenario, history, truth);
+    stamp(scenario.tap, history, truth.frames);
     return truth;
 }
 

@@ -14,11 +14,13 @@ inline constexpr std::size_t kind_count =
 using Kinds = std::bitset<kind_count>;
 
 struct Truth {
-    /// All that passed the capture point. Only frames that were kept have flags.
+    /// All that passed the capture point, in the order of the capture. Only frames that were kept have flags.
     std::vector<Labelled> frames;
     /// Findings whose evidence is in the capture, and findings whose cause happened at all.
     Kinds due;
     Kinds justified;
+    /// Justified, but the packets cannot show them: silence is no mistake. Overrides `due`.
+    Kinds hidden;
     /// The link did no harm, and nothing was refused or sent twice.
     bool healthy = true;
 };
