@@ -13,7 +13,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "dissector/analysis/printable.hpp"
+#include "dissector/analysis/wording/printable.hpp"
 #include "extcap/arguments.hpp"
 
 namespace rdmascope::extcap {

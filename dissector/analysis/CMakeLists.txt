@@ -1,9 +1,13 @@
 add_library(analysis STATIC
-    engine.cpp flags.cpp omission.cpp printable.cpp report.cpp skimmer.cpp units.cpp
-    sequence/evidence.cpp sequence/latency.cpp sequence/naks.cpp sequence/path_mtu.cpp sequence/repeats.cpp
-    sequence/requests.cpp sequence/responses.cpp sequence/rounds.cpp sequence/window.cpp
-    connections/flow_table.cpp connections/handshakes.cpp connections/lifetime.cpp connections/pairer.cpp
-    connections/pauses.cpp connections/tracker.cpp
-    findings/case.cpp findings/congestion.cpp findings/coverage.cpp findings/description.cpp
-    findings/endpoints.cpp findings/path.cpp findings/silence.cpp findings/summary.cpp findings/verdict.cpp)
+    engine.cpp flags.cpp recorder_marks.cpp report.cpp skimmer.cpp
+    connections/description.cpp connections/fit.cpp connections/flow_table.cpp connections/handshakes.cpp
+    connections/lifetime.cpp connections/pairer.cpp connections/pauses.cpp connections/publishing.cpp
+    connections/restarts.cpp connections/tracker.cpp
+    sequence/closing.cpp sequence/naks.cpp sequence/path_mtu.cpp sequence/psn_space.cpp sequence/repeats.cpp
+    sequence/requester.cpp sequence/responses.cpp sequence/rounds.cpp sequence/window.cpp
+    summaries/latency.cpp summaries/summary.cpp summaries/troubles.cpp
+    findings/case.cpp findings/congestion.cpp findings/coverage.cpp findings/endpoints.cpp findings/fault_watch.cpp
+    findings/judgement.cpp findings/path.cpp findings/silence.cpp findings/verdict.cpp
+    wording/coverage.cpp wording/endpoints.cpp wording/findings.cpp wording/flag_definitions.cpp wording/path.cpp
+    wording/printable.cpp wording/silence.cpp wording/units.cpp)
 target_link_libraries(analysis PUBLIC wire PRIVATE ${FMT_FOR_PLUGIN})

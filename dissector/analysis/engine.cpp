@@ -1,7 +1,6 @@
 #include "dissector/analysis/engine.hpp"
 
 #include "dissector/analysis/connections/tracker.hpp"
-#include "dissector/analysis/findings/summary.hpp"
 
 namespace rdmascope::analysis {
 
@@ -12,7 +11,7 @@ Engine& Engine::operator=(Engine&&) noexcept = default;
 
 Result Engine::analyse(const Frame& frame) {
     Result result;
-    tracker_->analyse({&frame, 1}, {&result, 1});
+    tracker_->analyse(frame, nullptr, result);
     return result;
 }
 
@@ -28,8 +27,12 @@ std::optional<std::uint32_t> Engine::source_qp_of(FlowId flow) const {
     return tracker_->table().source_qp_of(flow);
 }
 
+void Engine::advance(Nanoseconds now) { tracker_->advance(now); }
+
+Summary Engine::summary() const { return tracker_->summary(); }
+
 Report Engine::report(const CaptureFacts& facts, const Selection& selection) const {
-    return summarise(*tracker_, facts, selection);
+    return make_report(summary(), facts, selection);
 }
 
 }  // namespace rdmascope::analysis

@@ -17,16 +17,13 @@ struct Options {
     /// For connections whose packets do not tell.
     std::optional<std::uint32_t> path_mtu;
     /// The shortest silence that can be a sender_stall.
-    Nanoseconds stall_threshold = 1'000'000'000;
-    /// Past this many flows the idlest are forgotten, and counted in Report::evicted_flows.
+    Nanoseconds stall_threshold = second;
+    /// Past this many flows and closed connections, some are forgotten, and counted in Report::evicted_flows.
     std::uint32_t max_flows = 500'000;
-    /// Called once for each request frame when a response covers it. Costs time, so leave it empty if unused.
-    std::function<void(FrameNumber request, FrameNumber response)> on_acknowledged;
-};
-
-/// What the capturing tool said of itself.
-struct CaptureFacts {
-    std::optional<std::uint64_t> reported_drops;
+    /// Called for each event as it happens. It must not call the engine.
+    std::function<void(const Event&)> on_event;
+    /// Whether it is also told of each request that is acknowledged. That costs time.
+    bool tell_acknowledgements = false;
 };
 
 class Skimmer;
@@ -43,6 +40,8 @@ public:
     Result analyse(const Frame& frame);
     /// The same, and faster with many connections. `results` is at least as long as `frames`.
     void analyse(std::span<const Frame> frames, std::span<Result> results);
+    /// Time has passed with no frame. Silences are told, and connections that have long been idle are closed.
+    void advance(Nanoseconds now);
 
     /// The connection that a flow is now known to belong to. Two directions that were both seen before
     /// they could be paired end up under the lower of their numbers.
@@ -50,8 +49,9 @@ public:
     /// The QP number of the flow's sender, once it is known.
     std::optional<std::uint32_t> source_qp_of(FlowId flow) const;
 
-    /// Everything so far, with hindsight. More frames may follow. `selection` narrows connections,
-    /// findings and totals.
+    /// Everything so far, as if the capture ended here. More frames may follow.
+    Summary summary() const;
+    /// make_report() of that summary.
     Report report(const CaptureFacts& facts = {}, const Selection& selection = {}) const;
 
 private:

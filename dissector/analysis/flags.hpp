@@ -1,4 +1,4 @@
-// The one definition of every flag. Fields, expert items, JSON keys and the reference page come from it.
+// The flags. Fields, expert items, JSON keys and the reference page come from wording/flag_definitions.cpp.
 #pragma once
 
 #include <array>
@@ -63,6 +63,8 @@ public:
     }
 
     constexpr void set(Flag flag) { bits_ |= bit(flag); }
+    constexpr void add(Flags others) { bits_ |= others.bits_; }
+    constexpr void clear(Flag flag) { bits_ &= ~bit(flag); }
     constexpr bool has(Flag flag) const { return (bits_ & bit(flag)) != 0; }
     constexpr bool any() const { return bits_ != 0; }
     constexpr bool any_of(Flags others) const { return (bits_ & others.bits_) != 0; }

@@ -2,24 +2,36 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "dissector/analysis/flags.hpp"
+#include "dissector/analysis/kinds.hpp"
+#include "dissector/analysis/time.hpp"
 #include "dissector/wire/packet.hpp"
 
 namespace rdmascope::analysis {
 
-using Nanoseconds = std::int64_t;
 /// Counted from 1 over all frames of the capture, as Wireshark does; 0 is no frame.
 using FrameNumber = std::uint64_t;
 /// One direction of one connection: the packets from one address to one QP. Counted from 1; 0 is none.
 using FlowId = std::uint32_t;
 
+/// What the flight recorder, which saw every packet, said of a frame.
+struct RecordedTrigger {
+    Flags flags;
+    std::optional<FindingKind> fault;
+};
+
 struct Frame {
     wire::Packet packet;
     FrameNumber number = 0;
     Nanoseconds time = 0;
-    /// The recorder left packets out on purpose just before this one (omission.hpp).
+    /// For a pause frame: the speed of its link in bits per second, or 0 if the file does not say.
+    std::uint64_t link_speed = 0;
+    /// The recorder left packets out on purpose just before this one (recorder_marks.hpp).
     bool after_omission = false;
+    /// Set if a trigger of the recorder fired on this frame.
+    std::optional<RecordedTrigger> trigger;
 };
 
 /// What was known when the frame was seen. A measure is `unknown` where it does not apply.

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "dissector/analysis/findings/verdict.hpp"
+#include "dissector/analysis/wording/findings.hpp"
 
 namespace rdmascope::analysis {
 namespace {
@@ -16,7 +20,91 @@ std::string address_filter(const wire::Address& address, wire::Network network, 
     return fmt::format("infiniband.grh.{}gid == {}{}", side[0], address.is_ipv4() ? "::ffff:" : "", text);
 }
 
+Finding put_in_words(const Conclusion& conclusion) {
+    const Tally& evidence = conclusion.evidence;
+    Words words = word(conclusion);
+    Finding finding{.kind = conclusion.kind,
+                    .severity = conclusion.severity,
+                    .confidence = conclusion.confidence,
+                    .blames = conclusion.blames,
+                    .streams = conclusion.streams,
+                    .frames = {evidence.frames.begin(), evidence.frames.end()},
+                    .when = evidence.when,
+                    .summary = std::move(words.summary),
+                    .suspect = std::move(words.suspect),
+                    .advice = std::move(words.advice)};
+    std::ranges::sort(finding.frames);
+    if (evidence.time_lost != 0) finding.time_lost = evidence.time_lost;
+    if (evidence.time_lost != 0 && evidence.longest_wait.length() != 0)
+        finding.longest_wait = evidence.longest_wait;
+    return finding;
+}
+
+/// Each cause, followed by its effects.
+std::vector<Finding> flatten(const std::vector<Conclusion>& conclusions) {
+    std::vector<Finding> findings;
+    findings.reserve(conclusions.size());
+    for (const Conclusion& conclusion : conclusions) {
+        const std::size_t cause = findings.size();
+        findings.push_back(put_in_words(conclusion));
+        for (const Conclusion& effect : conclusion.effects)
+            findings.emplace_back(put_in_words(effect)).caused_by = cause;
+    }
+    return findings;
+}
+
+std::vector<Connection> worst_first(std::vector<ConnectionSummary> summaries,
+                                    const std::vector<Finding>& findings) {
+    boost::unordered_flat_map<std::uint32_t, Severity> worst;
+    for (const Finding& finding : findings) {
+        for (const std::uint32_t stream : finding.streams)
+            worst[stream] = std::max(worst[stream], finding.severity);
+    }
+    // Connections are large, so their order is found on small keys.
+    std::vector<std::tuple<int, Nanoseconds, std::int64_t, std::size_t>> order;
+    order.reserve(summaries.size());
+    for (const ConnectionSummary& summary : summaries) {
+        const auto found = worst.find(summary.stream);
+        Nanoseconds time_lost = 0;
+        std::uint64_t trouble = 0;
+        for (const End* end : {&summary.a, &summary.b}) {
+            time_lost = add_time(time_lost, end->troubles.time_lost());
+            for (const Flag flag : {Flag::retransmission, Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal})
+                trouble += end->troubles[flag].count;
+        }
+        order.emplace_back(found == worst.end() ? 0 : -static_cast<int>(found->second), -time_lost,
+                           -static_cast<std::int64_t>(trouble), order.size());
+    }
+    std::ranges::sort(order);
+    std::vector<Connection> connections;
+    connections.reserve(order.size());
+    for (const auto& key : order) connections.emplace_back(std::move(summaries[std::get<3>(key)]));
+    return connections;
+}
+
 }  // namespace
+
+Report make_report(Summary summary, const CaptureFacts& facts, const Selection& selection) {
+    const Judgement judgement = judge(summary, facts, selection);
+    Report report{.outcome = judgement.outcome,
+                  .obstacle = judgement.obstacle,
+                  .rdma_packets = summary.totals.rdma_packets,
+                  .missed_packets = judgement.missed_packets,
+                  .evicted_flows = summary.totals.evicted_flows,
+                  .findings = flatten(judgement.conclusions),
+                  .verdict = flatten(merge_shared(judgement.conclusions))};
+    for (Finding& finding : report.verdict) {
+        // What to check is the cause's to say.
+        if (finding.caused_by) finding.suspect = finding.advice = std::string();
+    }
+    report.connections = worst_first(std::move(summary.connections), report.findings);
+    if (selection.empty()) {
+        report.totals = summary.totals.flags;
+    } else {
+        for (const Connection& connection : report.connections) report.totals.add(connection.flags());
+    }
+    return report;
+}
 
 std::optional<double> Connection::goodput() const {
     if (last_time <= first_time) return std::nullopt;
@@ -26,11 +114,15 @@ std::optional<double> Connection::goodput() const {
 std::optional<double> Connection::retransmitted_share() const {
     const std::uint64_t requests = a.request_packets + b.request_packets;
     if (requests == 0) return std::nullopt;
-    return static_cast<double>(flags[Flag::retransmission]) / static_cast<double>(requests);
+    return static_cast<double>(std::min(count(Flag::retransmission), requests)) /
+           static_cast<double>(requests);
 }
 
-std::uint64_t Connection::naks() const {
-    return flags[Flag::nak_seq] + flags[Flag::nak_rnr] + flags[Flag::nak_fatal];
+FlagCounts Connection::flags() const {
+    FlagCounts counts;
+    a.troubles.count_flags(counts);
+    b.troubles.count_flags(counts);
+    return counts;
 }
 
 std::string Connection::filter() const {
@@ -53,13 +145,15 @@ std::string_view name(Pairing pairing) {
     return names.at(static_cast<std::size_t>(pairing));
 }
 
-std::string_view name(FindingKind kind) {
-    constexpr std::array<std::string_view, 16> names{
-        "network_loss",       "timeout",      "no_response", "mtu_black_hole",  "receiver_not_ready",
-        "sender_stall",       "remote_error", "corruption",  "reordering",      "duplication",
-        "protocol_violation", "congestion",   "pause",       "connect_failure", "capture_loss",
-        "one_sided_capture"};
-    return names.at(static_cast<std::size_t>(kind));
+std::string_view name(Outcome outcome) {
+    constexpr std::array<std::string_view, 4> names{"problems", "healthy", "not_judged", "no_rdma"};
+    return names.at(static_cast<std::size_t>(outcome));
+}
+
+std::string_view name(Blame::Part part) {
+    constexpr std::array<std::string_view, 6> names{"path",          "application", "adapter",
+                                                    "configuration", "capture",     "unknown"};
+    return names.at(static_cast<std::size_t>(part));
 }
 
 std::string_view name(Severity severity) {

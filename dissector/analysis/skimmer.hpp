@@ -1,14 +1,13 @@
 // The fast way into the engine, for callers that want flags and the report but no frame's links or measures.
 //
-// Nearly every packet is the next SEND or WRITE in turn, or its ACK, and gets no flag. Such a packet is taken
-// past the general rules, and in a plain frame past the parser too.
+// Nearly every packet is the next SEND or WRITE in turn, or its ACK, and gets no flag. The skimmer takes such
+// a packet from the frame's bytes to Tracker::take_plain(), past the parser and the table of flows.
 #pragma once
 
 #include <bit>
 #include <vector>
 
 #include "dissector/analysis/connections/tracker.hpp"
-#include "dissector/analysis/sequence/in_order.hpp"
 #include "dissector/wire/icrc.hpp"
 #include "dissector/wire/plain.hpp"
 
@@ -16,8 +15,8 @@ namespace rdmascope::analysis {
 
 class Skimmer {
 public:
-    /// Both must outlast it. The engine has no Options::on_acknowledged, and gets no frame by another way
-    /// while suits() holds.
+    /// Both must outlast it. The engine does not Options::tell_acknowledgements, and gets no frame by another
+    /// way while suits() holds.
     Skimmer(Engine& engine, const wire::Parser& parser) : tracker_(*engine.tracker_), parser_(parser) {}
 
     /// False for good once the flows are so many that Engine::analyse(), which prefetches, is faster.
@@ -27,9 +26,12 @@ public:
     /// the frame is for the parser and analyse(). `time` is at most `latest_time`.
     inline bool take(wire::Bytes bytes, FrameNumber number, Nanoseconds time);
     Flags analyse(const Frame& frame);
+    /// In place of Engine::advance().
+    void advance(Nanoseconds now);
 
 private:
-    /// Leads from the bytes of a plain frame to a calm flow. Its words are as they lie in the frame.
+    /// Leads from the bytes of a plain frame to a flow that is ready for plain packets. Its words are as they
+    /// lie in the frame.
     struct alignas(32) Lane {
         std::uint64_t addresses = 0;
         /// The first eight bytes of the BTH, but for those outside `bth_identity`.
@@ -40,25 +42,21 @@ private:
     static constexpr std::uint64_t bth_identity = 0xffff'ff00'0000'0fe0;
     static constexpr int lane_bits = 12;
 
-    enum class Kind : std::uint8_t { start, continuation, ack };
+    using Kind = Tracker::Plain;
 
     Lane& lane_for(std::uint64_t addresses, std::uint64_t bth) {
         return lanes_[(addresses + std::rotr(bth, 24)) * 0x9e3779b97f4a7c15 >> (64 - lane_bits)];
     }
-    bool is_calm(const Flow& flow) const;
+    bool close_stale_lanes();
     void update_lane(Flow& flow);
-    bool take_parsed(Flow& flow, const Frame& frame);
     template <Kind Is>
     [[gnu::always_inline]] inline bool take_plain(Flow& flow, const std::uint8_t* ip, const std::uint8_t* end,
                                                   FrameNumber number, Nanoseconds time);
-    /// For a calm flow's packet with room for its headers, no ECN mark and no wrong ICRC.
-    template <Kind Is>
-    [[gnu::always_inline]] inline bool take_packet(Flow& flow, const Brief& packet);
 
     Tracker& tracker_;
     const wire::Parser& parser_;
     bool suits_ = true;
-    /// Rises when a flow is retired or packets are left out, which closes all lanes.
+    /// When the tracker's changes, all lanes are closed.
     std::uint64_t generation_ = 0;
     std::vector<Lane> lanes_{1 << lane_bits};
     std::vector<Lane*> open_lanes_;
@@ -97,50 +95,16 @@ inline bool Skimmer::take_plain(Flow& flow, const std::uint8_t* ip, const std::u
     if (captured >= length) {
         captured = length;
         if (parser_.checks_icrc() &&
-            (rarely(!flow.host->has_good_icrc) ||
+            (rarely(!flow.host->summary.has_good_icrc) ||
              rarely(!wire::icrc_matches(wire::IcrcStart::ipv4, {ip, network_length}, wire::plain_bth_at)))) {
             return false;
         }
     }
-    return take_packet<Is>(
-        flow, {bth, info, static_cast<std::size_t>(captured), network_length,
-               static_cast<std::uint32_t>(payload), wire::low24(bth + 8), wire::be16(ip + 4), number, time});
-}
-
-template <Skimmer::Kind Is>
-inline bool Skimmer::take_packet(Flow& flow, const Brief& packet) {
-    const Nanoseconds now = packet.now;
-    if (rarely(!flow.is_settled()) || rarely(!flow.copies.has_usual_id(packet))) return false;
-    Totals& totals = tracker_.totals_;
-    if constexpr (Is == Kind::ack) {
-        if (rarely(packet.captured < packet.info.aeth_at + 4U) ||
-            rarely(wire::Aeth{.syndrome = packet.bth[packet.info.aeth_at]}.type() != wire::AckType::ack) ||
-            rarely(flow.copies.may_repeat(packet)) || rarely(!flow.peer->requester.take_plain_ack(packet))) {
-            return false;
-        }
-        flow.copies.take_new(packet);
-        ++flow.responses;
-    } else {
-        const Nanoseconds stall_threshold = tracker_.options_.stall_threshold;
-        // Unsigned, so that a clock that steps back fails too.
-        const auto pause = static_cast<std::uint64_t>(now) - flow.requester.last_request_time();
-        if (rarely(flow.run.messages < Tracker::ipoib_messages) ||
-            rarely(pause > static_cast<std::uint64_t>(stall_threshold)) ||
-            rarely(!flow.requester.take_in_order<Is == Kind::start>(packet))) {
-            return false;
-        }
-        flow.copies.take_new(packet);
-        flow.run.messages -= packet.ends();
-        flow.run.last_frame = packet.frame;
-        flow.host->activity.note(now, stall_threshold);
-        ++totals.requests;
-    }
-    ++flow.packets;
-    flow.last_frame = packet.frame;
-    flow.last_time = now;
-    ++totals.rdma_packets;
-    totals.last_time = std::max(totals.last_time, now);
-    return true;
+    return tracker_.take_plain<Is>(
+        flow,
+        {bth, info, static_cast<std::size_t>(captured), network_length, static_cast<std::uint32_t>(payload),
+         wire::low24(bth + 8), wire::be16(ip + 4), number, time},
+        nullptr);
 }
 
 }  // namespace rdmascope::analysis

@@ -8,7 +8,7 @@
 
 #include <epan/etypes.h>
 
-#include "dissector/analysis/omission.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 #include "dissector/plugin/annotate.hpp"
 #include "dissector/plugin/builtin.hpp"
 #include "dissector/plugin/fields.hpp"

@@ -11,8 +11,10 @@ Session::Session(analysis::Options options, bool check_icrc) : engine_(with_call
 }
 
 analysis::Options Session::with_callback(analysis::Options options) {
-    options.on_acknowledged = [this](analysis::FrameNumber request, analysis::FrameNumber response) {
-        frames_.acknowledge(request, response);
+    options.tell_acknowledgements = true;
+    options.on_event = [this](const analysis::Event& event) {
+        if (event.as<analysis::event::Acknowledged>() != nullptr)
+            frames_.acknowledge(event.context, event.frame);
     };
     return options;
 }

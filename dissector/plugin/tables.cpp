@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 
 namespace rdmascope::plugin {
 namespace {
@@ -66,11 +66,11 @@ Row connection_row(const analysis::Connection& connection) {
                 qp_cell(connection.a.qpn),
                 wire::to_string(connection.b.address),
                 qp_cell(connection.b.qpn),
-                fmt::to_string(connection.flags[Flag::retransmission]),
+                fmt::to_string(connection.count(Flag::retransmission)),
                 fmt::to_string(connection.naks()),
-                fmt::to_string(connection.flags[Flag::timeout]),
-                fmt::to_string(connection.flags[Flag::cnp]),
-                scaled(connection.time_lost, 1e6),
+                fmt::to_string(connection.count(Flag::timeout)),
+                fmt::to_string(connection.count(Flag::cnp)),
+                scaled(connection.time_lost(), 1e6),
                 std::string(wire::name(connection.transport)),
                 fmt::to_string(connection.a.packets + connection.b.packets),
                 fmt::to_string(connection.a.bytes + connection.b.bytes),

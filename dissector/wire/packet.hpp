@@ -33,6 +33,8 @@ struct RemoteMemory {
     std::uint64_t virtual_address = 0;
     std::uint32_t r_key = 0;
     std::uint32_t length = 0;
+
+    bool operator==(const RemoteMemory&) const = default;
 };
 
 struct Pause {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "dissector/analysis/printable.hpp"
+#include "dissector/analysis/wording/printable.hpp"
 
 namespace rdmascope::extcap::health {
 

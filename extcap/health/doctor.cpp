@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "extcap/health/checks.hpp"
 #include "extcap/health/privileges.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "capture/system/free_memory.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "extcap/health/checks.hpp"
 #include "extcap/health/privileges.hpp"
 

@@ -6,7 +6,7 @@
 #include "capture/netdev/link.hpp"
 #include "capture/netdev/netdev.hpp"
 #include "capture/verbs/sniffer.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "extcap/health/checks.hpp"
 
 namespace rdmascope::extcap::health {

@@ -8,7 +8,7 @@
 
 #include "capture/system/descriptor.hpp"
 #include "capture/system/memory.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "extcap/health/checks.hpp"
 
 namespace rdmascope::extcap::health {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "extcap/health/checklist.hpp"
 #include "extcap/health/observation.hpp"
 #include "extcap/health/privileges.hpp"

@@ -1,7 +1,7 @@
 #include "extcap/select/batch_analyser.hpp"
 
 #include "capture/format/options.hpp"
-#include "dissector/analysis/omission.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 
 namespace rdmascope::extcap {
 

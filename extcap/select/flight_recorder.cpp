@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "dissector/analysis/omission.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 
 namespace rdmascope::extcap {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "capture/format/encoder.hpp"
 #include "capture/format/options.hpp"
-#include "dissector/analysis/omission.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 
 namespace rdmascope::extcap {
 

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "dissector/analysis/printable.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/printable.hpp"
+#include "dissector/analysis/wording/units.hpp"
 
 namespace rdmascope::extcap {
 namespace {

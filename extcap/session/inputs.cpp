@@ -7,7 +7,7 @@
 #include "capture/pipeline/live_feed.hpp"
 #include "capture/system/free_memory.hpp"
 #include "capture/verbs/sniffer.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "extcap/health/privileges.hpp"
 #include "extcap/session/cpu_plan.hpp"
 #include "extcap/session/port_choice.hpp"

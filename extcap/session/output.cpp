@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 
 namespace rdmascope::extcap {
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "capture/system/time.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "extcap/select/qp_selector.hpp"
 #include "extcap/session/counter_watch.hpp"
 #include "extcap/session/inputs.hpp"

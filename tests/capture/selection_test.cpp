@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "capture/format/options.hpp"
-#include "dissector/analysis/omission.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 #include "extcap/select/flight_recorder.hpp"
 #include "extcap/select/qp_selector.hpp"
 #include "tests/support/catch.hpp"

@@ -119,8 +119,10 @@ void analyse(const std::vector<Input>& inputs, std::size_t variant) {
     if (variant / 2 % 4 == 0) options.max_flows = 4;
     analysis::Engine batched(options), skimmed(options);
     analysis::Skimmer skimmer(skimmed, parser);
-    options.on_acknowledged = [](auto request, auto response) {
-        require(request < response, "an ACK follows its request");
+    options.tell_acknowledgements = true;
+    options.on_event = [](const analysis::Event& event) {
+        if (event.as<analysis::event::Acknowledged>() != nullptr)
+            require(event.context < event.frame, "an ACK follows its request");
     };
     analysis::Engine one_by_one(options);
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "tests/model/trial.hpp"
 
 namespace rdmascope::model {

@@ -1,15 +1,14 @@
 // One direction of one connection: all packets from one address to one QP.
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <optional>
-#include <vector>
 
+#include "dissector/analysis/connections/jump.hpp"
 #include "dissector/analysis/connections/stall.hpp"
-#include "dissector/analysis/connections/unpaired_responses.hpp"
-#include "dissector/analysis/report.hpp"
+#include "dissector/analysis/sequence/copies.hpp"
 #include "dissector/analysis/sequence/requester.hpp"
+#include "dissector/analysis/sequence/unpaired_responses.hpp"
+#include "dissector/analysis/summaries/summary.hpp"
 #include "dissector/wire/ipoib.hpp"
 
 namespace rdmascope::analysis {
@@ -29,9 +28,7 @@ struct FlowKey {
 /// What is kept about a sender across its flows.
 struct Host {
     HostActivity activity;
-    bool has_good_icrc = false;
-    /// Wrong ICRCs from before the first right one.
-    Tally unproven_icrcs;
+    HostSummary summary;
 };
 
 /// Where a flow's pairing stands. Only Pairer changes it.
@@ -48,8 +45,20 @@ struct PairingState {
     std::uint32_t stray_psn = 0;
     /// The block of PSNs under which it is listed as a candidate.
     std::optional<std::uint16_t> listed_block;
+    /// A response that fitted no request, and its frame. If that request comes later, answers are stamped
+    /// early.
+    std::uint32_t early_psn = 0;
+    FrameNumber early_frame = 0;
     /// The requesters that all its responses so far have fitted.
     std::vector<FlowId> candidates;
+};
+
+enum class Life : std::uint8_t {
+    live,
+    /// CM has disconnected it, or a fatal NAK has put its QPs into the error state.
+    ended,
+    /// Its summary has been taken. It is freed once the current frame is done.
+    closed,
 };
 
 /// The members that every packet touches come first.
@@ -66,45 +75,38 @@ struct Flow {
     wire::Transport transport = wire::Transport::unknown;
     wire::Network network = wire::Network::roce_v2;
     Pairing pairing = Pairing::none;
-    /// Its QP numbers have passed to a later connection.
-    bool retired = false;
+    Life life = Life::live;
     bool has_stream = false;
-    /// Copies are not counted.
-    std::uint64_t packets = 0;
-    std::uint64_t responses = 0;
-    /// Payload of READ responses and datagrams; requests are counted by `requester`.
-    std::uint64_t other_bytes = 0;
-    /// The payload of the largest READ response.
-    std::uint32_t largest_response = 0;
     FrameNumber last_frame = 0;
     Nanoseconds last_time = 0;
-    FrameNumber first_request_frame = 0;
-    std::unique_ptr<wire::InnerAddresses> inner;
+    Traffic traffic;
+    std::unique_ptr<Jump> jump;
+    SteadyRun run;
     CopyDetector copies;
-    Run run;
+    LatencyHistogram latencies;
     Requester requester;
 
     std::optional<std::uint32_t> own_stream;
+    Troubles troubles;
     FrameNumber first_frame = 0;
     Nanoseconds first_time = 0;
-    std::uint64_t datagrams = 0;
+    FrameNumber first_request_frame = 0;
+    /// When advance() next looks at it.
+    Nanoseconds next_look = 0;
+    /// The payload of the largest READ response.
+    std::uint32_t largest_response = 0;
+    std::unique_ptr<wire::InnerAddresses> inner;
     PairingState search;
-    UnpairedResponses unpaired_responses;
+    std::unique_ptr<UnpairedResponses> unpaired_responses;
     /// On the flow to QP 1: the connection that its latest message was about.
     FlowId last_cm_flow = 0;
     /// From CM.
     std::optional<std::uint8_t> ack_timeout;
     std::optional<std::uint8_t> retry_count;
 
-    void count(const Step& step) {
-        // CM may have opened the flow long before its first packet.
-        if (packets++ == 0) first_time = step.now;
-        last_frame = step.frame;
-        last_time = step.now;
-    }
     bool is_settled() const { return pairing >= Pairing::established; }
-    Evidence& evidence() { return requester.evidence(); }
-    const Evidence& evidence() const { return requester.evidence(); }
+    const PsnSpace& space() const { return requester.space(); }
+    const Timing& timing() const { return requester.timing(); }
 };
 
 }  // namespace rdmascope::analysis

@@ -6,54 +6,37 @@ namespace rdmascope::analysis {
 
 Flow& FlowTable::create(const FlowKey& key, const Step& step) {
     const auto id = static_cast<FlowId>(identities_.size());
-    identities_.emplace_back();
+    identities_.push_back({.slot = static_cast<std::uint32_t>(flows_.size())});
+    prune_hosts();
     Flow& flow = *flows_.emplace_back(std::make_unique<Flow>(key, id, budget_));
     flow.network = step.packet.network;
     flow.first_frame = flow.last_frame = step.frame;
     flow.first_time = flow.last_time = step.now;
     std::shared_ptr<Host>& host = hosts_[key.source];
-    if (!host) host = std::make_shared<Host>();
+    if (!host) host = std::make_shared<Host>(Host{.summary = {.address = key.source}});
     flow.host = host;
     current_[key] = &flow;
     budget_.flows = flows_.size();
     return flow;
 }
 
-void FlowTable::retire(Flow& flow) {
-    if (flow.retired) return;
-    flow.retired = true;
+void FlowTable::remove(Flow& flow) {
+    const std::uint32_t slot = identities_[flow.id].slot;
+    identities_[flows_.back()->id].slot = slot;
+    identities_[flow.id].slot = none;
+    std::swap(flows_[slot], flows_.back());
+    closed_.push_back(std::move(flows_.back()));
+    flows_.pop_back();
     current_.erase(flow.key);
-    ++generation_;
-}
-
-std::vector<Flow*> FlowTable::idlest() const {
-    // Both directions of a connection rank alike, and so go together.
-    const auto rank = [](const Flow& flow) {
-        const Flow& peer = flow.peer != nullptr ? *flow.peer : flow;
-        return std::pair(!flow.evidence().empty() || !peer.evidence().empty(),
-                         std::max(flow.last_frame, peer.last_frame));
-    };
-    std::vector<std::pair<bool, FrameNumber>> ranks;
-    ranks.reserve(flows_.size());
-    for (const auto& flow : flows_) ranks.push_back(rank(*flow));
-    const auto cut = ranks.begin() + static_cast<std::ptrdiff_t>(ranks.size() / 4);
-    std::ranges::nth_element(ranks, cut);
-    std::vector<Flow*> chosen;
-    for (const auto& flow : flows_) {
-        if (rank(*flow) <= *cut) chosen.push_back(flow.get());
-    }
-    return chosen;
-}
-
-void FlowTable::erase(const std::vector<Flow*>& flows) {
-    for (Flow* flow : flows) {
-        retire(*flow);
-        flow->host.reset();
-    }
-    std::erase_if(flows_, [](const auto& flow) { return !flow->host; });
-    boost::unordered::erase_if(hosts_, [](const auto& host) { return host.second.use_count() == 1; });
     budget_.flows = flows_.size();
     ++generation_;
+}
+
+/// Forgets the hosts that have no flow, once they are many.
+void FlowTable::prune_hosts() {
+    constexpr std::size_t spare_hosts = 65'536;
+    if (hosts_.size() < 2 * flows_.size() + spare_hosts) return;
+    boost::unordered::erase_if(hosts_, [](const auto& host) { return host.second.use_count() == 1; });
 }
 
 void FlowTable::open_stream(Flow& flow) {
@@ -69,7 +52,8 @@ void FlowTable::link(Flow& one, Flow& other, Pairing pairing) {
         flow->peer = peer;
         flow->pairing = pairing;
         flow->has_stream = true;
-        identities_[flow->id] = {stream, peer->key.qpn};
+        identities_[flow->id].stream = stream;
+        identities_[flow->id].source_qp = peer->key.qpn;
     }
 }
 

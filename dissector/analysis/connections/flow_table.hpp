@@ -33,12 +33,13 @@ public:
     /// Whether the flows are too many to stay in the cache by themselves.
     bool is_crowded() const { return flows_.size() >= 2048; }
     Flow& create(const FlowKey& key, const Step& step);
-    /// The flow stays for the report, and its key is free again.
-    void retire(Flow& flow);
-
-    /// A quarter of the flows with their peers: the longest idle, and the healthy before the troubled.
-    std::vector<Flow*> idlest() const;
-    void erase(const std::vector<Flow*>& flows);
+    /// Null once the flow has been freed.
+    Flow* find(FlowId id) const {
+        return identities_[id].slot == none ? nullptr : flows_[identities_[id].slot].get();
+    }
+    /// Frees its key at once. The flow itself lasts until free_closed(), as rules may still hold it.
+    void remove(Flow& flow);
+    void free_closed() { closed_.clear(); }
 
     /// Gives the flow a number of its own if it has none.
     void open_stream(Flow& flow);
@@ -48,7 +49,7 @@ public:
     std::optional<std::uint32_t> source_qp_of(FlowId id) const;
 
     std::size_t size() const { return flows_.size(); }
-    /// In the order of their first packets, retired ones too.
+    /// In no order.
     const std::vector<std::unique_ptr<Flow>>& flows() const { return flows_; }
     const Hosts& hosts() const { return hosts_; }
     /// Changes whenever a pointer from find() may have gone stale.
@@ -60,11 +61,15 @@ private:
     struct Identity {
         std::uint32_t stream = none;
         std::uint32_t source_qp = none;
+        std::uint32_t slot = none;
     };
+
+    void prune_hosts();
 
     WindowBudget budget_;
     boost::unordered_flat_map<FlowKey, Flow*, KeyHash> current_;
     std::vector<std::unique_ptr<Flow>> flows_;
+    std::vector<std::unique_ptr<Flow>> closed_;
     std::vector<Identity> identities_{1};
     Hosts hosts_;
     std::uint32_t streams_ = 0;

@@ -1,197 +1,185 @@
-// Flows coming and going: first packets, CM, QP reuse, omissions and eviction.
-#include <cstdlib>
+// Flows coming and going: their first packets, the passing of time, closing, and the summary of them all.
 #include <utility>
 
+#include "dissector/analysis/connections/description.hpp"
 #include "dissector/analysis/connections/tracker.hpp"
 
 namespace rdmascope::analysis {
+namespace {
 
-using wire::Transport;
+/// Stragglers and repeated CM messages come within this time of a connection's end.
+constexpr Nanoseconds ended_lifetime = 10 * second;
+/// A live connection may rest, as through a checkpoint. If it goes on after this, it counts as a new one.
+constexpr Nanoseconds idle_lifetime = 30 * 60 * second;
+
+std::array<Flow*, 2> both_sides(Flow& flow) { return {&flow, flow.peer}; }
+
+Nanoseconds last_time_of(const Flow& flow) {
+    return std::max(flow.last_time, flow.peer != nullptr ? flow.peer->last_time : 0);
+}
+
+}  // namespace
 
 Flow& Tracker::create(const FlowKey& key, const Step& step) {
     Flow& flow = table_.create(key, step);
     flow.epoch = totals_.omissions;
     flow.requester.mtu().assume(options_.path_mtu.value_or(0));
+    look_again(flow, add_time(step.now, options_.stall_threshold));
     return flow;
 }
 
-/// CNPs and vendor opcodes say nothing of the transport, and CM does not tell RC from XRC.
-Flow& Tracker::change_transport(Flow& flow, Step& step) {
-    const Transport transport = step.packet.info.transport;
-    const bool judged =
-        step.packet.info.operation < wire::Operation::cnp && step.packet.icrc != wire::Icrc::bad;
-    if (flow.transport != Transport::unknown && !judged) return flow;
-    const bool fresh = flow.transport == Transport::unknown || flow.packets == 0;
-    Flow& result = fresh ? flow : restart(flow, step);
-    result.transport = transport;
-    if (result.peer != nullptr && result.peer->packets == 0) result.peer->transport = transport;
-    return result;
-}
+/// The one way in which a connection, or what is known of it, ends. It gives the last events of both sides.
+void Tracker::close(Flow& flow, CloseReason reason) {
+    assert(flow.life != Life::closed);
+    for (Flow* side : both_sides(flow)) {
+        if (side == nullptr) continue;
+        release_held(*side);
+        side->jump.reset();
+        Events last;
+        const bool was_cut_off = side->epoch != static_cast<std::uint32_t>(totals_.omissions);
+        side->requester.tell_last_events(was_cut_off ? CloseReason::omission : reason, totals_.time.to, last);
+        last.push_back({event::Closed{reason}, totals_.time.to});
+        for (const Event& event : last) publish(side, event);
 
-void Tracker::resume(Flow& flow) {
-    for (Flow* side : {&flow, flow.peer}) {
-        if (side == nullptr || side->epoch == static_cast<std::uint32_t>(totals_.omissions)) continue;
         side->epoch = totals_.omissions;
-        side->requester.lose_track();
-        side->unpaired_responses.lose_track();
-        side->copies = {};
+        side->requester.forget();
+        side->unpaired_responses.reset();
         side->run = {};
     }
-}
-
-void Tracker::evict() {
-    const std::vector<Flow*> flows = table_.idlest();
-    for (Flow* flow : flows) {
-        pairer_.withdraw(*flow);
-        totals_.evicted_missed_packets += flow->requester.missed_packets(totals_.last_time);
+    if (reason == CloseReason::omission) {
+        for (Flow* side : both_sides(flow)) {
+            if (side != nullptr) side->copies = {};
+        }
+        return;
     }
-    totals_.evicted_flows += flows.size();
-    table_.erase(flows);
-}
-
-void Tracker::retire(Flow& flow) {
-    for (Flow* side : {&flow, flow.peer}) {
+    const Flow& leader = leads(flow) ? flow : *flow.peer;
+    if (const auto stream = table_.stream_of(leader.id))
+        closed_.emplace_back(describe(leader, *stream)).close_reason = reason;
+    for (Flow* side : both_sides(flow)) {
         if (side == nullptr) continue;
+        side->life = Life::closed;
         pairer_.withdraw(*side);
-        side->requester.retire();
-        table_.retire(*side);
+        table_.remove(*side);
     }
 }
 
-/// Ends the connection, and returns the flow that takes over this packet and its key.
-Flow& Tracker::restart(Flow& flow, Step& step) {
-    const FlowKey key = flow.key;
-    retire(flow);
-    Flow& successor = create(key, step);
-    successor.transport = step.packet.info.transport;
-    successor.copies.take(step.packet, step.now);
-    successor.responses = step.packet.info.is_response();
-    Pairer::watch_port(successor, step.packet);
-    step.result.flow = successor.id;
-    step.result.flags.set(Flag::restart);
-    return successor;
+void Tracker::mark_ended(Flow& flow) {
+    for (Flow* side : both_sides(flow)) {
+        if (side != nullptr) side->life = Life::ended;
+    }
+    look_again(flow, add_time(totals_.time.to, ended_lifetime));
 }
 
-/// For a response that its flow's peer, if any, does not plainly expect. May replace `responder`.
-Flow* Tracker::find_requester(Flow*& responder, Step& step) {
-    if (!responder->is_settled()) Pairer::watch_port(*responder, step.packet);
-    if (responder->peer != nullptr) {
-        const Requester& peer = responder->peer->requester;
-        // Under a provisional pairing a falling MSN more likely means a wrong peer, unless that peer jumped.
-        const bool trusted = responder->is_settled() || peer.may_have_restarted();
-        if (trusted && peer.shows_restart(step.packet) && pairer_.find_rival(*responder, step) == nullptr) {
-            return &reset_connection(responder, *responder->peer, step);
+void Tracker::look_again(Flow& flow, Nanoseconds when) {
+    if (flow.next_look != 0 && flow.next_look <= when) return;
+    flow.next_look = when;
+    looks_.emplace(when, flow.id);
+    next_look_ = looks_.top().first;
+}
+
+void Tracker::advance(Nanoseconds now) {
+    now = std::min(now, latest_time - 1);
+    while (!looks_.empty() && looks_.top().first <= now) {
+        const auto [when, id] = looks_.top();
+        looks_.pop();
+        // A flow that was to be looked at sooner has left its earlier entry behind.
+        Flow* flow = table_.find(id);
+        if (flow == nullptr || flow->next_look != when) continue;
+        flow->next_look = 0;
+        look_at(*flow, now);
+    }
+    next_look_ = looks_.empty() ? latest_time : looks_.top().first;
+    table_.free_closed();
+}
+
+void Tracker::look_at(Flow& flow, Nanoseconds now) {
+    const Nanoseconds last_request = flow.timing().last_request();
+    const Nanoseconds silent_from = add_time(last_request, options_.stall_threshold);
+    if (flow.space().has_requests() && silent_from > now) return look_again(flow, silent_from);
+    if (flow.space().has_requests() && !std::exchange(flow.run.silence_told, true)) {
+        release_held(flow);
+        const bool awaits_answer = flow.requester.answers().any && !flow.space().all_acknowledged();
+        publish(&flow, {event::Silence{last_request, awaits_answer}, silent_from, 0, flow.run.last_frame});
+    }
+    const Nanoseconds expiry =
+        add_time(last_time_of(flow), flow.life == Life::ended ? ended_lifetime : idle_lifetime);
+    expiry <= now ? close(flow, CloseReason::expired) : look_again(flow, expiry);
+}
+
+/// Forgets a quarter of all connections: the healthy before the troubled, then the dead before the live, and
+/// then the longest idle.
+void Tracker::evict() {
+    using Worth = std::tuple<bool, bool, FrameNumber>;
+    const auto worth_of_closed = [](const ConnectionSummary& one) {
+        return Worth{one.is_troubled(), false, one.last_frame};
+    };
+    const auto worth_of_flow = [](const Flow& flow) {
+        const Flow& peer = flow.peer != nullptr ? *flow.peer : flow;
+        return Worth{!flow.troubles.empty() || !peer.troubles.empty(), flow.life == Life::live,
+                     std::max(flow.last_frame, peer.last_frame)};
+    };
+    std::vector<Worth> worths;
+    worths.reserve(closed_.size() + table_.size());
+    for (const ConnectionSummary& connection : closed_) worths.push_back(worth_of_closed(connection));
+    for (const auto& flow : table_.flows()) worths.push_back(worth_of_flow(*flow));
+    const auto cut = worths.begin() + static_cast<std::ptrdiff_t>(worths.size() / 4);
+    std::ranges::nth_element(worths, cut);
+
+    const auto forget = [&](const ConnectionSummary& connection) {
+        if (worth_of_closed(connection) > *cut) return false;
+        totals_.forget(connection);
+        return true;
+    };
+    std::erase_if(closed_, forget);
+    std::vector<Flow*> chosen;
+    for (const auto& flow : table_.flows()) {
+        if (leads(*flow) && worth_of_flow(*flow) <= *cut) chosen.push_back(flow.get());
+    }
+    for (Flow* flow : chosen) {
+        const std::size_t before = closed_.size();
+        close(*flow, CloseReason::evicted);
+        if (closed_.size() != before && forget(closed_.back())) closed_.pop_back();
+    }
+}
+
+Summary Tracker::summary() const {
+    Summary all{.totals = totals_, .pauses = pauses_.summaries(totals_.time.to, requests_)};
+    // Nothing marks what a recorder left out after its last window.
+    const CloseReason reason =
+        totals_.omissions + totals_.triggers != 0 ? CloseReason::omission : CloseReason::end_of_capture;
+    // Connections are large, so they are put in order before they are made.
+    std::vector<std::tuple<std::uint32_t, const Flow*, const ConnectionSummary*>> order;
+    for (const ConnectionSummary& connection : closed_)
+        order.emplace_back(connection.stream, nullptr, &connection);
+    for (const auto& flow : table_.flows()) {
+        if (const auto stream = table_.stream_of(flow->id); stream && leads(*flow))
+            order.emplace_back(*stream, flow.get(), nullptr);
+    }
+    std::ranges::stable_sort(order, {}, [](const auto& entry) { return std::get<0>(entry); });
+    all.connections.reserve(order.size());
+    Events last;
+    for (const auto& [stream, leader, closed] : order) {
+        ConnectionSummary& connection =
+            all.connections.emplace_back(closed != nullptr ? *closed : describe(*leader, stream));
+        if (closed != nullptr) continue;
+        connection.close_reason = reason;
+        for (const Flow* side : {leader, static_cast<const Flow*>(leader->peer)}) {
+            if (side == nullptr) continue;
+            last = side->jump ? side->jump->held : Events();
+            side->requester.tell_last_events(reason, totals_.time.to, last);
+            for (const Event& event : last)
+                (connection.a.flow == side->id ? connection.a : connection.b).troubles.add(event);
         }
     }
-    if (responder->is_settled()) return doubt_peer(responder, step);
-    if (pairer_.pair(*responder, step)) return responder->peer;
-    if (responder->responses > 1 || responder->peer != nullptr) return nullptr;
-    Flow* restarted = pairer_.find_restarted(*responder, step);
-    return restarted != nullptr ? &reset_connection(responder, *restarted, step) : nullptr;
-}
-
-Flow* Tracker::doubt_peer(Flow*& responder, Step& step) {
-    Flow& peer = *responder->peer;
-    const Fit fit = peer.requester.fit(step.packet, step.now);
-    const bool contradicts = fit == Fit::none || peer.requester.msn_falls(step.packet);
-    const bool young = Pairer::is_young(*responder);
-    if (peer.requester.tracking() && (contradicts || (young && fit == Fit::near))) {
-        Flow* rival = pairer_.find_rival(*responder, step);
-        const int lead =
-            rival == nullptr ? -1 : Pairer::affinity(*responder, *rival) - Pairer::affinity(*responder, peer);
-        if (rival != nullptr && (fit == Fit::none || lead >= 0)) {
-            // Either the pairing was wrong from the start, or this end's QP has been connected to another.
-            if (!young || peer.requester.msn_falls(step.packet)) responder = &restart(*responder, step);
-            pairer_.link(*responder, *rival, Pairing::provisional);
-            return rival;
-        }
+    for (const auto& [address, host] : table_.hosts()) {
+        if (host->summary.unproven_icrcs.count != 0) all.hosts.push_back(host->summary);
     }
-    if (fit != Fit::none || !peer.requester.tracking() || peer.requester.is_in_range(step.packet))
-        return &peer;
-    // The capture lacks the first requests of a new connection.
-    if (peer.requester.is_idle(step.now)) {
-        if (peer.requester.msn_falls(step.packet)) return &reset_connection(responder, peer, step);
-        // A Middle packet has no MSN to tell by.
-        if (step.packet.info.aeth_at == 0) return nullptr;
+    std::ranges::sort(all.hosts, {}, &HostSummary::address);
+    for (const auto& [key, handshake] : handshakes_.all()) {
+        if (handshake.summary.is_troubled())
+            all.handshakes.emplace_back(handshake.summary).stream = table_.stream_of(handshake.flow);
     }
-    // Once: if the next response follows on from this one, the capture lacks the requests of a new
-    // connection.
-    if (responder->search.strikes++ == 0 ||
-        std::abs(distance24(responder->search.stray_psn, step.packet.psn)) > Requester::far) {
-        responder->search.stray_psn = step.packet.psn;
-        step.result.flags.set(Flag::unexpected_ack);
-    }
-    return nullptr;
-}
-
-/// The requester's latest packets were the first of a new connection. Returns that connection's requester.
-Flow& Tracker::reset_connection(Flow*& responder, Flow& requester, Step& step) {
-    const bool same_responder = responder->peer == &requester;
-    retire(requester);
-    Flow& successor = create(requester.key, step);
-    successor.transport = requester.transport;
-    successor.search.port = requester.search.port;
-    successor.copies = requester.copies;
-    if (const auto jump = requester.requester.hand_over(successor.requester)) {
-        successor.first_frame = successor.first_request_frame = jump->frame;
-        successor.first_time = jump->time;
-        successor.packets = std::min(requester.packets, successor.requester.request_packets());
-        successor.last_frame =
-            std::exchange(requester.last_frame, std::max(requester.first_frame, jump->frame - 1));
-        successor.last_time = std::exchange(requester.last_time, jump->previous_time);
-        requester.packets -= successor.packets;
-    }
-    if (same_responder) {
-        responder = &create(responder->key, step);
-        responder->transport = successor.transport;
-        responder->copies.take(step.packet, step.now);
-        responder->responses = 1;
-    }
-    pairer_.link(*responder, successor, Pairing::established);
-    step.result.flow = responder->id;
-    step.result.flags.set(Flag::restart);
-    return successor;
-}
-
-/// A REQ or REP names its sender's QP, and so opens the flow towards it. Returns that flow, if it is new.
-Flow* Tracker::connect(Handshake& handshake, const wire::CmMessage& message, Step& step) {
-    const bool is_reply = message.type == wire::CmType::rep;
-    const bool first = is_reply ? !std::exchange(handshake.replied, true) : handshake.requests.count == 1;
-    if (!first || !message.qpn) return nullptr;
-
-    const FlowKey key{step.packet.destination, step.packet.source, *message.qpn};
-    Flow* flow = table_.find(key);
-    // A REP is repeated when its RTU is lost, and the data may be flowing by then.
-    const bool running = is_reply && flow != nullptr && flow->packets > 0 &&
-                         (handshake.request ? flow->first_frame > handshake.requests.kept[0]
-                                            : message.starting_psn == wrap(flow->requester.first_psn()));
-    if (flow != nullptr && !running) {
-        if (flow->packets > 0 && !std::exchange(handshake.restart_flagged, true))
-            step.result.flags.set(Flag::restart);
-        retire(*flow);
-    }
-    if (!running) {
-        flow = &create(key, step);
-        flow->transport = Transport::rc;
-    }
-    if (message.starting_psn) flow->requester.announce(*message.starting_psn);
-    if (handshake.request) {
-        flow->requester.mtu().prove(handshake.request->path_mtu.value_or(0));
-        flow->ack_timeout = handshake.request->ack_timeout;
-        flow->retry_count = handshake.request->retry_count;
-    }
-
-    Flow* other = nullptr;
-    if (is_reply && handshake.request && handshake.request->qpn) {
-        other = table_.find({key.destination, key.source, *handshake.request->qpn});
-    }
-    if (other != nullptr && other != flow && other->id == handshake.flow) {
-        pairer_.link(*flow, *other, Pairing::cm);
-    } else {
-        if (!flow->has_stream) table_.open_stream(*flow);
-        handshake.flow = flow->id;
-    }
-    return flow;
+    return all;
 }
 
 }  // namespace rdmascope::analysis

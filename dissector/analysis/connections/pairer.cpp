@@ -16,6 +16,28 @@ std::size_t hash_with_port(const Flow& flow) {
     return KeyHash{}(FlowKey{flow.key.source, flow.key.destination, flow.search.port});
 }
 
+/// Whether the flow has since sent a request that an earlier response of the responder named.
+bool was_answered_early(const Flow& flow, const Flow& responder) {
+    const Sent* request =
+        responder.search.early_frame != 0 ? find_request(flow, responder.search.early_psn) : nullptr;
+    return request != nullptr && request->seen == Seen::once && request->frame > responder.search.early_frame;
+}
+
+/// Whether the flow's latest response could as well have answered what this one answers on `other`.
+bool may_have_swapped(const Flow& flow, const Flow& other, const wire::Packet& response) {
+    const Sent* request = find_request(other, response.psn);
+    const Psn next = other.space().next_psn();
+    return request != nullptr && flow.timing().last_response() >= request->time &&
+           unwrap(wrap(flow.space().acknowledged()), next) <= next;
+}
+
+/// Whether the response is just past the latest request of a flow whose requests are not all in the capture.
+bool may_lack_request(const Flow& flow, const wire::Packet& response) {
+    constexpr std::int32_t just_past = 16;
+    const std::int32_t ahead = distance24(wrap(flow.space().next_psn()), response.psn);
+    return ahead >= 0 && ahead < just_past && flow.troubles[Flag::psn_gap].count > 0;
+}
+
 }  // namespace
 
 int Pairer::affinity(const Flow& one, const Flow& other) {
@@ -38,7 +60,7 @@ void Pairer::list(Flow& flow, std::uint16_t block) {
         by_psn_.emplace(std::tuple(path, block, flow.id), &flow);
         by_port_.emplace(std::tuple(path, flow.search.port, flow.id), &flow);
     }
-    if (!std::exchange(flow.search.listed_block, block) && flow.packets == 0) note_port(flow);
+    if (!std::exchange(flow.search.listed_block, block) && flow.traffic.packets == 0) note_port(flow);
 }
 
 /// For a flow's first packet. If another flow has its port, a young pairing that rested on it is opened
@@ -52,12 +74,12 @@ void Pairer::note_port(const Flow& newcomer) {
 
     Flow* flow = table_.find({newcomer.key.source, newcomer.key.destination, use.qpn});
     if (flow == nullptr || flow->pairing != Pairing::established || affinity(*flow, *flow->peer) != 1 ||
-        flow->responses + flow->peer->responses > most_candidates) {
+        flow->traffic.responses + flow->peer->traffic.responses > most_candidates) {
         return;
     }
     link(*flow->peer, *flow, Pairing::provisional);
     for (Flow* side : {flow, flow->peer}) {
-        if (side->requester.tracking()) offer(*side, wrap(side->requester.frontier()));
+        if (side->space().has_requests()) offer(*side, wrap(side->space().next_psn()));
     }
 }
 
@@ -80,8 +102,8 @@ void Pairer::link(Flow& responder, Flow& requester, Pairing pairing) {
         if (responder.peer != nullptr) separate(responder);
         if (requester.peer != nullptr) separate(requester);
         // Earlier responses went by unshown, so what they answered must not count as unanswered.
-        if (responder.responses > 1) requester.requester.skip_responses();
-        if (requester.responses > 0) responder.requester.skip_responses();
+        if (responder.traffic.responses > 1) requester.requester.skip_responses();
+        if (requester.traffic.responses > 0) responder.requester.skip_responses();
         responder.requester.mtu().prove(requester.requester.mtu().proven());
         requester.requester.mtu().prove(responder.requester.mtu().proven());
     }
@@ -96,16 +118,17 @@ void Pairer::link(Flow& responder, Flow& requester, Pairing pairing) {
 
 void Pairer::separate(Flow& flow) {
     for (Flow* side : {&flow, flow.peer}) {
-        side->requester.forget_responses();
+        side->requester.disown_responses();
         side->search.proof = side->search.strikes = 0;
-        if (side->requester.tracking()) offer(*side, wrap(side->requester.frontier()));
+        if (side->space().has_requests()) offer(*side, wrap(side->space().next_psn()));
     }
     table_.unlink(flow);
 }
 
-Fit Pairer::fit_of(const Flow& flow, const Step& step) {
-    const Fit fit = flow.requester.fit(step.packet, step.now);
-    return fit == Fit::outstanding && flow.requester.is_contradicted_by(step.packet) ? Fit::none : fit;
+Fit Pairer::fit_of(const Flow& flow, const Flow& responder, const Step& step) {
+    const Fit plain = fit(flow, step);
+    if (plain == Fit::outstanding) return is_contradicted_by(flow, step.packet) ? Fit::none : plain;
+    return plain == Fit::near && was_answered_early(flow, responder) ? Fit::outstanding : plain;
 }
 
 bool Pairer::port_proves(const Flow& responder, const Flow& requester) const {
@@ -123,12 +146,11 @@ bool Pairer::port_proves(const Flow& responder, const Flow& requester) const {
 /// Whether the response could be another flow's, for all that it fits this one.
 bool Pairer::is_contested(const Flow& requester, const Step& step) const {
     return crowded_ || std::ranges::any_of(found_, [&](const Candidate& rival) {
-               const Requester& other = rival.flow->requester;
+               const Flow& other = *rival.flow;
                if (rival.flow == &requester) return false;
-               if (rival.fit == Fit::repeated)
-                   return other.may_have_swapped(requester.requester, step.packet);
-               return rival.fit == Fit::outstanding || other.predates_capture(step.packet) ||
-                      other.may_lack_request(step.packet);
+               if (rival.fit == Fit::repeated) return may_have_swapped(other, requester, step.packet);
+               return rival.fit == Fit::outstanding || predates_capture(other, step.packet) ||
+                      may_lack_request(other, step.packet);
            });
 }
 
@@ -137,7 +159,7 @@ void Pairer::consider(Flow& flow, const Flow& responder, const Step& step) {
         flow.key.source == responder.key.destination && flow.key.destination == responder.key.source;
     if (!reverse || &flow == &responder || &flow == responder.peer || flow.transport != responder.transport)
         return;
-    const Fit fit = fit_of(flow, step);
+    const Fit fit = fit_of(flow, responder, step);
     if (fit == Fit::none || std::ranges::find(found_, &flow, &Candidate::flow) != found_.end()) return;
     found_.push_back({&flow, fit, affinity(responder, flow)});
 }
@@ -190,16 +212,27 @@ bool Pairer::pair(Flow& responder, const Step& step) {
     if (responder.search.wait > 0 && !step.packet.is_nak()) {
         --responder.search.wait;
         if (responder.peer == nullptr) return false;
-        Requester& requester = responder.peer->requester;
-        if (!requester.expects(step.packet)) requester.skip_responses();
-        return requester.expects(step.packet);
+        const bool expected = expects(*responder.peer, step.packet) || responder.peer->requester.is_skewed();
+        if (!expected) responder.peer->requester.skip_responses();
+        return expected;
     }
-    if (responder.packets == 0) note_port(responder);
+    if (responder.traffic.packets == 0) note_port(responder);
     gather(responder, step);
     std::erase_if(found_, [](const Candidate& candidate) { return candidate.flow->is_settled(); });
     if (crowded_) responder.search.wait = 8;
     const bool paired = responder.peer != nullptr ? review(responder, step) : choose(responder, step);
     if (!paired && responder.peer != nullptr) responder.peer->requester.skip_responses();
+    // The oldest response whose request may be still to come is the one to remember.
+    const auto has_come = [&](const Candidate& one) {
+        return find_request(*one.flow, responder.search.early_psn) != nullptr;
+    };
+    if (responder.search.early_frame == 0 || (!paired && std::ranges::any_of(found_, has_come) &&
+                                              !std::ranges::any_of(found_, [&](const Candidate& one) {
+                                                  return was_answered_early(*one.flow, responder);
+                                              }))) {
+        responder.search.early_psn = step.packet.psn;
+        responder.search.early_frame = step.frame;
+    }
     return paired;
 }
 
@@ -207,7 +240,7 @@ bool Pairer::pair(Flow& responder, const Step& step) {
 bool Pairer::review(Flow& responder, const Step& step) {
     Flow& peer = *responder.peer;
     PairingState& search = responder.search;
-    const Fit own = peer.requester.shows_restart(step.packet) ? Fit::none : fit_of(peer, step);
+    const Fit own = shows_restart(peer, step.packet) ? Fit::none : fit_of(peer, responder, step);
     const int own_affinity = affinity(responder, peer);
     const bool outdone = std::ranges::any_of(found_, [&](const Candidate& rival) {
         if (rival.fit != Fit::outstanding || rival.affinity < own_affinity) return false;
@@ -221,7 +254,7 @@ bool Pairer::review(Flow& responder, const Step& step) {
         if (contested) {
             search.proof -= search.proof > 0;
             // Flows that keep in step may do so for ever.
-            if (responder.responses > most_candidates && search.proof == 0) search.wait = 8;
+            if (responder.traffic.responses > most_candidates && search.proof == 0) search.wait = 8;
         } else if (own == Fit::outstanding &&
                    (++search.proof >= enough_proof || port_proves(responder, peer))) {
             link(responder, peer, Pairing::established);
@@ -243,7 +276,7 @@ void Pairer::weigh(Flow& responder, const Step& step, bool contested, bool alone
     Flow& peer = *responder.peer;
     // Many programs start every QP at PSN 0, so there a fit may be with the wrong flow before the right one
     // shows.
-    const bool common_psn = std::abs(distance24(0, step.packet.psn)) < Requester::far;
+    const bool common_psn = std::abs(distance24(0, step.packet.psn)) < farthest_jump;
     const bool proven = responder.search.proof + peer.search.proof >= 2 || (alone && !common_psn);
     peer.requester.doubt_responses(!responder.is_settled() && (contested || !proven));
 }
@@ -251,8 +284,8 @@ void Pairer::weigh(Flow& responder, const Step& step, bool contested, bool alone
 bool Pairer::choose(Flow& responder, const Step& step) {
     PairingState& search = responder.search;
     for (const Candidate& candidate : found_) {
-        Requester& requester = candidate.flow->requester;
-        if (step.packet.is_nak() && requester.predates_capture(step.packet)) requester.allow_round(step);
+        if (step.packet.is_nak() && predates_capture(*candidate.flow, step.packet))
+            candidate.flow->requester.allow_round(step);
     }
     const bool alone = found_.size() == 1;
     // Narrows the field, unless that would leave nobody.
@@ -280,7 +313,7 @@ bool Pairer::choose(Flow& responder, const Step& step) {
     if (found_.size() == 1 && free && !crowded_ && (outstanding || by_port)) {
         link(responder, best, outstanding && by_port ? Pairing::established : Pairing::provisional);
         weigh(responder, step, !alone, alone && outstanding);
-        return outstanding || unwrap(step.packet.psn, best.requester.frontier()) < best.requester.frontier();
+        return outstanding || unwrap(step.packet.psn, best.space().next_psn()) < best.space().next_psn();
     }
     search.candidates.clear();
     for (const Candidate& candidate : found_) {
@@ -310,9 +343,7 @@ Flow* Pairer::find_rival(const Flow& responder, const Step& step) {
 Flow* Pairer::find_restarted(const Flow& responder, const Step& step) {
     gather(responder, step);
     const auto restarted = [&](const Candidate& one) {
-        const Requester& requester = one.flow->requester;
-        return one.flow->is_settled() && requester.may_have_restarted() &&
-               requester.shows_restart(step.packet);
+        return one.flow->is_settled() && one.flow->jump && shows_restart(*one.flow, step.packet);
     };
     const auto found = std::ranges::find_if(found_, restarted);
     return found == found_.end() ? nullptr : found->flow;

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "dissector/analysis/connections/fit.hpp"
 #include "dissector/analysis/connections/flow_table.hpp"
 
 namespace rdmascope::analysis {
@@ -17,7 +18,7 @@ public:
 
     /// For each packet of a flow that is not settled.
     static void watch_port(Flow& flow, const wire::Packet& packet) {
-        if (flow.packets > 0 && flow.search.port != 0 && packet.source_port != flow.search.port) {
+        if (flow.traffic.packets > 0 && flow.search.port != 0 && packet.source_port != flow.search.port) {
             flow.search.port_varies = true;
         } else if (!flow.search.listed_block) {
             flow.search.port = packet.source_port;
@@ -37,7 +38,7 @@ public:
     Flow* find_restarted(const Flow& responder, const Step& step);
     /// Whether the pairing rests on too little to outweigh a rival.
     static bool is_young(const Flow& flow) {
-        return flow.pairing != Pairing::cm && flow.responses < enough_proof;
+        return flow.pairing != Pairing::cm && flow.traffic.responses < enough_proof;
     }
     /// How strongly the UDP source ports speak for the two being one connection; 0 if not at all.
     static int affinity(const Flow& one, const Flow& other);
@@ -65,7 +66,7 @@ private:
     void gather_by_port(const Flow& responder, const Step& step, std::size_t path);
     void gather_by_psn(const Flow& responder, const Step& step, std::size_t path);
     void consider(Flow& flow, const Flow& responder, const Step& step);
-    static Fit fit_of(const Flow& flow, const Step& step);
+    static Fit fit_of(const Flow& flow, const Flow& responder, const Step& step);
     bool port_proves(const Flow& responder, const Flow& requester) const;
     bool is_contested(const Flow& requester, const Step& step) const;
     void note_port(const Flow& newcomer);

@@ -1,14 +1,11 @@
 // Notices a steady sender that falls silent while the rest of its host goes on.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-
-#include "dissector/analysis/sequence/psn.hpp"
+#include "dissector/analysis/frame.hpp"
 
 namespace rdmascope::analysis {
 
-/// When a host sent requests, over all its connections.
+/// When a host sent requests, over all its connections. A break is half of the threshold for a stall.
 struct HostActivity {
     Nanoseconds last_request = 0;
     /// When it last went on after a break of its own.
@@ -18,19 +15,26 @@ struct HostActivity {
         if (now - last_request > stall_threshold / 2) resumed = now;
         last_request = now;
     }
+    bool went_on_during(Interval silence, Nanoseconds stall_threshold) const {
+        return resumed <= silence.from && silence.to - last_request <= stall_threshold / 2;
+    }
 };
 
 /// A stretch of requests without a long silence.
-struct Run {
+struct SteadyRun {
     Nanoseconds since = 0;
     std::uint64_t messages = 0;
     FrameNumber last_frame = 0;
+    /// Whether event::Silence has told of its end.
+    bool silence_told = false;
 
     /// A burst, or a message now and then, is not steady: silence after it is no surprise.
-    bool was_steady(Nanoseconds until, Nanoseconds silence) const {
-        const Nanoseconds length = elapsed(since, until);
-        return messages >= 10 && length >= silence / 64 &&
-               length / static_cast<Nanoseconds>(messages) <= silence / 20;
+    bool was_steady_before(Interval silence) const {
+        constexpr std::uint64_t fewest_messages = 10;
+        constexpr Nanoseconds longest_silence_in_runs = 64, shortest_silence_in_messages = 20;
+        const Nanoseconds length = elapsed(since, silence.from);
+        return messages >= fewest_messages && length >= silence.length() / longest_silence_in_runs &&
+               length / static_cast<Nanoseconds>(messages) <= silence.length() / shortest_silence_in_messages;
     }
 };
 

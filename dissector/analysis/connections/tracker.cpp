@@ -25,6 +25,29 @@ void prefetch(const Flow* flow) {
     for (; bytes < end; bytes += 64) __builtin_prefetch(bytes);
 }
 
+/// The timing of the PSN space that the packet belongs to.
+const Timing& timing_for(const Flow& flow, const wire::Packet& packet) {
+    return (packet.info.is_response() && flow.peer != nullptr ? *flow.peer : flow).timing();
+}
+
+IdOrder follow_id(Flow& flow, const Step& step) {
+    if (flow.traffic.packets == 0) flow.copies.begin_ids(step.packet.ip_id);
+    const IdOrder order = flow.copies.follow_id(step.packet.ip_id);
+    const bool may_have_wrapped = order == IdOrder::older &&
+                                  elapsed(flow.last_time, step.now) >= threshold::id_wrap &&
+                                  timing_for(flow, step.packet).is_long_silence(step.now);
+    if (may_have_wrapped) flow.copies.begin_ids(step.packet.ip_id);
+    return may_have_wrapped ? IdOrder::unknown : order;
+}
+
+void count_packet(Flow& flow, const Step& step) {
+    // CM may have opened the flow long before its first packet.
+    if (flow.traffic.packets++ == 0) flow.first_time = step.now;
+    flow.traffic.bytes += step.result.new_bytes;
+    flow.last_frame = step.frame;
+    flow.last_time = step.now;
+}
+
 }  // namespace
 
 void Tracker::analyse(std::span<const Frame> frames, std::span<Result> results) {
@@ -49,7 +72,7 @@ void Tracker::analyse_prefetched(std::span<const Frame> frames, std::span<Result
     for (std::size_t i = 0; i < frames.size(); ++i) {
         if (flows[i] == nullptr) continue;
         if (frames[i].packet.info.is_request()) {
-            flows[i]->requester.prefetch();
+            flows[i]->space().window().prefetch();
         } else if (flows[i]->peer != nullptr) {
             prefetch(flows[i]->peer);
         }
@@ -62,190 +85,251 @@ void Tracker::analyse_prefetched(std::span<const Frame> frames, std::span<Result
 
 void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
     const wire::Packet& packet = frame.packet;
-    result = {};
+    const Nanoseconds now = std::clamp<Nanoseconds>(frame.time, 0, latest_time);
     totals_.omissions += frame.after_omission;
-    Step step{packet, frame.number, std::clamp<Nanoseconds>(frame.time, 0, latest_time), result};
-    if (packet.content == wire::Content::transport) [[likely]] {
-        if (totals_.rdma_packets++ == 0) totals_.first_time = step.now;
-        Flow* flow = transport(known != nullptr ? known : table_.find(FlowKey::of(packet)), step);
-        if (flow != nullptr && !flow->has_stream && result.flow == flow->id) table_.open_stream(*flow);
-        if (flow != nullptr && result.flags.any()) flow->evidence().add(result.flags, frame.number);
-        // Only here, where no rule holds a flow.
-        if (table_.size() > options_.max_flows) [[unlikely]]
-            evict();
-    } else if (packet.content == wire::Content::pause) {
-        pause(step);
+    totals_.triggers += frame.trigger.has_value();
+    if (packet.content != wire::Content::transport && packet.content != wire::Content::pause) {
+        result = {};
+        return;
     }
-    totals_.last_time = std::max(totals_.last_time, step.now);
-    if (result.flags.any()) totals_.flags.add(result.flags);
+    if (now >= next_look_) [[unlikely]] {
+        advance(now);
+        known = nullptr;
+    }
+    Flow* flow =
+        known != nullptr || packet.content == wire::Content::pause ? known : table_.find(FlowKey::of(packet));
+    if (flow != nullptr && take_if_plain(*flow, frame, result)) return;
+
+    result = {};
+    Step step{.packet = packet,
+              .frame = frame.number,
+              .now = now,
+              .result = result,
+              .events = events_,
+              .mirrored = mirroring_.is_seen_in(totals_.rdma_packets),
+              .tells_acknowledgements = options_.tell_acknowledgements};
+    if (packet.content == wire::Content::pause) {
+        pause(frame, step);
+    } else {
+        if (totals_.rdma_packets++ == 0) totals_.time.from = now;
+        flow = transport(flow, step);
+        if (flow != nullptr && !flow->has_stream && result.flow == flow->id) table_.open_stream(*flow);
+    }
+    if (frame.trigger) heed_trigger(*frame.trigger, flow, step);
+    totals_.time.to = std::max(totals_.time.to, now);
+    if (result.flags.any()) {
+        totals_.flags.add(result.flags);
+        if (flow != nullptr) tell_flags(*flow, step);
+    }
+    // Only here, where no rule holds a flow.
+    if (table_.size() + closed_.size() > options_.max_flows) evict();
+    table_.free_closed();
+}
+
+inline bool Tracker::take_if_plain(Flow& flow, const Frame& frame, Result& result) {
+    const wire::Packet& packet = frame.packet;
+    const bool sound = packet.icrc == wire::Icrc::unchecked ||
+                       (packet.icrc == wire::Icrc::good && flow.host->summary.has_good_icrc);
+    if (!sound || !is_ready_for_plain(flow) || flow.transport != packet.info.transport || frame.trigger ||
+        frame.time < 0 || packet.too_short || packet.congestion_experienced()) {
+        return false;
+    }
+    const PlainPacket plain = PlainPacket::of(packet, frame.number, frame.time);
+    if (packet.info.operation == Operation::acknowledge)
+        return !options_.tell_acknowledgements && take_plain<Plain::ack>(flow, plain, &result);
+    if (packet.info.operation > Operation::write) return false;
+    return packet.info.starts_message() ? take_plain<Plain::start>(flow, plain, &result)
+                                        : take_plain<Plain::continuation>(flow, plain, &result);
 }
 
 /// Returns the flow that the packet's flags are counted on.
-inline Flow* Tracker::transport(Flow* flow, Step& step) {
+Flow* Tracker::transport(Flow* flow, Step& step) {
     const wire::Packet& packet = step.packet;
-    if (flow == nullptr) [[unlikely]]
-        flow = &create(FlowKey::of(packet), step);
-    if (flow->transport != packet.info.transport) [[unlikely]]
-        flow = &change_transport(*flow, step);
+    if (flow == nullptr) flow = &create(FlowKey::of(packet), step);
+    if (flow->transport != packet.info.transport) flow = &change_transport(*flow, step);
     step.result.flow = flow->id;
-    if (flow->epoch != static_cast<std::uint32_t>(totals_.omissions)) [[unlikely]]
-        resume(*flow);
-    if (packet.icrc != wire::Icrc::unchecked && is_corrupt(*flow, step)) return flow;
-    if (flow->copies.repeats(packet) && is_copy(*flow, step)) [[unlikely]]
-        return flow;
+    if (flow->epoch != static_cast<std::uint32_t>(totals_.omissions)) close(*flow, CloseReason::omission);
+    flow->requester.note_clock(step.now);
+    if (flow->peer != nullptr) flow->peer->requester.note_clock(step.now);
+    if (is_copy(*flow, step) || is_corrupt(*flow, step)) return flow;
 
-    step.id_order = flow->copies.take(packet, step.now);
-    step.mirrored = flow->copies.has_copies();
+    step.id_order = follow_id(*flow, step);
     flag_signals(packet, step.result.flags);
-    if (packet.info.transport == Transport::ud) [[unlikely]]
-        return datagram(flow, step);
+    if (packet.info.transport == Transport::ud) return datagram(flow, step);
     if (packet.info.is_request()) {
         flow = request(flow, step);
     } else if (packet.info.is_response()) {
         flow = response(flow, step);
     }
-    if (step.result.flags.has(Flag::duplicate)) [[unlikely]] {
+    if (step.result.flags.has(Flag::duplicate)) {
         step.result.flags = {Flag::duplicate};
-        flow->copies.note_stray_copy();
-        return flow;
+        mirroring_.note_copy();
+    } else {
+        count_packet(*flow, step);
     }
-    flow->count(step);
     return flow;
 }
 
-void Tracker::pause(Step& step) {
-    if (std::exchange(last_pause_, step.packet.pause) == step.packet.pause && is_mirrored())
-        return last_pause_.reset();
-    step.result.flags.set(Flag::pause);
-    pauses_.note(step.packet.pause, step.frame, step.now, totals_.requests);
-}
-
-/// A packet with a wrong ICRC never reaches the transport, and none of its fields can be trusted.
-bool Tracker::is_corrupt(Flow& flow, Step& step) {
-    Host& host = *flow.host;
-    if (step.packet.icrc == wire::Icrc::good) {
-        host.has_good_icrc = true;
-        return false;
-    }
-    if (host.has_good_icrc) {
-        const std::pair identity(flow.id, step.packet.psn);
-        const bool copy = std::exchange(last_corrupt_, identity) == identity && is_mirrored();
-        if (copy) last_corrupt_.reset();
-        step.result.flags.set(copy ? Flag::duplicate : Flag::bad_icrc);
-        return true;
-    }
-    if (host.unproven_icrcs.count++ == 0) step.result.flags.set(Flag::bad_icrc);
-    host.unproven_icrcs.cite(step.frame);
-    return false;
+void Tracker::pause(const Frame& frame, Step& step) {
+    if (pause_copies_.compare(step, Timing()) != Likeness::original) return;
+    pause_copies_.remember(CopyDetector::fingerprint(step.packet), step.now);
+    step.flag(Flag::pause);
+    pauses_.note(step, frame.link_speed, requests_);
+    publish_pending(nullptr);
 }
 
 bool Tracker::is_copy(Flow& flow, Step& step) {
     const wire::Packet& packet = step.packet;
-    const bool by_peer = packet.info.is_response() && flow.peer != nullptr;
-    const Requester& requester = by_peer ? flow.peer->requester : flow.requester;
-    // CNPs are all alike and can come back to back, so it takes more than likeness.
-    const bool same_instant = step.now == flow.copies.last_time();
-    if (packet.info.operation == Operation::cnp && !is_mirrored() && !same_instant) return false;
-    if (!flow.copies.take_as_copy(step.now, requester.quickest_retry())) return false;
+    const Likeness likeness = flow.copies.compare(step, timing_for(flow, packet));
+    if (likeness == Likeness::original) {
+        flow.copies.remember(CopyDetector::fingerprint(packet), step.now);
+        return false;
+    }
     // A responder repeats plain ACKs in the ordinary course of things.
     const bool plain_ack = packet.info.operation == Operation::acknowledge && !packet.is_nak();
-    ++totals_.copies;
-    if (packet.info.operation < Operation::cnp && !plain_ack) step.result.flags.set(Flag::duplicate);
+    if (!plain_ack || step.mirrored) mirroring_.note_copy();
+    if (likeness == Likeness::copy && packet.info.operation < Operation::cnp && !plain_ack)
+        step.flag(Flag::duplicate);
     if (flow.last_cm_flow != 0) step.result.flow = flow.last_cm_flow;
     return true;
 }
 
-inline Flow* Tracker::request(Flow* flow, Step& step) {
-    if (flow->requester.is_new_connection(step)) [[unlikely]]
+/// A packet with a wrong ICRC never reaches the transport, and none of its fields can be trusted.
+bool Tracker::is_corrupt(Flow& flow, Step& step) {
+    HostSummary& host = flow.host->summary;
+    if (step.packet.icrc == wire::Icrc::good) host.has_good_icrc = true;
+    if (step.packet.icrc != wire::Icrc::bad) return false;
+    if (host.has_good_icrc || host.unproven_icrcs.count == 0) step.flag(Flag::bad_icrc);
+    if (!host.has_good_icrc) host.unproven_icrcs.add(step.now, step.frame);
+    return host.has_good_icrc;
+}
+
+Flow* Tracker::request(Flow* flow, Step& step) {
+    const wire::Packet& packet = step.packet;
+    if (packet.psn != wrap(flow->space().next_psn()) && begins_new_connection(*flow, step))
         flow = &restart(*flow, step);
-    if (flow->first_request_frame == 0) [[unlikely]]
-        flow->first_request_frame = step.frame;
-    if (step.now - flow->requester.last_request_time() > options_.stall_threshold) [[unlikely]]
-        end_run(*flow, step);
-    if (flow->run.messages < ipoib_messages && !flow->inner) [[unlikely]] {
-        if (const auto inner = wire::parse_ipoib(step.packet))
+    if (flow->first_request_frame == 0) flow->first_request_frame = step.frame;
+    if (step.now - flow->timing().last_request() >= options_.stall_threshold) end_run(*flow, step);
+    if (flow->run.messages < ipoib_messages && !flow->inner) {
+        if (const auto inner = wire::parse_ipoib(packet))
             flow->inner = std::make_unique<wire::InnerAddresses>(*inner);
     }
-    flow->host->activity.note(step.now, options_.stall_threshold);
-    flow->run.messages += step.packet.info.ends_message();
-    flow->run.last_frame = step.frame;
-    ++totals_.requests;
 
-    const IdOrder id_order = step.id_order;
+    const Psn next_before = flow->space().next_psn();
     step.result.requester = flow->id;
     flow->requester.request(step);
-    if (!flow->is_settled() || step.result.flags.any()) [[unlikely]] {
-        if (step.id_order != id_order) flow->copies.trust_id(step.packet);
-        if (!flow->is_settled()) Pairer::watch_port(*flow, step.packet);
-        const bool open = !flow->is_settled() || flow->requester.may_have_restarted();
-        if (open && flow->transport != Transport::uc) pairer_.offer(*flow, step.packet.psn);
+    if (!step.result.flags.has(Flag::duplicate)) {
+        if (step.may_be_restart || flow->jump) follow_jump(*flow, step, next_before);
+        const PlainPacket plain = PlainPacket::of(packet, step.frame, step.now);
+        count_request(*flow, plain);
+        flow->requester.measure(plain, step.result);
     }
+    if (step.is_first_sighting) {
+        step.result.new_bytes = packet.payload_length;
+        flow->traffic.operations[static_cast<std::size_t>(packet.info.operation)] +=
+            packet.info.starts_message();
+    }
+    publish_pending(flow);
+    if (!flow->is_settled()) Pairer::watch_port(*flow, packet);
+    if ((!flow->is_settled() || flow->jump) && flow->transport != Transport::uc)
+        pairer_.offer(*flow, packet.psn);
     return flow;
 }
 
 /// For the first request after a long silence.
 void Tracker::end_run(Flow& flow, const Step& step) {
-    const Requester& requester = flow.requester;
-    const Nanoseconds since = requester.last_request_time();
-    const Run run = std::exchange(flow.run, Run{step.now});
-    const HostActivity& host = flow.host->activity;
-    const bool host_went_on =
-        host.resumed <= since && step.now - host.last_request <= options_.stall_threshold / 2;
-    const bool goes_on_in_turn = requester.tracking() && step.packet.psn == wrap(requester.frontier());
-    const bool was_waiting = requester.answered() && !requester.nothing_outstanding();
+    const PsnSpace& space = flow.space();
+    const Interval silence{flow.timing().last_request(), step.now};
+    const SteadyRun run = std::exchange(flow.run, SteadyRun{step.now});
+    look_again(flow, add_time(step.now, options_.stall_threshold));
+    const bool goes_on_in_turn = space.has_requests() && step.packet.psn == wrap(space.next_psn());
+    const bool was_waiting = flow.requester.answers().any && !space.all_acknowledged();
     // Where both ends fell silent, the one that went on first was the one that held things up.
     const bool followed_peer =
-        flow.peer != nullptr && flow.peer->run.since > since + options_.stall_threshold / 2;
-    if (host_went_on && goes_on_in_turn && !was_waiting && !followed_peer &&
-        run.was_steady(since, step.now - since)) {
-        flow.evidence().add(Clue::stall, step.frame, run.last_frame).lose({since, step.now});
+        flow.peer != nullptr && flow.peer->run.since > silence.from + options_.stall_threshold / 2;
+    if (goes_on_in_turn && !was_waiting && !followed_peer && run.was_steady_before(silence) &&
+        flow.host->activity.went_on_during(silence, options_.stall_threshold)) {
+        step.tell(event::Stall{silence}, run.last_frame);
     }
 }
 
-inline Flow* Tracker::response(Flow* flow, Step& step) {
+Flow* Tracker::response(Flow* flow, Step& step) {
     const wire::Packet& packet = step.packet;
-    ++flow->responses;
+    ++flow->traffic.responses;
     Flow* requester = flow->peer;
-    if (!flow->is_settled() || !requester->requester.expects(packet)) [[unlikely]] {
+    if (!flow->is_settled() || requester->jump || !expects(*requester, packet))
         requester = find_requester(flow, step);
-        if (flow->peer != nullptr) flow->unpaired_responses.lose_track();
-    }
     const bool is_read = packet.info.operation == Operation::read_response;
     if (is_read) {
         flow->requester.mtu().observe(packet);
         flow->largest_response = std::max(flow->largest_response, packet.payload_length);
     }
+    if (flow->peer != nullptr) flow->unpaired_responses.reset();
     if (requester != nullptr) {
+        // An MSN that goes on shows that the connection is the same.
+        if (requester->jump && packet.info.aeth_at != 0 && !msn_falls(*requester, packet) &&
+            unwrap(packet.psn, requester->jump->psn) >= requester->jump->psn) {
+            release_held(*requester);
+            requester->jump.reset();
+        }
         step.result.requester = requester->id;
-        requester->requester.response(step, options_.on_acknowledged);
-        // A gap in the responses is an implied NAK.
-        if (packet.is_nak() || step.result.flags.has(Flag::psn_gap)) requester->copies.note_nak();
+        requester->requester.response(step);
+        if (step.result.ack_rtt >= 0) requester->latencies.add(step.result.ack_rtt);
     } else if (is_read && flow->peer == nullptr) {
-        flow->unpaired_responses.read_response(step);
+        if (!flow->unpaired_responses)
+            flow->unpaired_responses = std::make_unique<UnpairedResponses>(packet.psn);
+        flow->unpaired_responses->take(step);
     } else {
         step.result.new_bytes = packet.payload_length;
     }
-    flow->other_bytes += step.result.new_bytes;
+    publish_pending(requester != nullptr ? requester : flow);
+    if (step.result.flags.has(Flag::nak_fatal)) mark_ended(*flow);
     return flow;
 }
 
 /// UD PSNs jump harmlessly. A CM message counts towards the connection that it is about.
 Flow* Tracker::datagram(Flow* flow, Step& step) {
     flow->last_frame = step.frame;
+    flow->last_time = step.now;
     flow->last_cm_flow = flow->id;
-    if (const auto message = wire::parse_cm(step.packet)) {
-        if (Handshake* handshake = handshakes_.note(*message, step)) {
-            Flow* fresh = connect(*handshake, *message, step);
-            if (handshake->flow != 0) {
-                step.result.flow = flow->last_cm_flow = handshake->flow;
-                return fresh;
-            }
+    event::CmStep cm;
+    const std::optional<wire::CmMessage> message = wire::parse_cm(step.packet);
+    if (Handshake* handshake = message ? handshakes_.find(*message, step.packet, cm) : nullptr) {
+        const Event event{cm, step.now, step.frame};
+        handshake->summary.add(event, cm);
+        if (!cm.repeated) connect(*handshake, *message, step);
+        handshake->last_frame = step.frame;
+        Flow* about = table_.find(handshake->flow);
+        publish(about, event);
+        if (about != nullptr && cm.type >= wire::CmType::dreq) mark_ended(*about);
+        if (handshake->flow != 0) {
+            step.result.flow = flow->last_cm_flow = handshake->flow;
+            return about;
         }
     }
-    flow->count(step);
-    ++flow->datagrams;
-    flow->other_bytes += step.result.new_bytes = step.packet.payload_length;
+    step.result.new_bytes = step.packet.payload_length;
+    count_packet(*flow, step);
+    ++flow->traffic.request_packets;
+    ++flow->traffic.operations[static_cast<std::size_t>(Operation::send)];
     return flow;
+}
+
+/// The recorder saw the packets that it left out, so what it said of this frame outweighs the rules.
+void Tracker::heed_trigger(const RecordedTrigger& trigger, Flow* flow, Step& step) {
+    if (flow == nullptr) return;
+    Flags& flags = step.result.flags;
+    if (trigger.flags.has(Flag::timeout) && !flags.has(Flag::timeout)) {
+        // The packet that it repeats was left out, so the wait is unknown.
+        step.tell(event::Timeout{});
+        flags.set(Flag::retransmission);
+    }
+    flags.add(trigger.flags);
+    if (flags.has(Flag::retransmission)) {
+        flags.clear(Flag::out_of_order);
+        flags.clear(Flag::duplicate);
+    }
+    if (trigger.fault) step.tell(event::RecordedFault{*trigger.fault});
+    publish_pending(flow);
 }
 
 }  // namespace rdmascope::analysis

@@ -1,6 +1,7 @@
-// Takes each frame to its flow and its PSN space, and starts connections anew when QPs are reused.
+// Takes each frame to its flow and its PSN space, and each event to its summary and to the listener.
 #pragma once
 
+#include <queue>
 #include <span>
 
 #include "dissector/analysis/connections/flow_table.hpp"
@@ -11,73 +12,145 @@
 
 namespace rdmascope::analysis {
 
-/// Counts over the whole capture, which survive the eviction of flows.
-struct Totals {
-    std::uint64_t rdma_packets = 0;
-    std::uint64_t requests = 0;
-    std::uint64_t copies = 0;
-    std::uint64_t omissions = 0;
-    std::uint64_t evicted_flows = 0;
-    std::uint64_t evicted_missed_packets = 0;
-    Nanoseconds first_time = 0;
-    Nanoseconds last_time = 0;
-    FlagCounts flags;
-};
-
 class Tracker {
 public:
-    explicit Tracker(Options options) : options_(std::move(options)) {}
+    explicit Tracker(Options options) : options_(std::move(options)) {
+        options_.stall_threshold = std::clamp(options_.stall_threshold, microsecond, latest_time);
+    }
 
     void analyse(std::span<const Frame> frames, std::span<Result> results);
-
+    /// `known` is the frame's flow, if the caller has looked it up.
+    void analyse(const Frame& frame, Flow* known, Result& result);
+    void advance(Nanoseconds now);
+    /// As if the capture ended here.
+    Summary summary() const;
     const FlowTable& table() const { return table_; }
-    const Handshakes& handshakes() const { return handshakes_; }
-    const Pauses& pauses() const { return pauses_; }
-    const Totals& totals() const { return totals_; }
-    const Options& options() const { return options_; }
+
+    /// Nearly every packet is the next SEND or WRITE in turn, or its ACK, and gets no flag.
+    enum class Plain : std::uint8_t { start, continuation, ack };
+    /// Whether the flow's packets can be plain. Only its own packets, and what ends a generation(), change
+    /// this.
+    bool is_ready_for_plain(const Flow& flow) const {
+        return (flow.transport == wire::Transport::rc || flow.transport == wire::Transport::xrc) &&
+               flow.is_settled() && flow.epoch == static_cast<std::uint32_t>(totals_.omissions) &&
+               flow.key.qpn > 1;
+    }
+    /// For a packet of such a flow that has room for its headers, no ECN mark and no wrong ICRC. If it is not
+    /// plain, nothing changes. `result` may be null.
+    template <Plain Kind>
+    [[gnu::always_inline]] inline bool take_plain(Flow& flow, const PlainPacket& packet, Result* result);
+    /// Rises when a flow is closed or packets are left out.
+    std::uint64_t generation() const { return table_.generation() + totals_.omissions; }
 
 private:
-    friend class Skimmer;
-
     /// IPoIB shows in the first messages, if at all.
     static constexpr std::uint64_t ipoib_messages = 4;
 
-    // tracker.cpp: the way of an ordinary packet
+    // tracker.cpp: the way of a frame
     void analyse_prefetched(std::span<const Frame> frames, std::span<Result> results);
-    void analyse(const Frame& frame, Flow* known, Result& result);
+    bool take_if_plain(Flow& flow, const Frame& frame, Result& result);
     Flow* transport(Flow* flow, Step& step);
-    void pause(Step& step);
+    void pause(const Frame& frame, Step& step);
     bool is_corrupt(Flow& flow, Step& step);
     bool is_copy(Flow& flow, Step& step);
     Flow* request(Flow* flow, Step& step);
     void end_run(Flow& flow, const Step& step);
     Flow* response(Flow* flow, Step& step);
     Flow* datagram(Flow* flow, Step& step);
+    void heed_trigger(const RecordedTrigger& trigger, Flow* flow, Step& step);
+    [[gnu::always_inline]] void count_request(Flow& flow, const PlainPacket& packet) {
+        ++flow.traffic.request_packets;
+        flow.run.messages -= packet.ends();
+        flow.run.last_frame = packet.frame;
+        flow.host->activity.note(packet.now, options_.stall_threshold);
+        ++requests_;
+    }
 
-    /// Whether the capture has its packets twice as a rule, and not by exception.
-    bool is_mirrored() const { return totals_.copies * 4 > totals_.rdma_packets; }
+    // publishing.cpp: the way of an event
+    void publish(Flow* flow, Event event);
+    /// Empties `events_`.
+    void publish_pending(Flow* flow);
+    void release_held(Flow& flow);
+    void tell_flags(Flow& flow, const Step& step);
 
-    // lifetime.cpp: flows coming and going
-    Flow& create(const FlowKey& key, const Step& step);
-    void resume(Flow& flow);
-    void evict();
-    void retire(Flow& flow);
+    // restarts.cpp: QP numbers that pass to a new connection
     Flow& restart(Flow& flow, Step& step);
     Flow& change_transport(Flow& flow, Step& step);
+    void follow_jump(Flow& flow, const Step& step, Psn next_before);
     Flow* find_requester(Flow*& responder, Step& step);
     Flow* doubt_peer(Flow*& responder, Step& step);
     Flow& reset_connection(Flow*& responder, Flow& requester, Step& step);
-    Flow* connect(Handshake& handshake, const wire::CmMessage& message, Step& step);
+    void connect(Handshake& handshake, const wire::CmMessage& message, Step& step);
+
+    // lifetime.cpp: flows coming and going
+    Flow& create(const FlowKey& key, const Step& step);
+    void close(Flow& flow, CloseReason reason);
+    void mark_ended(Flow& flow);
+    void look_again(Flow& flow, Nanoseconds when);
+    void look_at(Flow& flow, Nanoseconds now);
+    void evict();
 
     Options options_;
+    Totals totals_;
+    std::uint64_t requests_ = 0;
+    /// The earliest of `looks_`.
+    Nanoseconds next_look_ = latest_time;
     FlowTable table_;
     Pairer pairer_{table_};
     Handshakes handshakes_;
     Pauses pauses_;
-    Totals totals_;
-    /// The latest frames of two kinds that belong to no sequence, until their copies have come.
-    std::optional<wire::Pause> last_pause_;
-    std::optional<std::pair<FlowId, std::uint32_t>> last_corrupt_;
+    Mirroring mirroring_;
+    CopyDetector pause_copies_;
+    /// What the rules have told for the current frame, and has not been published yet.
+    Events events_;
+    std::vector<ConnectionSummary> closed_;
+    using Look = std::pair<Nanoseconds, FlowId>;
+    std::priority_queue<Look, std::vector<Look>, std::greater<>> looks_;
 };
+
+template <Tracker::Plain Kind>
+inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* result) {
+    const Nanoseconds now = packet.now;
+    if (rarely(now >= next_look_) || rarely(!flow.is_settled())) return false;
+    if constexpr (Kind == Plain::ack) {
+        Flow& peer = *flow.peer;
+        if (rarely(packet.captured < packet.info.aeth_at + 4U) || rarely(peer.jump != nullptr) ||
+            rarely(wire::Aeth{.syndrome = packet.bth[packet.info.aeth_at]}.type() != wire::AckType::ack))
+            return false;
+        const Sent* named = peer.requester.take_plain_ack(packet);
+        if (rarely(named == nullptr)) return false;
+        peer.latencies.add(now - named->time);
+        ++flow.traffic.responses;
+        if (result != nullptr) {
+            *result = {.flow = flow.id,
+                       .requester = peer.id,
+                       .relative_psn = peer.requester.relative_psn(named->psn),
+                       .acks_frame = named->frame,
+                       .ack_rtt = now - named->time};
+        }
+    } else {
+        // Unsigned, so that a clock that steps back fails too.
+        const auto pause = static_cast<std::uint64_t>(now) - flow.timing().last_request();
+        if (rarely(flow.run.messages < ipoib_messages) ||
+            rarely(pause >= static_cast<std::uint64_t>(options_.stall_threshold)) ||
+            rarely(!flow.requester.take_plain_request<Kind == Plain::start>(packet)))
+            return false;
+        flow.traffic.bytes += packet.payload_length;
+        if (Kind == Plain::start) ++flow.traffic.operations[static_cast<std::size_t>(packet.info.operation)];
+        count_request(flow, packet);
+        if (result != nullptr) {
+            *result = {.flow = flow.id, .requester = flow.id, .new_bytes = packet.payload_length};
+            flow.requester.measure(packet, *result);
+        }
+    }
+    flow.copies.remember(CopyDetector::fingerprint(packet), now);
+    flow.copies.follow_id(packet.ip_id);
+    ++flow.traffic.packets;
+    flow.last_frame = packet.frame;
+    flow.last_time = now;
+    ++totals_.rdma_packets;
+    totals_.time.to = std::max(totals_.time.to, now);
+    return true;
+}
 
 }  // namespace rdmascope::analysis

@@ -1,95 +1,91 @@
-// Findings about the capture itself: capture_loss and one_sided_capture.
-#include <fmt/format.h>
-
+// Findings about the capture itself: capture_loss, one_sided_capture, and what only a trigger's comment
+// tells.
 #include "dissector/analysis/findings/rules.hpp"
-#include "dissector/analysis/units.hpp"
 
 namespace rdmascope::analysis {
 namespace {
 
-/// Fewer packets than this may just be the beginning or the end of the capture. Where the other way
-/// shows on the hosts' other connections, it takes more than any send queue holds.
+using Lacks = facts::OneSided::Lacks;
+
+/// Fewer packets than this may just be the beginning or the end of the capture.
+constexpr std::uint64_t few_packets = 8;
+
 bool is_one_sided(std::uint64_t packets, std::uint64_t opposite, std::uint64_t opposite_unpaired) {
-    return opposite == 0 ? packets >= 8 : opposite_unpaired == 0 && packets > Window::max_entries;
+    // Where the other way shows on the hosts' other connections, it takes more than any send queue holds.
+    constexpr std::uint64_t deepest_queue = 16384;
+    return opposite == 0 ? packets >= few_packets : opposite_unpaired == 0 && packets > deepest_queue;
 }
 
-Draft one_sided(const Flow& flow, std::string summary) {
+Tally first_and_last(const ConnectionSummary& connection) {
     Tally ends;
-    ends.count = 1;
-    ends.cite(flow.first_frame);
-    ends.cite(flow.last_frame);
-    Draft draft(FindingKind::one_sided_capture, Severity::info, Confidence::likely, ends);
-    draft.about_capture = true;
-    draft.finding.summary = std::move(summary);
-    draft.finding.suspect =
-        "the capture: a mirror of one direction, a filter, one member of a bond, or a route back that "
-        "differs";
-    draft.finding.advice = "Capture both directions, on one of the two hosts if you can.";
-    return draft;
+    ends.add(connection.first_time, connection.last_frame, connection.first_frame);
+    ends.cover({connection.first_time, connection.last_time});
+    return ends;
+}
+
+/// In a sample most requests follow a gap, and most PSNs never show. No network that still works loses so
+/// many.
+void examine_sampling(const Direction& direction, Case& found) {
+    const Troubles& troubles = direction.troubles();
+    const std::uint64_t seen = direction.sender.request_packets, gaps = troubles[Flag::psn_gap].count;
+    const std::uint64_t unseen =
+        troubles[Trouble::unfilled_psns].count + troubles[Trouble::missed_packets].count;
+    if (seen < few_packets || gaps * 2 < seen || unseen < seen) return;
+    found.add(direction.conclude(FindingKind::capture_loss, Severity::info, Confidence::likely,
+                                 first_and_last(direction.connection), Blame::Part::capture,
+                                 Place::whole_path, facts::Sample{(unseen + seen + seen / 2) / seen}));
+}
+
+void examine_sides(const Direction& direction, Case& found) {
+    const auto conclude = [&](const facts::OneSided& one_sided) {
+        found.add(direction.conclude(FindingKind::one_sided_capture, Severity::info, Confidence::likely,
+                                     first_and_last(direction.connection), Blame::Part::capture,
+                                     Place::whole_path, one_sided));
+    };
+    const std::uint64_t requests = direction.sender.request_packets, responses = direction.receiver.responses;
+    if (responses == 0 &&
+        is_one_sided(requests, direction.back.responses, direction.back.unpaired_responses)) {
+        // A sender that keeps going back to where it began is not advancing.
+        const std::optional<event::Unanswered>& last = direction.troubles().details().unanswered;
+        const bool stuck = last && last->answers == event::Unanswered::Answers::never;
+        if (!stuck && !direction.sender.was_answered())
+            conclude({Lacks::answers, direction.troubles()[Trouble::unfilled_psns].count});
+    } else if (requests == 0 &&
+               is_one_sided(responses, direction.out.requests, direction.out.unpaired_requests)) {
+        conclude({Lacks::requests});
+    }
 }
 
 }  // namespace
 
-void examine_sides(const Direction& direction, Case& found) {
-    const wire::Transport transport = direction.connection.transport;
-    if (transport != wire::Transport::rc && transport != wire::Transport::xrc) return;
-    const std::uint64_t requests = direction.sender.request_packets;
-    const std::uint64_t responses = direction.responses != nullptr ? direction.responses->responses : 0;
+void examine_coverage(const Direction& direction, Case& found) {
+    if (!direction.is_reliable()) return;
+    examine_sampling(direction, found);
+    examine_sides(direction, found);
+}
 
-    if (responses == 0 &&
-        is_one_sided(requests, direction.back.responses, direction.back.unpaired_responses)) {
-        const Requester& requester = direction.requests->requester;
-        const Recovery* recovery = requester.recovery();
-        // A sender that keeps going back to where it began is not advancing.
-        const bool stuck = recovery != nullptr && recovery->retries.rounds > 0 &&
-                           recovery->retries.psn <= requester.first_psn() &&
-                           recovery->retries.frontier == requester.frontier();
-        if (stuck || requester.answered()) return;
-        std::string summary = fmt::format(
-            "{} went on sending to {}, and the capture has none of the answers. NAKs are out of "
-            "view too, so loss shows only as retransmission.",
-            direction.sending_qp(), direction.receiving_qp());
-        if (const std::uint64_t skipped = requester.unexplained_gaps(); skipped > 0) {
-            summary += fmt::format(
-                " {} never appeared and were not sent again, so the capture probably missed them.",
-                format_count(skipped, "PSN"));
-        }
-        found.add(one_sided(*direction.requests, std::move(summary)));
-    } else if (requests == 0 &&
-               is_one_sided(responses, direction.out.requests, direction.out.unpaired_requests)) {
-        found.add(one_sided(
-            *direction.responses,
-            fmt::format(
-                "{} answers {}, and the capture has none of the requests. Retransmissions and timeouts "
-                "are out of view.",
-                direction.receiving_qp(), direction.sending_qp())));
+void examine_triggers(const Direction& direction, Case& found) {
+    for (std::size_t i = 0; i < finding_kind_names.size(); ++i) {
+        const auto kind = static_cast<FindingKind>(i);
+        const Tally& triggers = direction.troubles()[kind];
+        const bool is_told = found.find(kind) != nullptr || (kind == FindingKind::timeout &&
+                                                             found.find(FindingKind::no_response) != nullptr);
+        if (triggers.count == 0 || is_told) continue;
+        found.add(direction.conclude(kind, Severity::warning, Confidence::likely, triggers,
+                                     Blame::Part::unknown, Place::whole_path,
+                                     facts::Recorded{triggers.count}));
     }
 }
 
-std::optional<Draft> examine_coverage(const Coverage& coverage) {
-    const std::uint64_t missed = coverage.missed_packets, reported = coverage.reported_drops.value_or(0);
-    if (missed == 0 && reported == 0) return std::nullopt;
-    Draft draft(FindingKind::capture_loss, Severity::info, Confidence::proven, coverage.shown_by);
-    draft.about_capture = true;
-    Finding& finding = draft.finding;
-    if (missed > 0) {
-        finding.summary = fmt::format(
-            "The capture missed at least {} ({}) that the PSNs show to have arrived: the capture lost "
-            "them, not the network. ",
-            format_count(missed, "packet"), percent(missed, coverage.packets + missed));
-    }
-    finding.summary +=
-        !coverage.reported_drops ? "The file does not say whether the capturing tool dropped any."
-        : reported == 0          ? "The capturing tool claimed no drops."
-                        : fmt::format("The capturing tool reported {}.", format_count(reported, "drop"));
-    finding.summary +=
-        " Counts in this report may be too low, and a loss may be placed on the wrong side of the capture "
-        "point.";
-    finding.suspect = reported >= missed ? "the capturing tool"
-                                         : "the capturing tool, or a mirror port that is oversubscribed";
-    finding.advice =
-        "Capture with rdmadump, headers only, to a local file; rdmadump --doctor names what is in the way.";
-    return draft;
+std::optional<Conclusion> examine_capture_loss(const facts::CaptureLoss& loss, const Tally& shown_by) {
+    const bool reported = loss.reported_drops.value_or(0) != 0;
+    if (loss.missed_packets == 0 && !reported) return std::nullopt;
+    return Conclusion{.kind = FindingKind::capture_loss,
+                      .confidence = reported || shown_by.count > 0 ? Confidence::proven : Confidence::likely,
+                      .blames = {Blame::Part::capture},
+                      .evidence = shown_by,
+                      .observations = {{.facts = loss}},
+                      .sharing = {Sharing::Scope::capture}};
 }
 
 }  // namespace rdmascope::analysis

@@ -1,8 +1,6 @@
-// The rules that turn evidence into findings. Counter names are those of the mlx5 and rxe drivers.
+// The rules that turn summaries into findings.
 #pragma once
 
-#include "dissector/analysis/connections/handshakes.hpp"
-#include "dissector/analysis/connections/pauses.hpp"
 #include "dissector/analysis/findings/case.hpp"
 
 namespace rdmascope::analysis {
@@ -10,29 +8,28 @@ namespace rdmascope::analysis {
 /// path.cpp: packets lost, damaged, reordered or copied on the way.
 void examine_path(const Direction& direction, Case& found);
 /// For a host none of whose packets had a right ICRC.
-Draft all_icrcs_wrong(const wire::Address& address, const Host& host);
+Conclusion all_icrcs_wrong(const HostSummary& host);
 
 /// silence.cpp: timeouts, retries that nothing answers, and MTU black holes.
 void examine_silence(const Direction& direction, Case& found);
 
 /// endpoints.cpp: what a host did or failed to do.
 void examine_endpoints(const Direction& direction, Case& found);
-std::optional<Draft> examine_handshake(const Handshake& handshake);
+Conclusion examine_handshake(const HandshakeSummary& handshake);
+/// A reject that only sends the caller elsewhere.
+bool is_redirect(std::optional<std::uint16_t> reject_reason);
 
 /// congestion.cpp. Comes after examine_path(), as loss makes congestion worse.
 void examine_congestion(const Direction& direction, Case& found);
+bool is_harmful_congestion(std::uint64_t signals, std::uint64_t packets, bool beside_loss);
 /// Adds a finding for each port that asked for pauses, and files the waits that they cover under it.
-void examine_pauses(const Pauses& pauses, Nanoseconds capture_length, std::vector<Draft>& drafts);
+void examine_pauses(const Summary& summary, std::vector<Conclusion>& conclusions);
+bool is_harmful_pause(Nanoseconds silent, Nanoseconds capture_length);
 
-/// coverage.cpp: how far the capture can be trusted. Comes after examine_silence().
-void examine_sides(const Direction& direction, Case& found);
-struct Coverage {
-    std::uint64_t packets = 0;
-    std::uint64_t missed_packets = 0;
-    std::optional<std::uint64_t> reported_drops;
-    /// The responses that show packets to be missing.
-    Tally shown_by;
-};
-std::optional<Draft> examine_coverage(const Coverage& coverage);
+/// coverage.cpp: how far the capture can be trusted.
+void examine_coverage(const Direction& direction, Case& found);
+/// Faults that a trigger's comment tells of, and that no other rule has found. Comes last.
+void examine_triggers(const Direction& direction, Case& found);
+std::optional<Conclusion> examine_capture_loss(const facts::CaptureLoss& loss, const Tally& shown_by);
 
 }  // namespace rdmascope::analysis

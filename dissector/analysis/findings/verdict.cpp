@@ -1,20 +1,17 @@
 #include "dissector/analysis/findings/verdict.hpp"
 
-#include <fmt/format.h>
-
 #include <map>
 #include <set>
 #include <tuple>
-
-#include "dissector/analysis/units.hpp"
 
 namespace rdmascope::analysis {
 namespace {
 
 using wire::Address;
+using Scope = Sharing::Scope;
 
-/// What its connections have in common.
-enum class Scope : std::uint8_t { alone, capture, host, path, hub, fabric };
+/// Two suspects may meet at a host by chance.
+constexpr std::size_t fewest_for_hub = 3;
 
 struct Group {
     Scope scope = Scope::alone;
@@ -22,13 +19,13 @@ struct Group {
     Address first;
     Address second;
     /// Worst first.
-    std::vector<const Draft*> members;
+    std::vector<const Conclusion*> members;
 
-    FindingKind kind() const { return members.front()->finding.kind; }
-    bool is_note() const { return members.front()->finding.severity == Severity::info; }
+    FindingKind kind() const { return members.front()->kind; }
+    bool is_note() const { return members.front()->severity == Severity::info; }
     std::uint64_t events() const {
         std::uint64_t sum = 0;
-        for (const Draft* member : members) sum += member->events;
+        for (const Conclusion* member : members) sum += member->evidence.count;
         return sum;
     }
     void join(const Group& other, Scope wider) {
@@ -37,7 +34,7 @@ struct Group {
     }
     std::size_t host_count() const {
         std::set<Address> hosts;
-        for (const Draft* member : members) {
+        for (const Conclusion* member : members) {
             if (member->path) hosts.insert({member->path->first, member->path->second});
         }
         return hosts.size();
@@ -47,7 +44,7 @@ struct Group {
         const auto path = members.front()->path;
         if (!path || scope < Scope::host) return {};
         std::vector<Address> ends{path->first, path->second};
-        for (const Draft* member : members) {
+        for (const Conclusion* member : members) {
             std::erase_if(ends, [&](const Address& end) {
                 return !member->path || (member->path->first != end && member->path->second != end);
             });
@@ -56,31 +53,33 @@ struct Group {
     }
 };
 
-auto weight(const Draft& draft) {
-    Severity severity = draft.finding.severity;
-    for (const Draft& effect : draft.effects) severity = std::max(severity, effect.finding.severity);
-    return std::tuple(severity, draft.finding.time_lost.value_or(0), draft.events);
+auto weight(const Conclusion& conclusion) {
+    Severity severity = conclusion.severity;
+    for (const Conclusion& effect : conclusion.effects) severity = std::max(severity, effect.severity);
+    return std::tuple(severity, conclusion.evidence.time_lost, conclusion.evidence.count);
 }
 
 /// Notes are kept apart from alarms, whose count they would swell.
-std::vector<Group> group_by_suspect(const std::vector<Draft>& drafts) {
+std::vector<Group> group_by_suspect(const std::vector<Conclusion>& conclusions) {
     std::vector<Group> groups;
-    std::map<std::tuple<FindingKind, bool, Scope, Address, Address>, std::size_t> index;
-    for (const Draft& draft : drafts) {
-        Group group{.members = {&draft}};
-        if (draft.about_capture) {
+    std::map<std::tuple<FindingKind, bool, Scope, Address, Address, std::size_t>, std::size_t> index;
+    for (const Conclusion& conclusion : conclusions) {
+        Group group{.members = {&conclusion}};
+        if (conclusion.sharing.scope == Scope::capture) {
             group.scope = Scope::capture;
-        } else if (draft.blamed) {
-            group = {Scope::host, *draft.blamed, {}, {&draft}};
-        } else if (draft.path) {
-            group = {Scope::path, draft.path->first, draft.path->second, {&draft}};
+        } else if (conclusion.blames.hosts.size() == 1) {
+            group = {Scope::host, conclusion.blames.hosts.front(), {}, {&conclusion}};
+        } else if (conclusion.path) {
+            group = {Scope::path, conclusion.path->first, conclusion.path->second, {&conclusion}};
         }
         const auto [at, fresh] = index.try_emplace(
-            {group.kind(), group.is_note(), group.scope, group.first, group.second}, groups.size());
+            {group.kind(), group.is_note(), group.scope, group.first, group.second,
+             group.scope == Scope::capture ? conclusion.observations.front().facts.index() : 0},
+            groups.size());
         if (fresh || group.scope == Scope::alone) {
             groups.push_back(std::move(group));
         } else {
-            groups[at->second].members.push_back(&draft);
+            groups[at->second].members.push_back(&conclusion);
         }
     }
     return groups;
@@ -99,13 +98,12 @@ std::vector<Group> group_by_shared_end(std::vector<Group> groups) {
         const auto key = [&](const Address& end) { return Key{group.kind(), group.is_note(), end}; };
         const auto hub =
             std::ranges::max_element(ends, {}, [&](const Address& end) { return shared[key(end)]; });
-        const bool has_hub = hub != ends.end() && shared[key(*hub)] >= 3;
+        const bool has_hub = hub != ends.end() && shared[key(*hub)] >= fewest_for_hub;
         const std::size_t at =
             has_hub ? index.try_emplace(key(*hub), merged.size()).first->second : merged.size();
         if (at == merged.size()) {
             merged.push_back(std::move(group));
         } else {
-            merged[at].first = *hub;
             merged[at].join(group, Scope::hub);
         }
     }
@@ -128,8 +126,8 @@ std::vector<Group> group_widespread(std::vector<Group> groups) {
     std::vector<Group> merged;
     for (Group& group : groups) {
         Spread& spread = kinds[{group.kind(), group.is_note()}];
-        const bool one_of_many =
-            group.scope >= Scope::host && spread.groups > 3 && group.events() * 2 <= spread.events;
+        const bool one_of_many = group.scope >= Scope::host && spread.groups > fewest_for_hub &&
+                                 group.events() * 2 <= spread.events;
         if (one_of_many && spread.merged_at) {
             merged[*spread.merged_at].join(group, Scope::fabric);
             continue;
@@ -140,92 +138,64 @@ std::vector<Group> group_widespread(std::vector<Group> groups) {
     return merged;
 }
 
-/// The first member's words, with everyone's counts.
-Draft sum(const std::vector<const Draft*>& members, const std::string& whose) {
-    Draft all = *members.front();
-    all.effects.clear();
-    if (members.size() == 1) return all;
-    std::vector<std::uint32_t>& streams = all.finding.streams;
-    for (const Draft* member : std::span(members).subspan(1)) {
-        all.absorb(*member);
-        streams.insert(streams.end(), member->finding.streams.begin(), member->finding.streams.end());
-    }
-    std::ranges::sort(streams);
-    streams.erase(std::unique(streams.begin(), streams.end()), streams.end());
+template <class Value>
+void sort_and_unite(std::vector<Value>& values) {
+    std::ranges::sort(values);
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+}
 
-    std::string lead = fmt::format(
-        "Seen on {}{}", format_count(members.size(), streams.empty() ? "host" : "connection"), whose);
-    if (all.events > members.size() && !all.about_capture)
-        lead += fmt::format(", {} in all", times(all.events));
-    if (all.finding.time_lost) lead += "; the cost is their sum";
-    all.finding.summary =
-        fmt::format("{}. {}: {}", lead, all.about_capture ? "For example" : "The worst", all.finding.summary);
+/// The first member's observations, with everyone's counts.
+Conclusion sum(const std::vector<const Conclusion*>& members) {
+    Conclusion all = *members.front();
+    all.effects.clear();
+    all.sharing.members = members.size();
+    for (const Conclusion* member : std::span(members).subspan(1)) {
+        all.absorb(*member);
+        all.streams.insert(all.streams.end(), member->streams.begin(), member->streams.end());
+        all.blames.hosts.insert(all.blames.hosts.end(), member->blames.hosts.begin(),
+                                member->blames.hosts.end());
+    }
+    sort_and_unite(all.streams);
+    sort_and_unite(all.blames.hosts);
+    if (all.blames.part == Blame::Part::path && all.blames.hosts.size() > 1) all.blames.hosts.clear();
     return all;
 }
 
-Draft tell(const Group& group) {
-    const std::vector<Address> ends = group.common_ends();
-    std::string whose;
-    if (ends.size() == 2) whose = fmt::format(" between {} and {}", to_string(ends[0]), to_string(ends[1]));
-    if (ends.size() == 1) whose = " of " + to_string(ends[0]);
-    if (ends.empty() && group.scope == Scope::fabric)
-        whose = " of " + format_count(group.host_count(), "host");
-    Draft all = sum(group.members, whose);
-    if (group.scope == Scope::fabric) {
-        all.finding.suspect =
-            "no single host, but what they share: the fabric, its settings or their software; for the "
-            "worst, " +
-            all.finding.suspect;
-    }
-    if (group.scope == Scope::hub) {
-        all.finding.suspect =
-            ends.size() == 2
-                ? "both hosts, and the whole path" + whose
-                : fmt::format("what these connections share: {}, its link and its switch; for the worst, {}",
-                              to_string(group.first), all.finding.suspect);
-    }
+Conclusion tell(const Group& group) {
+    Conclusion all = sum(group.members);
+    all.sharing = {group.scope, group.members.size(), group.common_ends(), group.host_count()};
+    if (all.blames.part == Blame::Part::path && group.scope >= Scope::hub)
+        all.blames.hosts = group.scope == Scope::hub && all.sharing.common_ends.size() == 1
+                               ? all.sharing.common_ends
+                               : std::vector<Address>();
 
-    std::map<FindingKind, std::vector<const Draft*>> effects;
-    for (const Draft* member : group.members) {
-        for (const Draft& effect : member->effects) effects[effect.finding.kind].push_back(&effect);
+    std::map<FindingKind, std::vector<const Conclusion*>> effects;
+    for (const Conclusion* member : group.members) {
+        for (const Conclusion& effect : member->effects) effects[effect.kind].push_back(&effect);
     }
     for (auto& [kind, members] : effects) {
-        std::iter_swap(members.begin(),
-                       std::ranges::max_element(members, {}, [](const Draft* one) { return weight(*one); }));
-        // What to check is the cause's to say.
-        Finding& effect = all.effects.emplace_back(sum(members, "")).finding;
-        effect.suspect.clear();
-        effect.advice.clear();
+        std::iter_swap(members.begin(), std::ranges::max_element(
+                                            members, {}, [](const Conclusion* one) { return weight(*one); }));
+        all.effects.push_back(sum(members));
     }
     return all;
 }
 
 }  // namespace
 
-void rank(std::vector<Draft>& drafts) {
-    std::ranges::stable_sort(
-        drafts, [](const Draft& one, const Draft& other) { return weight(one) > weight(other); });
-    for (Draft& draft : drafts) rank(draft.effects);
+void rank(std::vector<Conclusion>& conclusions) {
+    std::ranges::stable_sort(conclusions, [](const Conclusion& one, const Conclusion& other) {
+        return weight(one) > weight(other);
+    });
+    for (Conclusion& conclusion : conclusions) rank(conclusion.effects);
 }
 
-std::vector<Draft> merge_shared(const std::vector<Draft>& drafts) {
-    std::vector<Draft> told;
-    for (const Group& group : group_widespread(group_by_shared_end(group_by_suspect(drafts))))
+std::vector<Conclusion> merge_shared(const std::vector<Conclusion>& conclusions) {
+    std::vector<Conclusion> told;
+    for (const Group& group : group_widespread(group_by_shared_end(group_by_suspect(conclusions))))
         told.push_back(tell(group));
     rank(told);
     return told;
-}
-
-std::vector<Finding> flatten(std::vector<Draft> drafts) {
-    std::vector<Finding> findings;
-    findings.reserve(drafts.size());
-    for (Draft& draft : drafts) {
-        const std::size_t cause = findings.size();
-        findings.push_back(std::move(draft.finding));
-        for (Draft& effect : draft.effects)
-            findings.emplace_back(std::move(effect.finding)).caused_by = cause;
-    }
-    return findings;
 }
 
 }  // namespace rdmascope::analysis

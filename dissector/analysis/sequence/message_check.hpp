@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "dissector/analysis/flags.hpp"
-#include "dissector/analysis/sequence/brief.hpp"
 #include "dissector/analysis/sequence/path_mtu.hpp"
+#include "dissector/analysis/sequence/step.hpp"
 #include "dissector/wire/packet.hpp"
 
 namespace rdmascope::analysis {
@@ -23,41 +23,28 @@ public:
     /// After a gap anything may come.
     void lose_track() { open_ = unknown; }
 
+    /// For a packet that take_if_right() refused, or may refuse: flags what is wrong, and follows on.
     void check(const wire::Packet& packet, std::uint32_t mtu, Flags& flags) {
         const wire::OpcodeInfo& info = packet.info;
-        const bool continues = open_ == mark(info);
-        const bool in_turn = open_ == unknown || (info.starts_message() ? open_ == none : continues);
-        if (!in_turn) flags.set(Flag::bad_opcode_sequence);
+        const std::int64_t expected = info.starts_message() ? none : mark(info);
+        if (open_ != expected) remaining_ = unannounced;
+        if (open_ != expected && open_ != unknown) flags.set(Flag::bad_opcode_sequence);
+        open_ = expected;
 
-        if (info.starts_message()) {
-            const bool announced = info.operation == wire::Operation::write && packet.has_extension;
-            remaining_ = announced ? packet.remote.length : unannounced;
-        } else if (!continues) {
-            remaining_ = unannounced;
-        }
-        if (contradicts_mtu(packet, mtu) || !take(packet)) {
-            flags.set(Flag::bad_length);
-            remaining_ = unannounced;
-        }
-        open_ = info.ends_message() ? none : mark(info);
+        const PlainPacket plain = PlainPacket::of(packet, 0, 0);
+        const bool announces = info.operation == wire::Operation::write && packet.has_extension;
+        if (info.starts_message()) remaining_ = announces ? packet.remote.length : unannounced;
+        if (!contradicts_mtu(packet, mtu) && take(plain, remaining_)) return;
+        flags.set(Flag::bad_length);
+        take(plain, unannounced);
     }
 
-    /// Like check() for a packet that suits the MTU, but it changes nothing unless all is well.
-    /// `announced` is the RETH's length, or negative.
+    /// For a packet that suits the MTU. It changes nothing unless all is well. `announced` is the RETH's
+    /// length, or negative.
     template <bool Starts>
-    [[gnu::always_inline]] bool take_if_right(const Brief& packet, std::int64_t announced) {
-        const std::int64_t own = mark(packet.info), ends = packet.ends();
-        if (rarely(open_ != (Starts ? none : own))) return false;
-        std::int64_t remaining = Starts ? announced : remaining_;
-        if (remaining >= 0) {
-            remaining -= packet.payload_length;
-            // A last packet must leave nothing, and any other something.
-            if (rarely(static_cast<std::uint64_t>(remaining + ~ends) > static_cast<std::uint32_t>(~ends)))
-                return false;
-        }
-        remaining_ = remaining;
-        open_ = own & ~ends;
-        return true;
+    [[gnu::always_inline]] bool take_if_right(const PlainPacket& packet, std::int64_t announced) {
+        return !rarely(open_ != (Starts ? none : mark(packet.info))) &&
+               take(packet, Starts ? announced : remaining_);
     }
 
 private:
@@ -67,10 +54,17 @@ private:
         return static_cast<std::int64_t>(info.operation) + 1;
     }
 
-    bool take(const wire::Packet& packet) {
-        if (remaining_ == unannounced) return true;
-        remaining_ -= packet.payload_length;
-        return packet.info.ends_message() ? remaining_ == 0 : remaining_ > 0;
+    [[gnu::always_inline]] bool take(const PlainPacket& packet, std::int64_t remaining) {
+        const std::int64_t ends = packet.ends();
+        if (remaining >= 0) {
+            remaining -= packet.payload_length;
+            // A last packet must leave nothing, and any other something.
+            if (rarely(static_cast<std::uint64_t>(remaining + ~ends) > static_cast<std::uint32_t>(~ends)))
+                return false;
+        }
+        remaining_ = remaining;
+        open_ = mark(packet.info) & ~ends;
+        return true;
     }
 
     /// Bytes that the RETH of the open WRITE still promises.

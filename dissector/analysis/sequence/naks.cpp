@@ -1,140 +1,199 @@
 // NAKs: which request each names, and on which side of the capture point it was lost.
-#include <utility>
-
-#include "dissector/analysis/sequence/requester.hpp"
+#include "dissector/analysis/sequence/rules.hpp"
 
 namespace rdmascope::analysis {
+namespace {
 
-void Requester::nak(Step& step, Psn psn) {
-    Recovery& recovery = recover();
-    const wire::Aeth aeth = step.packet.aeth;
-    const Sent* entry = entry_at(psn);
-    if (entry != nullptr && !entry->is_hole()) step.result.nak_for_frame = entry->latest_frame();
+using event::Loss;
 
-    if (aeth.is_sequence_nak()) return sequence_nak(step, entry, psn);
-    if (aeth.type() == wire::AckType::rnr_nak) {
-        evidence_.add(Clue::not_ready, step.frame, step.result.nak_for_frame);
-        // The capture began between an earlier RNR NAK and the sequence NAK that followed it.
-        std::optional<OpenNak>& cause = recovery.pass.nak;
-        if (cause && cause->psn == psn && psn < start_ && cause->clue == Clue::request_lost_somewhere &&
-            cause->frame != 0) {
-            evidence_.retract(std::exchange(cause->clue, Clue::not_ready), cause->frame, cause->context);
-        }
-        recovery.not_ready = {.psn = psn, .time = step.now, .frame = step.frame, .clue = Clue::not_ready};
-        recovery.rnr_timer = aeth.code();
-        if (entry != nullptr && !entry->is_hole())
-            recovery.slowest_rnr_nak = std::max(recovery.slowest_rnr_nak, elapsed(entry->time, step.now));
-        return open_nak(*recovery.not_ready);
+/// That a packet is not in the capture says little once the capture lacks one in this many.
+constexpr std::uint64_t one_missed_in = 64;
+
+/// The round that went by this PSN without it, since it was last seen.
+const Round* find_skipping_round(const Situation& at, const Sent& entry) {
+    for (const std::optional<Round>* round : {&at.recovery.round, &at.recovery.previous_round}) {
+        if (!*round || (*round)->first_frame <= entry.latest_frame()) return nullptr;
+        const Psn went_on_to = round == &at.recovery.round ? at.space.next_psn() : at.recovery.round->end;
+        const Psn passed = went_on_to > (*round)->end ? went_on_to : (*round)->reached;
+        if (at.psn >= (*round)->from && at.psn < passed) return &**round;
     }
-    if (aeth.type() != wire::AckType::nak || recovery.refusal) return;
-
-    Refusal& refusal = recovery.refusal.emplace(Refusal{step.frame, aeth.code(), step.packet.psn});
-    if (entry == nullptr) return;
-    // Only a message's first packet has the key and the address.
-    for (Position at = window_.find(psn).value_or(0); !window_[at].is_hole(); --at) {
-        refusal.request = window_[at];
-        if (at == window_.begin() || window_[at].info().starts_message()) break;
-    }
+    return nullptr;
 }
 
-void Requester::sequence_nak(Step& step, const Sent* entry, Psn psn) {
-    Recovery& recovery = *recovery_;
+/// A go-back-N receiver discards what follows a gap, so only the sender's latest round over the PSN counts.
+Side find_side(const Situation& at, const Sent& entry) {
+    const Recovery& recovery = at.recovery;
+    const Side absent =
+        recovery.missed_packets * one_missed_in > at.requests ? Side::unknown : Side::before_capture_point;
+    if (entry.seen == Seen::missing) return absent;
+    if (entry.seen == Seen::before_start || (entry.is_packet() && entry.psn != at.psn)) return Side::unknown;
+
+    // A NAK that crossed a round on its way speaks of the round before.
+    const auto has_crossed = [&](Nanoseconds sent) {
+        return !at.timing.knows_round_trip() ||
+               at.since(sent) < std::max(at.timing.shortest_round_trip(), at.timing.round_trip() / 2);
+    };
+    const bool never_skipped = !recovery.skipped_below || *recovery.skipped_below <= at.psn;
+    const Round* skipping = find_skipping_round(at, entry);
+    if (skipping == nullptr) {
+        const bool certain =
+            never_skipped || entry.seen == Seen::once || (!has_crossed(entry.time) && !at.has_reordered());
+        return certain ? Side::after_capture_point : Side::unknown;
+    }
+    if (at.has_reordered()) return Side::unknown;
+    if (recovery.mode == RecoveryMode::selective_repeat)
+        return entry.seen == Seen::once ? Side::after_capture_point : Side::unknown;
+    return recovery.mode == RecoveryMode::go_back_n && !has_crossed(skipping->first_time) ? absent
+                                                                                          : Side::unknown;
+}
+
+/// In a capture whose answers are stamped late, a NAK stands after the round that it caused.
+bool explain_round_afterwards(const Situation& at, const Sent* entry) {
+    std::optional<Round>& round = at.recovery.round;
+    if (!round || round->cause != Round::Cause::unknown || !round->nak || round->nak->psn != at.psn)
+        return false;
+    round->cause = Round::Cause::sequence_nak;
+    ++at.recovery.lagging_naks;
+    Claim& claim = round->nak->claim;
+    if (claim.is<Loss>()) return true;
+    claim.take_back(at.step);
+    const bool was_seen = entry != nullptr && !entry->is_hole() && !at.recovery.previous_round;
+    claim = {Loss{Loss::Of::request, was_seen ? Side::after_capture_point : Side::unknown}, at.step.frame,
+             claim.context, claim.wait};
+    claim.tell(at.step);
+    at.step.tell(event::Resend{claim.cause, claim.wait});
+    return true;
+}
+
+void judge_sequence_nak(const Situation& at, const Sent* entry) {
+    Step& step = at.step;
+    Recovery& recovery = at.recovery;
     // The packets behind one that drew an RNR NAK can draw a sequence NAK. Nothing was lost.
-    if (recovery.not_ready && recovery.not_ready->psn == psn) {
-        if (recovery.pass.packets > 0 && recovery.pass.time > recovery.not_ready->time)
-            open_nak(*recovery.not_ready);
+    if (recovery.rnr_nak && recovery.rnr_nak->psn == at.psn) {
+        if (recovery.round && recovery.round->first_frame > recovery.rnr_nak->claim.frame)
+            open_nak(recovery, *recovery.rnr_nak);
         return;
     }
-    recovery.not_ready.reset();
+    recovery.rnr_nak.reset();
+    if (explain_round_afterwards(at, entry)) return;
 
-    OpenNak nak{psn, step.now, step.frame, 0, Clue::request_lost_somewhere};
-    if (entry != nullptr && entry->seen == Seen::late && recovery.late) {
-        recovery.reordered_below = next_;
-    } else if (const auto present =
-                   entry != nullptr && !doubted_ ? was_in_latest_pass(step, *entry, psn) : std::nullopt) {
-        step.result.flags.set(*present ? Flag::lost_after_capture : Flag::lost_before_capture);
-        if (!*present) step.result.nak_for_frame = 0;
-        nak.clue = *present ? Clue::request_lost_after : Clue::request_lost_before;
-        nak.context = *present || entry->is_hole() ? entry->latest_frame() : 0;
+    Claim claim{Loss{}, step.frame};
+    if (entry != nullptr && entry->seen == Seen::late) {
+        recovery.reordered_below = at.space.next_psn();
+    } else if (const Side side =
+                   entry != nullptr && !at.answers.doubted ? find_side(at, *entry) : Side::unknown;
+               side != Side::unknown) {
+        const bool passed_here = side == Side::after_capture_point;
+        step.flag(passed_here ? Flag::lost_after_capture : Flag::lost_before_capture);
+        if (!passed_here) step.result.nak_for_frame = 0;
+        claim = {Loss{Loss::Of::request, side}, step.frame,
+                 passed_here || entry->is_hole() ? entry->latest_frame() : 0};
     }
-    if (recovery.reordered_below && psn < *recovery.reordered_below &&
-        (entry == nullptr || !entry->is_hole())) {
-        nak.clue = Clue::reordering_nak;
-    }
+    if (at.psn < recovery.reordered_below && (entry == nullptr || !entry->is_hole()))
+        claim.cause = event::Reordering{event::Reordering::Sign::nak};
     // Asking again for the same packet is no second loss.
-    const auto same = [&](const OpenNak& open) {
-        return open.psn == psn && !open.overtaken && open.frame != 0;
+    const auto is_same = [&](const Nak& open) {
+        return open.psn == at.psn && !open.overtaken && open.claim.frame != 0;
     };
-    if (std::ranges::any_of(recovery.naks, same)) return;
-    evidence_.add(nak.clue, nak.frame, nak.context);
-    open_nak(nak);
+    if (std::ranges::any_of(recovery.open_naks, is_same)) return;
+    claim.tell(step);
+    open_nak(recovery, {at.psn, step.now, claim});
 }
 
-/// Empty where the packets cannot tell.
-std::optional<bool> Requester::was_in_latest_pass(const Step& step, const Sent& entry, Psn psn) {
-    Recovery& recovery = *recovery_;
-    // That a packet is not in the capture says little if the capture lacks many.
-    const std::optional<bool> absent =
-        recovery.missed_packets * 16 > request_packets_ ? std::nullopt : std::optional(false);
-    if (entry.seen == Seen::missing) return absent;
-    if (entry.seen == Seen::before_start || entry.psn != psn) return std::nullopt;
-
-    const Pass& pass = recovery.pass;
-    const Pass& previous = recovery.previous_pass;
-    const bool by_current = pass.packets > 0 && psn >= pass.from && psn < cursor_;
-    const bool by_previous = previous.packets > 0 && psn >= previous.from && psn < previous.to;
-    if (entry.pass == pass_ || (!by_current && !by_previous)) return was_there_when_refused(step, entry);
-    if (!by_current && entry.pass == static_cast<std::uint16_t>(pass_ - 1))
-        return was_there_when_refused(step, entry);
-
-    // A pass went by without it. Under go-back-N it was lost on the way here; selective repeat never sent it.
-    // Where packets overtake each other, so do passes.
-    const Pass& skipping = by_current ? pass : previous;
-    if (has_reordered()) return std::nullopt;
-    if (recovery.repeats_selectively && !recovery.goes_back_n && entry.seen == Seen::once) return true;
-    if (!recovery.orderly) return std::nullopt;
-    const bool resent_around_it = skipping.first_seen < psn && psn < skipping.reached && skipping.packets > 2;
-    // One packet alone may be no pass at all, but an original that came very late.
-    const bool lone = skipping.packets == 1 && psn >= skipping.reached;
-    if (((recovery.goes_back_n && !lone) || resent_around_it) && !recovery.repeats_selectively) return absent;
-    // The responder has kept the packet before it, which that pass left out too.
-    const Sent* before = entry_at(psn - 1);
-    if (before != nullptr && !before->is_hole() && before->psn > skipping.first_seen &&
-        before->pass == entry.pass) {
-        recovery.repeats_selectively = true;
+void judge_rnr_nak(const Situation& at, const Sent* entry) {
+    Step& step = at.step;
+    Recovery& recovery = at.recovery;
+    const Claim claim{event::NotReady{step.packet.aeth.code()}, step.frame, step.result.nak_for_frame};
+    claim.tell(step);
+    // The capture began between an earlier RNR NAK and the sequence NAK that followed it.
+    if (std::optional<Round>& round = recovery.round; round && round->nak && round->nak->psn == at.psn &&
+                                                      at.psn < at.space.start() &&
+                                                      round->nak->claim.is<Loss>()) {
+        round->nak->claim.take_back(step);
+        round->nak->claim.cause = claim.cause;
     }
-    return recovery.repeats_selectively && !recovery.goes_back_n ? std::optional(true) : std::nullopt;
+    if (entry != nullptr && entry->is_packet() && !at.timing.knows_round_trip())
+        at.timing.note_round_trip(elapsed(entry->time, step.now));
+    open_nak(recovery, recovery.rnr_nak.emplace(Nak{at.psn, step.now, claim}));
 }
 
-/// For a packet of the latest pass. The NAK may have crossed it, and speak of a pass before.
-std::optional<bool> Requester::was_there_when_refused(const Step& step, const Sent& entry) const {
-    const Recovery& recovery = *recovery_;
-    const bool always_there = recovery.skipped_below <= entry.psn;
-    bool certain =
-        entry.seen == Seen::once && (always_there || recovery.orderly || recovery.repeats_selectively);
-    if (entry.seen == Seen::resent) {
-        const bool too_soon = latency_.empty() ? !always_there
-                                               : elapsed(entry.time, step.now) <
-                                                     std::max(latency_.min() / 2, latency_.smoothed() / 4);
-        const bool in_step =
-            recovery.orderly && recovery.goes_back_n && !recovery.repeats_selectively && !has_reordered();
-        certain = !too_soon && (always_there || in_step);
+void judge_fatal_nak(const Situation& at) {
+    event::FatalNak nak{at.step.packet.aeth.code(), at.step.packet.psn};
+    // Only a message's first packet has the key and the address.
+    for (const Sent* entry = at.space.find(at.psn); entry != nullptr && entry->is_packet();) {
+        nak.request = entry->facts();
+        entry = entry->info().starts_message() ? nullptr : at.space.find(entry->psn - 1);
     }
-    return certain ? std::optional(true) : std::nullopt;
+    at.step.tell(nak);
 }
 
-void Requester::open_nak(const OpenNak& nak) {
-    std::vector<OpenNak>& naks = recover().naks;
-    std::erase_if(naks, [&](const OpenNak& open) { return open.psn == nak.psn; });
+}  // namespace
+
+void judge_nak(const Situation& at) {
+    const wire::Aeth aeth = at.step.packet.aeth;
+    const Sent* entry = at.space.find(at.psn);
+    if (entry != nullptr) at.step.result.nak_for_frame = entry->link();
+    at.space.note_trouble();
+    if (aeth.is_sequence_nak()) return judge_sequence_nak(at, entry);
+    if (aeth.type() == wire::AckType::rnr_nak) return judge_rnr_nak(at, entry);
+    if (aeth.type() == wire::AckType::nak) judge_fatal_nak(at);
+}
+
+void open_nak(Recovery& recovery, const Nak& nak) {
+    std::vector<Nak>& naks = recovery.open_naks;
+    std::erase_if(naks, [&](const Nak& open) { return open.psn == nak.psn; });
     if (naks.size() >= Recovery::most_open_naks) naks.erase(naks.begin());
     naks.push_back(nak);
 }
 
-void Requester::allow_round(const Step& step) {
-    const bool not_ready = step.packet.has_extension && step.packet.aeth.type() == wire::AckType::rnr_nak;
-    open_nak({.psn = unwrap(step.packet.psn, next_),
-              .time = step.now,
-              .clue = not_ready ? Clue::not_ready : Clue::request_lost_somewhere});
+void blame_reordering(const Situation& at, Nak& nak) {
+    if (nak.is_rnr()) return;
+    at.recovery.reordered_below = at.space.next_psn();
+    Claim& claim = nak.claim;
+    if (!claim.is<Loss>() || claim.frame == 0) return;
+    claim.take_back(at.step);
+    claim.cause = event::Reordering{event::Reordering::Sign::nak};
+    claim.tell(at.step);
+    if (claim.wait.length() > 0) at.step.tell(event::Resend{claim.cause, claim.wait});
+    // The NAK for the packets that were discarded meanwhile may have come already.
+    for (Nak& later : at.recovery.open_naks) {
+        if (later.psn == nak.psn + 1) blame_reordering(at, later);
+    }
+}
+
+void review_naks(const Situation& at, Psn through) {
+    Recovery& recovery = at.recovery;
+    const auto is_covered = [&](const Nak& nak) {
+        return nak.psn >= at.space.acknowledged() && nak.psn < through;
+    };
+    const auto was_sent_since = [&](const Nak& nak) {
+        const Sent* entry = at.space.find(nak.psn);
+        return entry == nullptr || entry->seen != Seen::once;
+    };
+    // The receiver has the packet although it was not sent again, so it came late.
+    for (Nak& nak : recovery.open_naks) {
+        if (is_covered(nak) && !was_sent_since(nak) && recovery.missed_packets == 0 && !at.answers.doubted)
+            blame_reordering(at, nak);
+    }
+    if (!recovery.round || recovery.round->cause != Round::Cause::sequence_nak || !recovery.round->nak)
+        return;
+    Round& round = *recovery.round;
+    if (is_covered(*round.nak) && round.nak->claim.is<Loss>()) {
+        const bool too_soon =
+            elapsed(round.first_time, at.step.now) + at.timing.tick() < at.timing.shortest_round_trip() / 2;
+        if (too_soon) {
+            blame_reordering(at, *round.nak);
+        } else {
+            at.step.tell(event::LossConfirmed{});
+        }
+    }
+    // The responder had kept what this round left out.
+    const Sent* left_out = at.space.find(round.reached);
+    if (recovery.mode == RecoveryMode::unknown && through > round.reached && round.reached < round.end &&
+        left_out != nullptr && left_out->seen == Seen::once && recovery.missed_packets == 0 &&
+        !at.has_reordered()) {
+        recovery.mode = RecoveryMode::selective_repeat;
+    }
 }
 
 }  // namespace rdmascope::analysis

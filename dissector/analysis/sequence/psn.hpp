@@ -1,10 +1,9 @@
-// Wrap-safe arithmetic on 24-bit sequence numbers, and the protocol's own units of time.
+// Wrap-safe arithmetic on 24-bit sequence numbers.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
-#include "dissector/analysis/frame.hpp"
+#include "dissector/analysis/time.hpp"
 
 namespace rdmascope::analysis {
 
@@ -20,19 +19,7 @@ constexpr Psn unwrap(std::uint32_t psn, Psn near) {
 }
 constexpr std::uint32_t wrap(Psn psn) { return static_cast<std::uint32_t>(psn) & 0xffffff; }
 
-/// The ACK timeout is this times 2^n, with n at least 1. Every fixed time in a rule is a multiple of it.
-inline constexpr Nanoseconds timer_unit = 4096;
-
-/// No NAK takes this long, about 17 ms, to come back within a site.
-inline constexpr Nanoseconds slowest_nak = 4096 * timer_unit;
-
-/// Times are held below this, so that the sum or difference of two cannot overflow.
-inline constexpr Nanoseconds latest_time = (Nanoseconds{1} << 62) - 1;
-
-/// Never negative, though capture clocks do step back.
-constexpr Nanoseconds elapsed(Nanoseconds from, Nanoseconds to) {
-    return std::max<Nanoseconds>(0, to - from);
-}
-constexpr Nanoseconds add_time(Nanoseconds a, Nanoseconds b) { return std::min(a + b, latest_time); }
+/// The furthest that PSNs are taken to jump within one connection, unless its rate explains more.
+inline constexpr Psn farthest_jump = 1 << 16;
 
 }  // namespace rdmascope::analysis

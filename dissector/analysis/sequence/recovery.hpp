@@ -1,69 +1,66 @@
-// A requester's state around trouble. It exists only once something has been out of the ordinary.
+// What a requester is known to be doing about trouble. It exists only once something was out of the ordinary.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "dissector/analysis/sequence/evidence.hpp"
-#include "dissector/analysis/sequence/window.hpp"
+#include "dissector/analysis/sequence/psn_space.hpp"
+#include "dissector/analysis/sequence/response_gaps.hpp"
+#include "dissector/analysis/sequence/timing.hpp"
 
 namespace rdmascope::analysis {
 
-/// What a requester has sent, each packet counted once.
-struct Traffic {
-    std::uint64_t bytes = 0;
-    std::array<std::uint64_t, wire::request_operation_count> operations{};
+/// What the sender repeats after a sequence NAK: all from that PSN on, or only that packet.
+enum class RecoveryMode : std::uint8_t { unknown, go_back_n, selective_repeat };
 
-    void add(const wire::Packet& packet) {
-        bytes += packet.payload_length;
-        operations[static_cast<std::size_t>(packet.info.operation)] += packet.info.starts_message();
+/// An event that may yet need a correction.
+struct Claim {
+    event::Cause cause;
+    FrameNumber frame = 0;
+    FrameNumber context = 0;
+    /// That of the round that followed.
+    Interval wait;
+
+    template <class Kind>
+    bool is() const {
+        return std::holds_alternative<Kind>(cause);
+    }
+    void tell(const Step& step) const { step.events.push_back({Event::of(cause), step.now, frame, context}); }
+    void take_back(const Step& step) const {
+        step.events.push_back({event::Correction{cause, wait}, step.now, frame, context});
     }
 };
 
-/// A NAK that has not yet been followed by the round of retransmission that it asks for.
-struct OpenNak {
+struct Nak {
     Psn psn = 0;
     Nanoseconds time = 0;
-    FrameNumber frame = 0;
-    /// The other frame that was cited with `clue`.
-    FrameNumber context = 0;
-    Clue clue{};
+    /// It has no frame if the NAK may have been another flow's, or was cut off.
+    Claim claim;
     /// A round with another cause has begun since, and may have served this NAK as well.
     bool overtaken = false;
+
+    bool is_rnr() const { return claim.is<event::NotReady>(); }
 };
 
-/// READ or atomic responses that were skipped.
-struct ResponseGap {
-    Psn from = 0;
-    Psn to = 0;
-    Nanoseconds time = 0;
-    FrameNumber frame = 0;
-    bool asked_again = false;
-};
+/// The sender's way through old PSNs, from one going back to the next.
+struct Round {
+    enum class Cause : std::uint8_t { sequence_nak, rnr_nak, lost_response, timer, unknown };
 
-/// The sender's way through its PSNs, from one going back to the next.
-struct Pass {
-    /// Where it must have begun, and where it was first seen.
+    Cause cause = Cause::unknown;
+    /// The NAK that it answers. If its cause is unknown, what was told in place of one.
+    std::optional<Nak> nak;
+    /// The oldest PSN that it can have begun with, and the first that was seen.
     Psn from = 0;
-    Psn first_seen = 0;
-    /// Where it ended; for the current pass, the frontier that it set out to reach again.
-    Psn to = 0;
-    /// Of its first packet, and of its latest.
-    Nanoseconds time = 0;
-    Nanoseconds last_time = 0;
-    /// One past the highest PSN that it has resent.
-    Psn reached = 0;
-    /// One past its latest packet.
+    Psn first = 0;
+    /// One past its latest packet, and one past its highest.
     Psn next = 0;
+    Psn reached = 0;
+    /// The next new PSN, when it began.
+    Psn end = 0;
+    FrameNumber first_frame = 0;
+    Nanoseconds first_time = 0;
+    Nanoseconds last_time = 0;
     std::uint64_t packets = 0;
-    std::uint32_t messages = 0;
-    /// The NAK that began it.
-    std::optional<OpenNak> nak;
-    bool by_timer = false;
-    /// A sequence NAK alone explains it. For a lost READ response or an RNR NAK, every sender goes back N.
-    bool for_lost_request = false;
     /// Nothing from before it can still be on its way.
     bool after_silence = false;
 };
@@ -72,89 +69,84 @@ struct Pass {
 struct Retries {
     Psn psn = 0;
     Psn acknowledged = 0;
-    Psn frontier = 0;
-    std::uint64_t rounds = 0;
-    /// The wait before the latest.
+    Psn next_psn = 0;
+    std::uint32_t rounds = 0;
+    std::uint32_t timeouts = 0;
+    /// Before the latest.
     Nanoseconds wait = 0;
-    /// Those of them that the timer began.
-    Tally timeouts;
-    /// Whether the answer had passed the capture point.
-    bool answered_here = false;
 };
 
-struct Refusal {
-    FrameNumber frame = 0;
-    std::uint8_t code = 0;
-    std::uint32_t psn = 0;
-    /// The first packet of the message, if it was seen.
-    std::optional<Sent> request;
-};
-
-/// A jump that may turn out to be a new connection on the same QP numbers, and the state before it.
-struct Checkpoint {
-    Psn psn = 0;
-    FrameNumber frame = 0;
-    Nanoseconds time = 0;
-    Nanoseconds previous_time = 0;
-    std::uint64_t request_packets = 0;
-    Evidence evidence;
-    Retries retries;
-    Traffic before;
-    /// Packets since then that were taken for repeats.
-    Traffic repeated;
+/// Requests in a row that were taken for late originals.
+struct LateRequests {
+    Psn first = 0;
+    Psn next = 0;
+    Claim claim;
 };
 
 struct Recovery {
-    static constexpr std::size_t most_open_naks = 64, most_response_gaps = 256;
+    static constexpr std::size_t most_open_naks = 64;
 
-    std::vector<OpenNak> naks;
-    Pass pass;
-    Pass previous_pass;
-    Retries retries;
-    /// Waits are counted from here on at the earliest, so that none is counted twice.
-    Nanoseconds accounted_until = 0;
-
+    RecoveryMode mode = RecoveryMode::unknown;
+    /// NAKs whose round has not begun, oldest first.
+    std::vector<Nak> open_naks;
     /// The latest RNR NAK, until a sequence NAK shows a loss.
-    std::optional<OpenNak> not_ready;
-    std::uint8_t rnr_timer = 0;
-    /// The longest wait of a request for its RNR NAK. Until an ACK measures the round trip, this does.
-    Nanoseconds slowest_rnr_nak = 0;
-    std::optional<Refusal> refusal;
-
-    /// The latest request that was taken for a late original.
-    struct Late {
-        Psn next = 0;
-        FrameNumber frame = 0;
-        FrameNumber revealed_by = 0;
-        Nanoseconds time = 0;
-    };
-    std::optional<Late> late;
-    /// NAKs for PSNs below this follow from reordering: the receiver discarded them while it waited.
+    std::optional<Nak> rnr_nak;
+    std::optional<Round> round;
+    std::optional<Round> previous_round;
+    Retries retries;
+    std::optional<LateRequests> late;
+    /// Set once packets have overtaken each other. NAKs for lower PSNs follow from that: the receiver
+    /// discarded those packets while it waited.
     std::optional<Psn> reordered_below;
-
-    /// The sender has resent packets that nobody asked for by name, or has been excused from doing so.
-    bool goes_back_n = false;
-    bool repeats_selectively = false;
-    /// Each pass has waited for the one before to draw its NAK, so no NAK can speak of an earlier one.
-    bool orderly = true;
-    /// Some pass has gone by without a PSN below this.
+    /// Some round has gone by without a PSN below this.
     std::optional<Psn> skipped_below;
-
-    std::vector<ResponseGap> response_gaps;
-    /// The highest PSN that a plain ACK has named since the last round. On a READ, it shows a response
-    /// missing.
-    std::optional<Psn> acknowledged_in_pass;
-    /// A response beyond a gap has been seen since the last round.
-    bool gap_is_visible = false;
-    /// New responses answer the repeated requests, and not the first ones.
-    bool replaying = false;
-
+    ResponseGaps response_gaps;
+    std::uint64_t late_packets = 0;
     std::uint64_t missed_packets = 0;
-    /// Missing PSNs and messages that left the window unacknowledged.
-    std::uint64_t forgotten_missing = 0;
-    std::uint32_t most_messages_stuck = 0;
-    std::optional<Nanoseconds> shortest_timeout;
-    std::optional<Checkpoint> checkpoint;
+    /// NAKs that stood in the capture after the round that they caused.
+    std::uint32_t lagging_naks = 0;
+};
+
+/// How much of the responses the rules have been shown.
+struct Answers {
+    enum class View : std::uint8_t {
+        /// Every response since the first.
+        whole,
+        /// Some went by unshown, so the next one covers requests that had their own answers.
+        broken,
+    };
+    View view = View::whole;
+    bool any = false;
+    /// The pairing is open, so they may be another flow's. Nothing is concluded from their order.
+    bool doubted = false;
+};
+
+/// All that a rule may look at, for a packet that is out of the ordinary.
+struct Situation {
+    Step& step;
+    /// The packet's.
+    Psn psn;
+    PsnSpace& space;
+    Timing& timing;
+    Recovery& recovery;
+    const Answers& answers;
+    /// Those that the capture has, on this flow.
+    std::uint64_t requests;
+
+    bool is_silent() const { return timing.is_long_silence(step.now); }
+    Nanoseconds since(Nanoseconds then) const { return timing.since(then, step.now); }
+    /// Whether the sender has not yet come back to new PSNs, and this PSN is still to come in its round.
+    bool is_due_in_round() const {
+        const std::optional<Round>& round = recovery.round;
+        return round && psn >= round->reached && round->reached < round->end &&
+               space.next_psn() == round->end;
+    }
+    /// Whether no response has covered the PSN that the NAK asks for.
+    bool is_waiting(const Nak& nak) const {
+        return !nak.overtaken && (nak.psn >= space.acknowledged() || space.acknowledged() <= space.start());
+    }
+    bool is_named_by_nak() const { return std::ranges::count(recovery.open_naks, psn, &Nak::psn) != 0; }
+    bool has_reordered() const { return recovery.reordered_below || recovery.late_packets != 0; }
 };
 
 }  // namespace rdmascope::analysis

@@ -1,281 +1,287 @@
 // Rounds of retransmission: where one begins, and what began it.
 #include <utility>
 
-#include "dissector/analysis/sequence/requester.hpp"
+#include "dissector/analysis/sequence/rules.hpp"
 
 namespace rdmascope::analysis {
+namespace {
 
-/// A packet of the current pass that others of it have overtaken.
-bool Requester::is_straggler(const Step& step, const Sent& entry, Psn psn) const {
-    const Pass& pass = recovery_->pass;
-    if (pass.packets == 0 || psn >= pass.to || (!entry.is_hole() && entry.pass == pass_)) return false;
-    if (step.id_order == IdOrder::older) return true;
-    const auto asks_again = [&](const ResponseGap& gap) { return !gap.asked_again && gap.from == psn; };
-    if (std::ranges::any_of(recovery_->response_gaps, asks_again)) return false;
-    const Nanoseconds since = elapsed(pass.last_time, step.now);
-    if (after_long_silence(step.now) || outlasts_round_trip(since)) return false;
-    return psn > pass.first_seen || (step.id_order == IdOrder::unknown && since < latency_.smoothed());
+using event::Loss;
+using event::Timeout;
+
+bool is_fetch(const Situation& at) { return at.step.packet.info.operation >= wire::Operation::read; }
+
+/// A packet of the current round that others of it have overtaken.
+bool is_straggler(const Situation& at, const Round& round, const Sent& entry) {
+    if (at.psn >= round.end || (!entry.is_hole() && entry.latest_frame() >= round.first_frame)) return false;
+    if (at.step.id_order == IdOrder::older) return true;
+    const auto asks_again = [&](const ResponseGap& gap) { return !gap.asked_again && gap.from == at.psn; };
+    if (std::ranges::any_of(at.recovery.response_gaps.gaps, asks_again)) return false;
+    const Nanoseconds pause = at.since(round.last_time);
+    if (at.is_silent() || at.timing.outlasts_loop(pause)) return false;
+    return at.psn > round.first || (at.step.id_order == IdOrder::unknown && pause < at.timing.round_trip());
 }
 
-bool Requester::continues_pass(const Step& step, const Sent* entry, Psn psn) const {
-    const Recovery& recovery = *recovery_;
-    const Pass& pass = recovery.pass;
-    if (pass.packets == 0) return false;
-    if (psn >= cursor_ && cursor_ < pass.to) {
-        // Only the oldest unacknowledged packet can begin a round.
-        if (psn == cursor_ && (psn != acknowledged_ || acknowledged_ <= start_)) return true;
-        return !after_long_silence(step.now) && !outlasts_round_trip(elapsed(last_request_, step.now) / 2);
+bool continues(const Situation& at, const Round& round, const Sent* entry) {
+    // Only the oldest unacknowledged packet can begin a round.
+    const bool is_oldest = at.psn == at.space.acknowledged() && at.psn > at.space.start();
+    if (at.is_due_in_round()) {
+        if (at.psn == round.reached && !is_oldest) return true;
+        return !at.is_silent() && !at.timing.outlasts_loop(at.since(at.timing.last_request()) / 2);
     }
-    const bool named = std::ranges::any_of(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; });
-    const bool runs_on = psn == pass.next && pass.last_time == last_request_ && psn != acknowledged_;
-    if (runs_on && !named && !after_long_silence(step.now)) return true;
-    return entry != nullptr && !named && is_straggler(step, *entry, psn);
+    if (at.is_named_by_nak()) return false;
+    if (at.psn == round.next && round.last_time == at.timing.last_request() && !is_oldest && !at.is_silent())
+        return true;
+    return entry != nullptr && is_straggler(at, round, *entry);
 }
 
-void Requester::continue_round(Psn psn, bool seen_before) {
-    Recovery& recovery = *recovery_;
-    Pass& pass = recovery.pass;
-    if (psn != pass.next) {
-        recovery.skipped_below = next_;
-        // The pass before goes on, so the packet that seemed to begin this one was only late.
-        const Pass& previous = recovery.previous_pass;
-        if (pass.packets == 1 && pass.nak && previous.packets > 0 && psn == previous.to)
-            blame_reordering(*pass.nak);
+void follow(const Situation& at, Round& round, bool seen_before) {
+    Recovery& recovery = at.recovery;
+    if (at.psn != round.next) {
+        recovery.skipped_below = at.space.next_psn();
+        // The round before goes on, so the packet that seemed to begin this one was only late.
+        if (round.packets == 1 && round.nak && recovery.previous_round &&
+            at.psn == recovery.previous_round->next)
+            blame_reordering(at, *round.nak);
     }
-    if (std::erase_if(recovery.naks, [&](const OpenNak& nak) { return nak.psn == psn; }) > 0) {
-        pass.for_lost_request = recovery.orderly = false;
-    } else if (seen_before && psn == cursor_ && (!answered_ || pass.for_lost_request)) {
-        recovery.goes_back_n = true;
-    }
-    // What looked like a straggler was the start of a pass, since its successor follows.
-    if (psn == pass.next && cursor_ >= pass.to) {
-        pass.to = next_;
-        cursor_ = psn;
-        recovery.orderly = false;
-    }
-}
-
-void Requester::begin_round(Step& step, std::optional<Position> at, Psn psn) {
-    Recovery& recovery = *recovery_;
-    const Sent* entry = at ? &window_[*at] : nullptr;
-    const std::optional<OpenNak> nak = take_nak(step, psn);
-    if (!nak && psn < acknowledged_ && answered_) set_checkpoint(step, psn);
-    const bool silent = after_long_silence(step.now);
-
-    // Repeats that run on from a gap's fill show that the fill was resent too.
-    const Recovery::Late late = recovery.late.value_or(Recovery::Late{});
-    const bool fill_was_resent = late.frame != 0 && late.next == psn && !nak && !silent;
-    if (fill_was_resent) evidence_.retract(Clue::late_packet, late.frame, late.revealed_by);
-    // One NAK, one lone fill, and now the same PSN again: that fill was the late original.
-    const Pass& last = recovery.pass;
-    const bool fill_was_late = last.nak && last.nak->clue == Clue::request_lost_before && last.packets == 1 &&
-                               last.first_seen == psn && (nak || !silent);
-    if (fill_was_late) {
-        blame_reordering(*last.nak);
-        if (nak && nak->psn > psn) blame_reordering(*nak);
-        evidence_.add(Clue::late_packet, entry != nullptr ? FrameNumber{entry->frame} : 0);
-    }
-
-    const Nanoseconds sent = entry != nullptr ? entry->time : last_request_;
-    const Interval wait{std::max(sent, recovery.accounted_until), step.now};
-    std::optional<Clue> cause;
-    if (at && !nak) cause = explain_by_responses(step, *at, psn);
-    const bool gap_explains = cause == Clue::response_lost_before && recovery.gap_is_visible && !silent;
-    if (nak) cause = nak->clue;
-    if (fill_was_late) cause = Clue::reordering_nak;
-    const bool by_timer =
-        !nak && !gap_explains && !fill_was_resent && !fill_was_late && timer_explains(step, entry, psn);
-
-    count_retry(psn, wait);
-    if (by_timer) {
-        count_timeout(step, entry, psn, wait);
-    } else if (cause) {
-        evidence_.of(*cause).lose(wait);
-    } else if (fill_was_resent) {
-        evidence_.add(Clue::request_lost_before, step.frame, late.revealed_by).lose(wait);
-    } else if (entry != nullptr && entry->seen == Seen::missing && psn >= acknowledged_) {
-        evidence_.add(Clue::request_lost_before, step.frame, entry->frame).lose(wait);
-    } else {
-        evidence_.add(Clue::unexplained_round, step.frame, entry != nullptr ? entry->latest_frame() : 0)
-            .lose(wait);
-    }
-    open_pass(step, {.first_seen = psn, .nak = nak, .by_timer = by_timer, .after_silence = silent});
-}
-
-void Requester::count_retry(Psn psn, Interval wait) {
-    Retries& retries = recovery_->retries;
-    const bool progress =
-        answered_ ? acknowledged_ != retries.acknowledged || (psn != retries.psn && psn < acknowledged_)
-                  : psn != retries.psn;
-    if (progress || retries.rounds == 0) retries = {.psn = psn, .acknowledged = acknowledged_};
-    retries.frontier = next_;
-    retries.wait = elapsed(wait.from, wait.to);
-    ++retries.rounds;
-}
-
-/// `pass` says where and why it begins; the rest is filled in here.
-void Requester::open_pass(const Step& step, Pass pass) {
-    Recovery& recovery = *recovery_;
-    const Pass& last = recovery.pass;
-    const Psn psn = pass.first_seen;
-    if (psn > acknowledged_ || (last.packets > 0 && last.reached < std::min(last.to, cursor_)))
-        recovery.skipped_below = next_;
-
-    // A READ may be asked for again for its own sake, while a NAK for something else is open.
-    const bool fetches = step.packet.info.operation >= wire::Operation::read;
-    bool by_sequence_nak = false;
-    if (const std::optional<OpenNak>& nak = pass.nak) {
-        by_sequence_nak = nak->clue != Clue::not_ready && nak->frame != 0 && !pass.after_silence &&
-                          (nak->psn == psn || (nak->psn > psn && !fetches));
-        const bool promptly = latency_.empty() || elapsed(nak->time, step.now) / 4 < latency_.smoothed();
-        pass.for_lost_request = by_sequence_nak && (!fetches || promptly);
-    }
-    const bool fresh_start = acknowledged_ >= last.to || last.packets == 0;
-    recovery.orderly =
-        (pass.after_silence && !pass.nak) || (by_sequence_nak && (recovery.orderly || fresh_start));
-    // Short of that, responses to the first requests may still be on their way.
-    recovery.replaying = pass.nak || pass.after_silence;
-    recovery.acknowledged_in_pass.reset();
-    recovery.accounted_until = step.now;
-    recovery.gap_is_visible = false;
-    recovery.late.reset();
-
-    pass.from = answered_ ? std::min(psn, acknowledged_) : psn;
-    pass.to = next_;
-    pass.time = step.now;
-    pass.reached = psn;
-    recovery.previous_pass = std::exchange(recovery.pass, pass);
-    recovery.previous_pass.to = std::exchange(cursor_, psn);
-    ++pass_;
+    const bool was_named =
+        std::erase_if(recovery.open_naks, [&](const Nak& nak) { return nak.psn == at.psn; }) != 0;
+    // After an RNR NAK or a lost response, every kind of sender goes back N.
+    const bool had_choice = round.cause == Round::Cause::sequence_nak || !at.answers.any;
+    if (!was_named && seen_before && at.psn == round.reached && had_choice)
+        recovery.mode = RecoveryMode::go_back_n;
 }
 
 /// A NAK explains one round only.
-std::optional<OpenNak> Requester::take_nak(const Step& step, Psn psn) {
-    std::vector<OpenNak>& naks = recovery_->naks;
-    const bool silent = after_long_silence(step.now);
+std::optional<Nak> take_nak(const Situation& at) {
+    std::vector<Nak>& naks = at.recovery.open_naks;
+    const bool silent = at.is_silent();
     // A sender that stays silent for so long after a sequence NAK never got it.
-    const auto never_arrived = [&](const OpenNak& nak) {
-        if (!silent || (nak.clue == Clue::not_ready && !nak.overtaken)) return false;
-        return nak.overtaken || psn < nak.psn || outlasts_round_trip(elapsed(nak.time, step.now) / 2);
-    };
-    std::erase_if(naks, never_arrived);
-    auto found = std::ranges::find(naks, psn, &OpenNak::psn);
+    std::erase_if(naks, [&](const Nak& nak) {
+        if (!silent || (nak.is_rnr() && !nak.overtaken)) return false;
+        return nak.overtaken || at.psn < nak.psn || at.timing.outlasts_loop(at.since(nak.time) / 2);
+    });
+    auto found = std::ranges::find(naks, at.psn, &Nak::psn);
     if (found == naks.end())
-        found = std::ranges::find_if(naks, [&](const OpenNak& nak) { return is_open(nak); });
-    std::optional<OpenNak> taken;
+        found = std::ranges::find_if(naks, [&](const Nak& nak) { return at.is_waiting(nak); });
+    std::optional<Nak> taken;
     if (found != naks.end()) {
         taken = *found;
         naks.erase(found);
     }
     if (silent) naks.clear();
-    for (OpenNak& nak : naks) nak.overtaken = true;
+    for (Nak& nak : naks) nak.overtaken = true;
     return taken;
 }
 
-/// A lost READ or atomic response draws no NAK: the requester asks again. Counts the loss, if this is one.
-std::optional<Clue> Requester::explain_by_responses(const Step& step, Position at, Psn psn) {
-    Recovery& recovery = *recovery_;
-    const Sent& entry = window_[at];
+/// A lost READ or atomic response draws no NAK: the requester asks again.
+std::optional<Claim> find_lost_response(const Situation& at, const Sent& entry) {
     const ResponseGap* own = nullptr;
-    for (ResponseGap& gap : recovery.response_gaps) {
-        if (gap.to <= psn) continue;
+    for (ResponseGap& gap : at.recovery.response_gaps.gaps) {
+        if (gap.to <= at.psn) continue;
         gap.asked_again = true;
-        if (own == nullptr && gap.from < end_of(at)) own = &gap;
+        if (own == nullptr && gap.from < at.space.end_of_request(at.psn)) own = &gap;
     }
-    if (step.packet.info.operation < wire::Operation::read) return std::nullopt;
-
-    const bool resumed = entry.is_read() && psn > entry.psn;
-    if (own != nullptr || (resumed && answered_ && psn >= acknowledged_)) {
-        evidence_.add(Clue::response_lost_before, step.frame,
-                      own != nullptr ? own->frame : FrameNumber{entry.frame});
-        return Clue::response_lost_before;
-    }
+    if (!is_fetch(at)) return std::nullopt;
+    const auto lost = [&](Side side, FrameNumber context) {
+        return Claim{Loss{Loss::Of::response, side}, at.step.frame, context};
+    };
+    const bool resumed = entry.is_read() && at.psn > entry.psn;
+    if (own != nullptr) return lost(Side::before_capture_point, own->frame);
+    if (resumed && !at.answers.any) return lost(Side::unknown, entry.frame);
+    if (resumed && at.psn >= at.space.acknowledged()) return lost(Side::before_capture_point, entry.frame);
     // The responses passed here. A later one told the requester of the loss, or the timer did.
-    if (resumed || (psn + 1 < acknowledged_ && !after_long_silence(step.now))) {
-        const Clue clue = answered_ ? Clue::response_lost_after : Clue::response_lost_somewhere;
-        evidence_.add(clue, step.frame, entry.frame);
-        return clue;
-    }
+    if (resumed || (at.psn + 1 < at.space.acknowledged() && !at.is_silent()))
+        return lost(Side::after_capture_point, entry.frame);
     return std::nullopt;
 }
 
-bool Requester::timer_explains(const Step& step, const Sent* entry, Psn psn) const {
-    const Recovery& recovery = *recovery_;
-    if (after_long_silence(step.now)) {
-        // A gap that this capture saw has drawn a NAK that it did not see.
-        return answered_ || entry == nullptr || !entry->is_hole() || recovery.retries.rounds > 0 ||
-               elapsed(last_request_, step.now) >= slowest_nak;
+bool is_retry_without_progress(const Situation& at) {
+    const Retries& retries = at.recovery.retries;
+    if (retries.rounds == 0) return false;
+    if (!at.answers.any) return at.psn == retries.psn;
+    return at.space.acknowledged() == retries.acknowledged &&
+           (at.psn == retries.psn || at.psn >= retries.acknowledged);
+}
+
+/// Within an eighth either way.
+bool is_about_double(Nanoseconds wait, Nanoseconds earlier) {
+    return std::abs(wait / 2 - earlier) <= earlier / 8;
+}
+
+bool timer_explains(const Situation& at, const Sent* entry) {
+    const Recovery& recovery = at.recovery;
+    const Timing& timing = at.timing;
+    if (at.is_silent()) {
+        // A gap that this capture saw may have drawn a NAK that it did not see.
+        return at.answers.any || entry == nullptr || !entry->is_hole() || recovery.round ||
+               at.since(timing.last_request()) >= threshold::slowest_nak;
     }
-    // An adaptive timer doubles; no NAK or RNR timer does.
-    const Retries& retries = recovery.retries;
-    const Nanoseconds since_round = elapsed(recovery.pass.time, step.now);
-    const bool no_progress =
-        retries.rounds > 0 && psn == retries.psn && (!answered_ || acknowledged_ == retries.acknowledged);
-    if (no_progress && since_round >= 4 * timer_unit && since_round / 7 >= retries.wait / 4 &&
-        since_round / 9 <= retries.wait / 4)
-        return true;
-    // A responder sends one sequence NAK for a hole, and that explained the round before at most.
-    if (no_progress && answered_ && since_round / 4 >= std::max(timer_unit, latency_.smoothed()) &&
-        !has_reordered())
-        return true;
-    if (answered_ && outlasts_round_trip(elapsed(std::max(last_request_, last_response_), step.now)))
-        return true;
+    const Nanoseconds since_round = at.since(recovery.round ? recovery.round->first_time : 0);
+    if (is_retry_without_progress(at) && at.psn == recovery.retries.psn &&
+        since_round >= threshold::shortest_silence) {
+        // An adaptive timer doubles; no NAK or RNR timer does.
+        if (is_about_double(since_round, recovery.retries.wait)) return true;
+        // A responder sends one sequence NAK for a hole, and that explained the round before at most.
+        if (at.answers.any && since_round / threshold::nak_and_reaction > timing.round_trip() &&
+            !at.has_reordered())
+            return true;
+    }
+    if (at.answers.any && timing.outlasts_loop(timing.silence(at.step.now))) return true;
 
     // Short of a long silence, any chance of a NAK or a gap that this capture cannot see rules the timer out.
-    const bool asks_again = step.packet.info.operation >= wire::Operation::read &&
-                            (psn + 1 < acknowledged_ || recovery.acknowledged_in_pass >= psn);
-    if (!answered_ || catching_up_ || entry == nullptr || psn > acknowledged_ || asks_again ||
-        recovery.missed_packets > 0 || recovery.reordered_below) {
+    const Psn acknowledged = at.space.acknowledged();
+    const bool sees_all = at.answers.any && at.answers.view == Answers::View::whole &&
+                          recovery.missed_packets == 0 && !recovery.reordered_below &&
+                          recovery.lagging_naks == 0;
+    if (!sees_all || entry == nullptr || at.psn > acknowledged || (is_fetch(at) && at.psn + 1 < acknowledged))
+        return false;
+    const Nanoseconds waited = std::min(at.since(entry->time), since_round);
+    const bool nak_is_possible = at.psn == acknowledged && at.psn + 1 < at.space.next_psn();
+    return waited >= std::max(timer_unit, timing.shortest_round_trip()) &&
+           (!nak_is_possible || waited / threshold::nak_and_reaction >= timing.round_trip());
+}
+
+Timeout::Passed what_passed(const Situation& at) {
+    const PsnSpace& space = at.space;
+    if (at.answers.any && space.all_acknowledged()) return Timeout::Passed::answer;
+    const Sent* awaited = space.find(space.acknowledged());
+    if (!at.answers.any || awaited == nullptr || at.recovery.missed_packets != 0)
+        return Timeout::Passed::unknown;
+    if (awaited->seen == Seen::missing || space.messages_in_flight() == 0)
+        return Timeout::Passed::part_of_request;
+    return at.psn == space.acknowledged() ? Timeout::Passed::whole_request : Timeout::Passed::unknown;
+}
+
+void tell_timeout(const Situation& at, const Sent* entry, Interval wait) {
+    const std::uint32_t attempt = ++at.recovery.retries.timeouts;
+    at.step.flag(Flag::timeout);
+    at.step.tell(Timeout{.passed = what_passed(at),
+                         .wait = wait,
+                         .attempt = attempt,
+                         .messages_waiting = at.space.messages_in_flight(),
+                         .certain = at.timing.outlasts_loop(at.timing.silence(at.step.now))},
+                 attempt == 1 && entry != nullptr ? entry->latest_frame() : 0);
+    at.timing.note_timeout(wait.length());
+}
+
+/// Repeats that run on from the fill of a gap show that the fill was resent too, for a NAK that is not here.
+std::optional<Nak> correct_late_requests(const Situation& at) {
+    const std::optional<LateRequests> late = std::exchange(at.recovery.late, std::nullopt);
+    if (!late || late->next != at.psn || at.is_silent()) return std::nullopt;
+    if (late->claim.frame != 0) {
+        late->claim.take_back(at.step);
+        --at.recovery.late_packets;
+    }
+    const Loss loss{Loss::Of::request, Side::before_capture_point};
+    return Nak{late->first, at.step.now, {loss, at.step.frame, late->claim.context}};
+}
+
+/// One NAK, one lone fill, and soon the same PSN again: that fill was the late original.
+bool correct_lone_fill(const Situation& at, const Sent* entry, std::optional<Nak>& nak) {
+    std::optional<Round>& last = at.recovery.round;
+    if (!last || !last->nak || last->cause != Round::Cause::sequence_nak || last->packets != 1 ||
+        last->first != at.psn || entry == nullptr || entry->frame != last->first_frame ||
+        !last->nak->claim.is<Loss>() || (!nak && at.is_silent())) {
         return false;
     }
-    const Nanoseconds waited = elapsed(std::max(entry->time, recovery.pass.time), step.now);
-    const bool nak_possible = psn == acknowledged_ && psn + 1 < next_;
-    return waited >= quickest_retry().value_or(4 * timer_unit) &&
-           (!nak_possible || waited / 3 >= latency_.smoothed());
+    blame_reordering(at, *last->nak);
+    if (nak && nak->psn > at.psn) blame_reordering(at, *nak);
+    at.step.events.push_back({event::Reordering{}, entry->time, entry->frame});
+    ++at.recovery.late_packets;
+    if (!nak) nak = last->nak;
+    return true;
 }
 
-void Requester::count_timeout(Step& step, const Sent* entry, Psn psn, Interval wait) {
-    Recovery& recovery = *recovery_;
-    step.result.flags.set(Flag::timeout);
-    const bool answered_here = answered_ && psn < acknowledged_ && nothing_outstanding();
-    const bool first = recovery.retries.timeouts.count == 0;
-    const FrameNumber original = first && entry != nullptr ? entry->latest_frame() : 0;
-    const Sent* awaited = entry_at(acknowledged_);
-    const bool in_view = answered_ && awaited != nullptr && recovery.missed_packets == 0;
-    Clue clue = answered_here ? Clue::timeout_after_answer : Clue::timeout;
-    if (in_view && (awaited->seen == Seen::missing || (messages_ == 0 && !overflowed_))) {
-        clue = Clue::timeout_incomplete;
-    } else if (in_view && psn == acknowledged_) {
-        clue = Clue::timeout_unanswered;
-    }
-    evidence_.add(clue, step.frame, original).lose(wait);
+/// Sets the round's cause, and tells it with the time that it cost.
+void explain(const Situation& at, const Sent* entry, Interval wait, Round& round) {
+    Step& step = at.step;
+    const auto blame = [&](Round::Cause cause, Claim& claim) {
+        round.cause = cause;
+        claim.wait = wait;
+        step.tell(event::Resend{claim.cause, wait});
+    };
+    round.nak = take_nak(at);
+    correct_lone_fill(at, entry, round.nak);
+    if (round.nak)
+        return blame(round.nak->is_rnr() ? Round::Cause::rnr_nak : Round::Cause::sequence_nak,
+                     round.nak->claim);
 
-    Tally& timeouts = recovery.retries.timeouts;
-    ++timeouts.count;
-    timeouts.cite(original);
-    timeouts.cite(step.frame);
-    timeouts.lose(wait);
-    recovery.retries.answered_here = answered_here;
-    const Nanoseconds length = elapsed(wait.from, wait.to);
-    recovery.shortest_timeout = std::min(recovery.shortest_timeout.value_or(length), length);
+    step.may_be_restart = at.answers.any && at.psn < at.space.acknowledged();
+    std::optional<Claim> lost = entry != nullptr ? find_lost_response(at, *entry) : std::nullopt;
+    if (lost) lost->tell(step);
+    const bool saw_gap = lost && at.recovery.response_gaps.shown_to_requester && !at.is_silent();
+    round.nak = lost ? std::nullopt : correct_late_requests(at);
+    if (!saw_gap && !round.nak && timer_explains(at, entry)) {
+        round.cause = Round::Cause::timer;
+        return tell_timeout(at, entry, wait);
+    }
+    if (lost) return blame(Round::Cause::lost_response, *lost);
+
+    if (!round.nak) {
+        round.nak = {at.psn,
+                     step.now,
+                     {event::Unexplained{}, step.frame, entry != nullptr ? entry->latest_frame() : 0}};
+        if (entry != nullptr && entry->seen == Seen::missing && at.psn >= at.space.acknowledged())
+            round.nak->claim.cause = Loss{Loss::Of::request, Side::before_capture_point};
+    }
+    round.nak->claim.tell(step);
+    blame(Round::Cause::unknown, round.nak->claim);
 }
 
-/// The packet that this NAK asked for was only late.
-void Requester::blame_reordering(const OpenNak& nak) {
-    Recovery& recovery = *recovery_;
-    recovery.reordered_below = next_;
-    if (nak.clue == Clue::reordering_nak || nak.clue == Clue::not_ready || nak.frame == 0) return;
-    evidence_.retract(nak.clue, nak.frame, nak.context);
-    evidence_.add(Clue::reordering_nak, nak.frame);
-    // The follow-up NAK may have come already.
-    for (OpenNak& later : recovery.naks) {
-        if (later.psn != nak.psn + 1 || later.clue == Clue::not_ready || later.clue == Clue::reordering_nak)
-            continue;
-        evidence_.retract(later.clue, later.frame, later.context);
-        evidence_.add(later.clue = Clue::reordering_nak, later.frame);
+void begin_round(const Situation& at, const Sent* entry) {
+    Recovery& recovery = at.recovery;
+    const PsnSpace& space = at.space;
+    const std::optional<Round>& last = recovery.round;
+    // No time is counted twice, so a wait begins with the round before at the earliest.
+    const Nanoseconds sent = entry != nullptr ? entry->time : at.timing.last_request();
+    const Interval wait{std::max(sent, last ? last->first_time : 0), at.step.now};
+    Round round{.from = at.answers.any ? std::min(at.psn, space.acknowledged()) : at.psn,
+                .first = at.psn,
+                .reached = at.psn,
+                .end = space.next_psn(),
+                .first_frame = at.step.frame,
+                .first_time = at.step.now,
+                .after_silence = at.is_silent()};
+    if (!is_retry_without_progress(at))
+        recovery.retries = {.psn = at.psn, .acknowledged = space.acknowledged()};
+    explain(at, entry, wait, round);
+
+    recovery.retries.next_psn = space.next_psn();
+    recovery.retries.wait = wait.length();
+    ++recovery.retries.rounds;
+    if (at.psn > space.acknowledged() || (last && last->reached < last->end && last->end < space.next_psn()))
+        recovery.skipped_below = space.next_psn();
+    // Short of a long silence, responses to the first requests may still be on their way.
+    recovery.response_gaps.replaying = round.after_silence;
+    recovery.response_gaps.shown_to_requester = false;
+    recovery.late.reset();
+    recovery.previous_round = std::exchange(recovery.round, round);
+}
+
+}  // namespace
+
+void judge_retransmission(const Situation& at, const Sent* entry) {
+    Recovery& recovery = at.recovery;
+    const bool fills_hole = entry != nullptr && entry->is_hole();
+    if (recovery.round && continues(at, *recovery.round, entry)) {
+        follow(at, *recovery.round, entry != nullptr && !fills_hole);
+    } else {
+        begin_round(at, entry);
     }
-    if (recovery.pass.nak && recovery.pass.nak->frame == nak.frame)
-        recovery.pass.nak->clue = Clue::reordering_nak;
+    at.step.flag(Flag::retransmission);
+    if (fills_hole) {
+        recovery.skipped_below = at.space.next_psn();
+        at.space.fill(at.step, at.psn, Seen::resent);
+    } else {
+        at.space.mark_resent(at.step, at.psn);
+    }
+    if (!recovery.round) return;
+    Round& round = *recovery.round;
+    round.next = at.space.end_of_request(at.psn);
+    round.reached = std::max(round.reached, round.next);
+    round.last_time = at.step.now;
+    ++round.packets;
 }
 
 }  // namespace rdmascope::analysis

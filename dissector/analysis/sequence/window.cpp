@@ -4,7 +4,7 @@ namespace rdmascope::analysis {
 
 std::optional<Window::Position> Window::find(Psn psn) const {
     if (empty() || psn < (*this)[begin_].psn) return std::nullopt;
-    // Every entry takes a PSN or more, so this lower bound is exact unless a READ or a hole follows.
+    // Every entry takes a PSN or more, so this lower bound is exact if only single packets follow.
     const Psn behind = std::max<Psn>(0, (*this)[end_ - 1].psn - psn);
     Position low = behind < end_ - begin_ ? end_ - 1 - static_cast<Position>(behind) : begin_;
     if ((*this)[low].psn == psn) return low;
@@ -15,13 +15,27 @@ std::optional<Window::Position> Window::find(Psn psn) const {
     return low;
 }
 
-bool Window::grow(Need need) {
+std::uint32_t Window::reclaim(std::uint32_t count, bool answered) {
+    if (grow(answered)) return 0;
+    const auto room = [this] { return capacity_ - (end_ - begin_); };
+    while (room() < count && begin_ != pending) ++begin_;
+    if (room() >= count) return 0;
+
+    // Freeing a quarter at once keeps the cost for each packet constant.
+    join_into_runs();
+    std::uint32_t messages = 0;
+    for (; room() < std::max(count, capacity_ / 4); pending = ++begin_) messages += (*this)[begin_].messages;
+    return messages;
+}
+
+bool Window::grow(bool answered) {
     constexpr std::uint32_t first = 4, always = 8;
+    const bool for_history = pending != begin_;
     if (capacity_ >= always) {
-        if (capacity_ >= (need == Need::history ? history_entries : max_entries)) return false;
+        if (capacity_ >= (for_history ? history_entries : max_entries)) return false;
         // What matters less leaves room for what matters more.
-        const std::size_t share = need == Need::in_flight ? 8 : need == Need::unanswered ? 4 : 1;
-        if (budget_->used + capacity_ > budget_->limit() / 8 * share) return false;
+        const std::size_t eighths = for_history ? 1 : answered ? 8 : 4;
+        if (budget_->used + capacity_ > budget_->limit() / 8 * eighths) return false;
     }
     const std::uint32_t capacity = std::max(first, capacity_ * 2);
     auto entries = std::make_unique_for_overwrite<Sent[]>(capacity);
@@ -32,8 +46,28 @@ bool Window::grow(Need need) {
     return true;
 }
 
+/// Joins neighbours in pairs, so the oldest packets end up in the longest runs. The last entry stays as it
+/// is.
+void Window::join_into_runs() {
+    Position to = begin_;
+    for (Position from = begin_; from != end_; ++to) {
+        Sent entry = (*this)[from++];
+        if (const Sent& next = (*this)[from];
+            end_ - from > 1 && !entry.is_hole() && entry.seen == next.seen && !entry.needs_response() &&
+            !next.needs_response() && entry.messages + next.messages <= UINT16_MAX) {
+            entry.opcode = Sent::no_opcode;
+            entry.remote.length = Sent::unknown_length;
+            entry.messages += next.messages;
+            entry.size = std::max(entry.size, next.size);
+            ++from;
+        }
+        (*this)[to] = entry;
+    }
+    end_ = to;
+}
+
 void Window::insert(Position at, const Sent& entry) {
-    if (pending_ - begin_ >= at - begin_) ++pending_;
+    assert(end_ - begin_ < capacity_);
     for (Position to = end_++; to != at; --to) (*this)[to] = (*this)[to - 1];
     (*this)[at] = entry;
 }
@@ -41,7 +75,7 @@ void Window::insert(Position at, const Sent& entry) {
 void Window::release() {
     budget_->used -= capacity_;
     entries_.reset();
-    capacity_ = begin_ = end_ = pending_ = 0;
+    capacity_ = begin_ = end_ = pending = 0;
 }
 
 }  // namespace rdmascope::analysis

@@ -3,13 +3,12 @@
 
 #include <boost/endian/arithmetic.hpp>
 
-#include <cstddef>
-#include <cstdint>
+#include <cassert>
 #include <memory>
 #include <optional>
 
 #include "dissector/analysis/sequence/psn.hpp"
-#include "dissector/wire/packet.hpp"
+#include "dissector/analysis/sequence/step.hpp"
 
 namespace rdmascope::analysis {
 
@@ -25,39 +24,46 @@ enum class Seen : std::uint8_t {
     before_start,
 };
 
-/// One request packet, or one run of PSNs not seen. It reaches up to the next entry.
+/// One request packet, a run of SEND and WRITE packets, or a hole. It reaches up to the next entry.
 struct Sent {
+    static constexpr std::uint32_t unknown_length = ~std::uint32_t{0};
+    /// A reserved opcode, for entries that are not one packet.
+    static constexpr std::uint8_t no_opcode = 0x1f;
+
     Psn psn;
     /// Of the latest transmission; for a hole, of the packet that revealed it.
     Nanoseconds time;
-    /// Of the first transmission; for a hole, of the packet that revealed it. Storing a bit-field
-    /// would wait for the entry to be loaded.
+    /// Of the first transmission; for a hole, of the packet that revealed it. Storing a bit-field would wait
+    /// for the entry to be loaded.
     boost::endian::little_uint48_t frame;
-    /// The requester's pass in which it was last seen.
-    std::uint16_t pass;
+    /// The messages that end in it.
+    std::uint16_t messages;
     /// Only where has_remote().
     wire::RemoteMemory remote;
     /// Frames from the first transmission to the latest.
     std::uint32_t resent_after;
-    /// Packet::network_length.
+    /// Packet::network_length; for a run, the largest.
     std::uint16_t size;
     std::uint8_t opcode;
     Seen seen;
 
-    static constexpr std::uint32_t unknown_length = ~std::uint32_t{0};
-
-    static Sent hole(Psn from, Nanoseconds now, FrameNumber revealed_by, Seen kind) {
-        return {from, now, revealed_by, 0, {}, 0, 0, 0, kind};
+    static Sent range(Psn from, Nanoseconds now, FrameNumber frame, Seen seen) {
+        return {from, now, frame, 0, {.length = unknown_length}, 0, 0, no_opcode, seen};
     }
-    bool has_remote() const { return remote.length != unknown_length; }
-    bool ends_message() const { return !is_hole() && info().ends_message(); }
-    /// A READ, atomic, FLUSH or ATOMIC WRITE, which an ACK does not complete.
-    bool needs_response() const { return info().operation >= wire::Operation::read; }
-
-    bool is_hole() const { return seen >= Seen::missing; }
-    bool is_read() const { return !is_hole() && info().operation == wire::Operation::read; }
     const wire::OpcodeInfo& info() const { return wire::opcodes[opcode]; }
+    bool is_hole() const { return seen >= Seen::missing; }
+    bool is_packet() const { return opcode != no_opcode; }
+    bool is_read() const { return info().operation == wire::Operation::read; }
+    /// A READ, atomic, FLUSH or ATOMIC WRITE, which an ACK does not complete.
+    bool needs_response() const { return is_packet() && info().operation >= wire::Operation::read; }
+    bool has_remote() const { return remote.length != unknown_length; }
     FrameNumber latest_frame() const { return frame + resent_after; }
+    /// The frame to link to, or 0: a run does not know the frames of its packets.
+    FrameNumber link() const { return is_packet() ? latest_frame() : 0; }
+    RequestFacts facts() const {
+        return {frame, latest_frame(), info().operation, size,
+                has_remote() ? std::optional(remote) : std::nullopt};
+    }
 };
 
 /// The entries that all windows share, so that memory follows the number of flows and not of packets.
@@ -68,7 +74,7 @@ struct WindowBudget {
     std::size_t limit() const { return (std::size_t{32} << 20) / sizeof(Sent) + flows * 16; }
 };
 
-/// A ring. Positions keep counting, and stay valid until the next insert or drop of the front.
+/// A ring. Positions keep counting, and stay valid until the next insert() or make_room().
 class Window {
 public:
     using Position = std::uint32_t;
@@ -84,46 +90,45 @@ public:
     Position begin() const { return begin_; }
     Position end() const { return end_; }
     bool empty() const { return begin_ == end_; }
-    bool full() const { return end_ - begin_ == capacity_; }
-
-    /// The oldest entry that no response has wholly covered, or end().
-    Position pending() const { return pending_; }
-    void set_pending(Position at) { pending_ = at; }
+    WindowBudget& budget() const { return *budget_; }
 
     /// The entry whose range holds `psn`; the last entry reaches on for ever.
     std::optional<Position> find(Psn psn) const;
 
-    /// How much the oldest entry is worth keeping, which decides how much of the budget it may claim.
-    enum class Need : std::uint8_t { history, unanswered, in_flight };
-    /// False if the oldest entry has to go instead.
-    bool grow(Need need);
-    /// Drops the oldest entry if it is history that grow() would not keep.
-    bool drop_history() {
-        if (capacity_ < history_entries || pending_ == begin_) return false;
-        ++begin_;
-        return true;
+    /// The oldest entry that no response has wholly covered, or end().
+    Position pending = 0;
+
+    /// Frees `count` entries, which is at most 2. It first drops history, then grows, then joins packets into
+    /// runs. Only if all that fails does it drop entries in flight; it returns the messages that ended in
+    /// them. A flow that is `answered` may take more of the budget.
+    [[gnu::always_inline]] std::uint32_t make_room(std::uint32_t count, bool answered) {
+        if (capacity_ - (end_ - begin_) >= count) return 0;
+        if (rarely(capacity_ < history_entries || pending - begin_ < count)) return reclaim(count, answered);
+        begin_ += count;
+        return 0;
     }
-    void drop_front() {
-        if (pending_ == begin_) ++pending_;
-        ++begin_;
+    Sent& append() {
+        assert(end_ - begin_ < capacity_);
+        return (*this)[end_++];
     }
-    /// These two need a window that is not full.
-    Sent& append() { return (*this)[end_++]; }
+    /// Leaves `pending` for the caller to set.
     void insert(Position at, const Sent& entry);
     void release();
-
     void prefetch() const {
         if (capacity_ == 0) return;
         __builtin_prefetch(&(*this)[end_]);
-        __builtin_prefetch(&(*this)[pending_]);
+        __builtin_prefetch(&(*this)[pending]);
     }
 
 private:
-    std::unique_ptr<Sent[]> entries_;
-    std::uint32_t capacity_ = 0;
+    std::uint32_t reclaim(std::uint32_t count, bool answered);
+    bool grow(bool answered);
+    void join_into_runs();
+
     Position begin_ = 0;
     Position end_ = 0;
-    Position pending_ = 0;
+    std::uint32_t capacity_ = 0;
+    std::unique_ptr<Sent[]> entries_;
     WindowBudget* budget_;
 };
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <set>
 
-#include "dissector/analysis/printable.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/printable.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "dissector/cli/compare/compare_report.hpp"
 #include "dissector/cli/report/sections.hpp"
 

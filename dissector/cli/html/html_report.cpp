@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "dissector/analysis/printable.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/printable.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "dissector/cli/html/assets.hpp"
 #include "dissector/cli/report/sections.hpp"
 

@@ -38,7 +38,7 @@ constexpr std::pair<Flag, MarkKind> event_kinds[] = {
 std::size_t kinds_in(const Connection& connection) {
     std::array<bool, mark_kind_count> present{true, true};
     for (const auto& [flag, kind] : event_kinds)
-        present[static_cast<std::size_t>(kind)] |= connection.flags[flag] != 0;
+        present[static_cast<std::size_t>(kind)] |= connection.count(flag) != 0;
     return std::ranges::count(present, true);
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "capture/format/options.hpp"
-#include "dissector/analysis/omission.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 #include "dissector/analysis/skimmer.hpp"
 
 namespace rdmascope::cli {

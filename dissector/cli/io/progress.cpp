@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 #include "dissector/cli/io/output.hpp"
 
 namespace rdmascope::cli {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 
 namespace rdmascope::cli {
 

@@ -24,16 +24,16 @@ public:
         add_end("a", connection.a);
         add_end("b", connection.b);
         add_member("path_mtu", connection.path_mtu);
-        add_member("max_messages_in_flight", connection.max_messages_in_flight);
+        add_member("max_messages_in_flight", connection.max_messages_in_flight());
         add(FMT_COMPILE(R"(,"first_frame":{},"last_frame":{},"duration_ns":{},"time_lost_ns":{})"),
             connection.first_frame, connection.last_frame, connection.last_time - connection.first_time,
-            connection.time_lost);
+            connection.time_lost());
         add_member("goodput_bps", connection.goodput());
         add_member("retransmitted_share", connection.retransmitted_share());
-        add(FMT_COMPILE(R"(,"naks":{},"missed_packets":{})"), connection.naks(), connection.missed_packets);
+        add(FMT_COMPILE(R"(,"naks":{},"missed_packets":{})"), connection.naks(), connection.missed_packets());
         add_latency(connection.ack_latency);
         add(FMT_COMPILE(R"(,"filter":"{}")"), connection.filter());
-        add_flags(connection.flags);
+        add_flags(connection.flags());
         text_.push_back('}');
         return {text_.data(), text_.size()};
     }

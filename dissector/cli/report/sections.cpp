@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "dissector/analysis/printable.hpp"
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/printable.hpp"
+#include "dissector/analysis/wording/units.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -79,19 +79,19 @@ std::vector<Cell> connection_row(const Connection& connection) {
         return cell(all ? std::optional(*all.*percentile) : std::nullopt, format_duration);
     };
     const Cell no_time_lost{"0", 0};
-    return {
-        {std::to_string(connection.stream), connection.stream},
-        {std::string(name(connection.transport))},
-        {describe(connection.a)},
-        {describe(connection.b)},
-        cell(std::optional(connection.a.bytes + connection.b.bytes), format_bytes),
-        cell(connection.goodput(), format_rate),
-        latency(&Latency::p50),
-        latency(&Latency::p99),
-        cell(connection.retransmitted_share(), format_share),
-        number_cell(connection.naks()),
-        connection.time_lost == 0 ? no_time_lost : cell(std::optional(connection.time_lost), format_duration),
-        operations_cell(connection)};
+    return {{std::to_string(connection.stream), connection.stream},
+            {std::string(name(connection.transport))},
+            {describe(connection.a)},
+            {describe(connection.b)},
+            cell(std::optional(connection.a.bytes + connection.b.bytes), format_bytes),
+            cell(connection.goodput(), format_rate),
+            latency(&Latency::p50),
+            latency(&Latency::p99),
+            cell(connection.retransmitted_share(), format_share),
+            number_cell(connection.naks()),
+            connection.time_lost() == 0 ? no_time_lost
+                                        : cell(std::optional(connection.time_lost()), format_duration),
+            operations_cell(connection)};
 }
 
 /// Wireshark opens one file at a time, and numbers its frames from 1.

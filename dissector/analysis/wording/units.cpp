@@ -1,4 +1,4 @@
-#include "dissector/analysis/units.hpp"
+#include "dissector/analysis/wording/units.hpp"
 
 #include <fmt/format.h>
 
@@ -33,6 +33,17 @@ std::string format_rate(double bits_per_second) {
 
 std::string format_count(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
+std::string format_times(std::uint64_t count) {
+    return count == 1 ? "once" : count == 2 ? "twice" : format_count(count, "time");
+}
+
+std::string format_percent(std::uint64_t part, std::uint64_t whole) {
+    const double share =
+        100.0 * static_cast<double>(part) / static_cast<double>(std::max({part, whole, std::uint64_t{1}}));
+    if (part != 0 && share < 0.01) return "under 0.01%";
+    return fmt::format("{:.{}f}%", share, share >= 10 ? 0 : share >= 1 ? 1 : 2);
 }
 
 }  // namespace rdmascope::analysis

@@ -1,4 +1,4 @@
-// Joins a flow and its peer into one connection of the report.
+// Joins a flow and its peer into the summary of one connection.
 #pragma once
 
 #include "dissector/analysis/connections/flow.hpp"
@@ -8,7 +8,7 @@ namespace rdmascope::analysis {
 /// Whether the flow is its connection's first: the one that sent the first request, or else the first packet.
 bool leads(const Flow& flow);
 
-/// For a flow that leads().
-Connection describe(const Flow& flow, std::uint32_t stream, Nanoseconds end_of_capture);
+/// For a flow that leads(). It has the events so far, and none that closing would add.
+ConnectionSummary describe(const Flow& flow, std::uint32_t stream);
 
 }  // namespace rdmascope::analysis

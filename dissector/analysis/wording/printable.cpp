@@ -1,4 +1,4 @@
-#include "dissector/analysis/printable.hpp"
+#include "dissector/analysis/wording/printable.hpp"
 
 #include <fmt/format.h>
 #include <boost/nowide/utf/utf.hpp>

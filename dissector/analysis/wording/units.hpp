@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "dissector/analysis/frame.hpp"
+#include "dissector/analysis/time.hpp"
 
 namespace rdmascope::analysis {
 
@@ -17,5 +17,9 @@ std::string format_bytes(std::uint64_t bytes);
 std::string format_rate(double bits_per_second);
 /// "1 packet", "12,345 packets".
 std::string format_count(std::uint64_t count, std::string_view noun);
+/// "once", "twice", "3 times".
+std::string format_times(std::uint64_t count);
+/// "0.12%", "45%".
+std::string format_percent(std::uint64_t part, std::uint64_t whole);
 
 }  // namespace rdmascope::analysis

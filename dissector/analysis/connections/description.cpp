@@ -1,0 +1,62 @@
+#include "dissector/analysis/connections/description.hpp"
+
+#include <tuple>
+
+namespace rdmascope::analysis {
+namespace {
+
+void describe_direction(const Flow& flow, End& sender, End& receiver, ConnectionSummary& connection) {
+    const Requester& requester = flow.requester;
+    static_cast<Traffic&>(sender) = flow.traffic;
+    sender.flow = flow.id;
+    sender.address = flow.key.source;
+    receiver.address = flow.key.destination;
+    receiver.qpn = flow.key.qpn;
+    if (flow.inner) {
+        sender.inner_address = flow.inner->source;
+        receiver.inner_address = flow.inner->destination;
+    }
+    if (requester.answers().any && requester.requests() > 0)
+        sender.most_messages_in_flight = requester.most_messages_in_flight();
+    sender.largest_delivered = requester.largest_delivered();
+    sender.largest_response = flow.largest_response;
+    sender.ack_timeout = flow.ack_timeout;
+    sender.retry_count = flow.retry_count;
+    sender.troubles = flow.troubles;
+
+    const PathMtu& mtu = flow.space().mtu;
+    if (mtu.value() && (!connection.path_mtu || mtu.proven() != 0)) connection.path_mtu = mtu.value();
+    connection.latencies.merge(flow.latencies);
+    connection.first_frame = std::min(connection.first_frame, flow.first_frame);
+    connection.last_frame = std::max(connection.last_frame, flow.last_frame);
+    if (flow.traffic.packets == 0) return;
+    connection.first_time = std::min(connection.first_time, flow.first_time);
+    connection.last_time = std::max(connection.last_time, flow.last_time);
+}
+
+}  // namespace
+
+bool leads(const Flow& flow) {
+    const auto order = [](const Flow& one) {
+        return std::tuple(one.first_request_frame == 0, one.first_request_frame, one.id);
+    };
+    return flow.peer == nullptr || order(flow) < order(*flow.peer);
+}
+
+ConnectionSummary describe(const Flow& flow, std::uint32_t stream) {
+    ConnectionSummary connection{.stream = stream,
+                                 .transport = flow.transport,
+                                 .network = flow.network,
+                                 .pairing = flow.pairing,
+                                 .first_frame = flow.first_frame,
+                                 .first_time = flow.first_time,
+                                 .last_time = flow.last_time};
+    // Responses, or a CM REQ, name the QP of the end that started.
+    const bool is_second = flow.peer == nullptr && flow.traffic.request_packets == 0;
+    describe_direction(flow, is_second ? connection.b : connection.a, is_second ? connection.a : connection.b,
+                       connection);
+    if (flow.peer != nullptr) describe_direction(*flow.peer, connection.b, connection.a, connection);
+    return connection;
+}
+
+}  // namespace rdmascope::analysis

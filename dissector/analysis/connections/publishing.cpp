@@ -1,0 +1,64 @@
+// The way of an event: into its flow's summary, and to the listener.
+#include <utility>
+
+#include "dissector/analysis/connections/tracker.hpp"
+
+namespace rdmascope::analysis {
+namespace {
+
+/// Whether a new connection on the same QP numbers would make the event untrue.
+bool rests_on_old_psns(const Event& event) {
+    return event.as<event::Acknowledged>() == nullptr && event.as<event::CmStep>() == nullptr &&
+           event.as<event::CongestionSignal>() == nullptr && event.as<event::RecordedFault>() == nullptr;
+}
+
+/// A long round of retransmission takes one place.
+bool join_to_last(Events& held, const Event& event) {
+    auto* last = held.empty() ? nullptr : std::get_if<event::Flagged>(&held.back().what);
+    const auto* next = event.as<event::Flagged>();
+    if (last == nullptr || next == nullptr || last->flags != next->flags) return false;
+    last->frames += next->frames;
+    return true;
+}
+
+}  // namespace
+
+void Tracker::publish(Flow* flow, Event event) {
+    if (flow != nullptr) {
+        event.flow = flow->id;
+        if (flow->jump && rests_on_old_psns(event)) {
+            Events& held = flow->jump->held;
+            if (!join_to_last(held, event)) held.push_back(event);
+            if (held.size() > Jump::most_held_events) release_held(*flow);
+            return;
+        }
+        flow->troubles.add(event);
+    }
+    if (options_.on_event) options_.on_event(event);
+}
+
+void Tracker::publish_pending(Flow* flow) {
+    for (const Event& event : events_) publish(flow, event);
+    events_.clear();
+}
+
+void Tracker::release_held(Flow& flow) {
+    if (!flow.jump) return;
+    std::unique_ptr<Jump> jump = std::move(flow.jump);
+    for (const Event& event : std::exchange(jump->held, {})) publish(&flow, event);
+    flow.jump = std::move(jump);
+}
+
+void Tracker::tell_flags(Flow& flow, const Step& step) {
+    const Flags flags = step.result.flags;
+    publish(&flow, {event::Flagged{flags}, step.now, step.frame});
+    if (!options_.on_event || !flags.any_of({Flag::ecn_ce, Flag::cnp})) return;
+    // A CNP speaks of the packets that go the other way.
+    const Flag signal = flags.has(Flag::cnp) ? Flag::cnp : Flag::ecn_ce;
+    const Flow* sender = signal == Flag::cnp ? flow.peer : &flow;
+    const event::CongestionSignal so_far{flow.troubles[signal].count,
+                                         sender != nullptr ? sender->traffic.packets : 0};
+    publish(&flow, {so_far, step.now, step.frame});
+}
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,248 @@
+// What the rules conclude, as plain values. Everything after the rules is built from these alone.
+//
+// An event is never changed. When later packets explain it better, a Correction takes it back.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "dissector/analysis/frame.hpp"
+#include "dissector/wire/cm.hpp"
+
+namespace rdmascope::analysis {
+
+/// Along the way of the packet in question: a response travels towards the requester.
+enum class Side : std::uint8_t { before_capture_point, after_capture_point, unknown };
+
+enum class CloseReason : std::uint8_t {
+    end_of_capture,
+    /// The recorder left packets out. The connection goes on, but what was in flight is unknown.
+    omission,
+    /// Its QP numbers have passed to a new connection.
+    restart,
+    /// It had ended, or had been idle for a long time.
+    expired,
+    /// It made room for others.
+    evicted,
+};
+
+/// A request packet, as far as the capture shows it.
+struct RequestFacts {
+    FrameNumber first_frame = 0;
+    FrameNumber latest_frame = 0;
+    wire::Operation operation{};
+    /// From the IP header, GRH or LRH on.
+    std::uint32_t size = 0;
+    std::optional<wire::RemoteMemory> remote;
+
+    bool operator==(const RequestFacts&) const = default;
+};
+
+namespace event {
+
+/// Frames that have these flags.
+struct Flagged {
+    Flags flags;
+    std::uint64_t frames = 1;
+};
+
+struct Loss {
+    enum class Of : std::uint8_t { request, response };
+    Of of = Of::request;
+    Side side = Side::unknown;
+};
+
+struct Reordering {
+    enum class Sign : std::uint8_t { late_packet, nak };
+    Sign sign = Sign::late_packet;
+};
+
+/// An RNR NAK.
+struct NotReady {
+    std::uint8_t timer = 0;
+};
+
+/// The sender went back, and the capture does not show why.
+struct Unexplained {};
+
+/// Why a sender goes back, other than its timer.
+using Cause = std::variant<Unexplained, Loss, Reordering, NotReady>;
+
+/// A round of retransmission began, for a cause that an earlier event has told.
+struct Resend {
+    Cause cause;
+    Interval wait;
+};
+
+/// Takes back the event that had this cause, and the frames that this event has.
+struct Correction {
+    Cause cause;
+    /// That of the Resend that followed from it, if there was one.
+    Interval wait;
+};
+
+/// The answers to a retransmission show that the packet was really lost, and not only late.
+struct LossConfirmed {};
+
+/// A round of retransmission that the timer began.
+struct Timeout {
+    /// What had passed the capture point while the sender waited.
+    enum class Passed : std::uint8_t {
+        answer,
+        /// The answers to all that the connection has ever sent. A new connection that begins with the same
+        /// PSN looks just the same.
+        every_answer,
+        part_of_request,
+        whole_request,
+        unknown,
+    };
+    Passed passed = Passed::unknown;
+    /// Empty if the recorder left out its beginning.
+    Interval wait;
+    /// 1 for the first retry of a PSN, and counting up while nothing is acknowledged.
+    std::uint32_t attempt = 1;
+    std::uint32_t messages_waiting = 0;
+    /// The silence was too long for any other cause. Otherwise the timer is only the best explanation.
+    bool certain = false;
+};
+
+struct FatalNak {
+    std::uint8_t code = 0;
+    std::uint32_t psn = 0;
+    /// The first packet of the message.
+    std::optional<RequestFacts> request;
+
+    bool operator==(const FatalNak&) const = default;
+};
+
+/// A requester has now been silent for Options::stall_threshold.
+struct Silence {
+    Nanoseconds since = 0;
+    bool awaits_answer = false;
+};
+
+/// A steady sender went on after a silence that nothing on the wire explains.
+struct Stall {
+    Interval wait;
+};
+
+/// PSNs that arrived and are not in the capture. Negative if some have come after all.
+struct MissedPackets {
+    std::int64_t packets = 0;
+};
+
+/// On closing: PSNs that were skipped, and neither seen later nor acknowledged.
+struct UnfilledGaps {
+    std::uint64_t psns = 0;
+};
+
+/// On closing: the sender had gone back to a PSN, or had been asked to, and had not got past it.
+struct Unanswered {
+    /// Of earlier requests on the connection.
+    enum class Answers : std::uint8_t { seen, out_of_view, never };
+    /// What the capture has of the packet that waits for its answer.
+    enum class Awaited : std::uint8_t { seen, missing, answered_here, unknown };
+
+    CloseReason reason{};
+    Answers answers{};
+    Awaited awaited = Awaited::unknown;
+    std::uint32_t psn = 0;
+    std::uint32_t rounds = 0;
+    /// Those of them that the timer began.
+    std::uint32_t timeouts = 0;
+    std::uint32_t messages_waiting = 0;
+    /// For a packet that is missing, only the frame that showed the gap.
+    RequestFacts request;
+    /// The size of the smallest request that followed it, or 0.
+    std::uint32_t smallest_follower = 0;
+    /// A sequence NAK asked for it, after it had passed the capture point.
+    bool nak_asked_for_it = false;
+    /// The capture went on for longer than the next retry would have taken.
+    bool gave_up = false;
+
+    bool operator==(const Unanswered&) const = default;
+};
+
+/// The response in `frame` covers the request in `context`. Only with Options::tell_acknowledgements.
+struct Acknowledged {
+    bool completes_message = false;
+};
+
+/// An ECN mark or a CNP, with the counts so far on the way that it speaks of.
+struct CongestionSignal {
+    std::uint64_t signals = 0;
+    std::uint64_t packets = 0;
+};
+
+/// The time that a pause frame held, told when it has ended.
+struct Paused {
+    static constexpr std::uint8_t whole_link = 8;
+
+    std::array<std::uint8_t, 6> port{};
+    std::uint8_t priority = 0;
+    Interval held;
+    /// When the unbroken pause began that this one is part of.
+    Nanoseconds since = 0;
+    /// No request passed the capture point meanwhile.
+    bool silent = false;
+    /// The link's speed is unknown, so the pause may have ended sooner.
+    bool at_most = false;
+};
+
+struct CmStep {
+    wire::CmType type{};
+    bool from_active_side = false;
+    /// A REQ that was sent before.
+    bool repeated = false;
+    std::optional<std::uint16_t> reject_reason;
+};
+
+/// A trigger's comment says that the recorder saw this fault here.
+struct RecordedFault {
+    FindingKind kind{};
+};
+
+struct Closed {
+    CloseReason reason{};
+};
+
+}  // namespace event
+
+struct Event {
+    using What =
+        std::variant<event::Flagged, event::Loss, event::Reordering, event::NotReady, event::Unexplained,
+                     event::Resend, event::Correction, event::LossConfirmed, event::Timeout, event::FatalNak,
+                     event::Silence, event::Stall, event::MissedPackets, event::UnfilledGaps,
+                     event::Unanswered, event::Acknowledged, event::CongestionSignal, event::Paused,
+                     event::CmStep, event::RecordedFault, event::Closed>;
+
+    What what;
+    Nanoseconds time = 0;
+    /// The frame that shows it, and an earlier one that helps to see it. 0 is none.
+    FrameNumber frame = 0;
+    FrameNumber context = 0;
+    /// The flow whose requests it is about; for flags, the flow of the frame. 0 for a pause.
+    FlowId flow = 0;
+
+    template <class Kind>
+    const Kind* as() const {
+        return std::get_if<Kind>(&what);
+    }
+    static What of(const event::Cause& cause) {
+        return std::visit([](const auto& one) { return What(one); }, cause);
+    }
+};
+
+using Events = std::vector<Event>;
+
+/// Joins lambdas into one visitor for std::visit.
+template <class... Lambdas>
+struct Cases : Lambdas... {
+    using Lambdas::operator()...;
+};
+template <class... Lambdas>
+Cases(Lambdas...) -> Cases<Lambdas...>;
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,67 @@
+#include "dissector/analysis/findings/fault_watch.hpp"
+
+#include <utility>
+
+#include "dissector/analysis/findings/rules.hpp"
+
+namespace rdmascope::analysis {
+namespace {
+
+using Fault = std::optional<FindingKind>;
+using enum FindingKind;
+
+Fault when(bool condition, FindingKind kind) { return condition ? Fault(kind) : std::nullopt; }
+
+/// These count by their flags, as they show on flows that are not paired too.
+Fault judge_flags(Flags flags) {
+    if (flags.has(Flag::nak_fatal)) return remote_error;
+    if (flags.has(Flag::nak_rnr)) return receiver_not_ready;
+    if (flags.has(Flag::nak_seq)) return network_loss;
+    if (flags.has(Flag::bad_icrc)) return corruption;
+    return when(
+        flags.any_of({Flag::psn_reuse, Flag::bad_opcode_sequence, Flag::bad_length, Flag::unexpected_ack}),
+        protocol_violation);
+}
+
+}  // namespace
+
+Fault FaultWatch::judge(const Event& event) {
+    const auto is_new_congestion = [&](const event::CongestionSignal& so_far) {
+        if (event.flow >= congested_.size()) congested_.resize(event.flow + 1);
+        if (congested_[event.flow] || !is_harmful_congestion(so_far.signals, so_far.packets, false))
+            return false;
+        congested_[event.flow] = true;
+        return true;
+    };
+    return std::visit(
+        Cases{[](const event::Flagged& one) { return judge_flags(one.flags); },
+              [](const event::Loss&) { return Fault(network_loss); },
+              [](const event::Unexplained&) { return Fault(network_loss); },
+              [](const event::NotReady&) { return Fault(receiver_not_ready); },
+              [](const event::Reordering& one) {
+                  return when(one.sign == event::Reordering::Sign::nak, reordering);
+              },
+              [](const event::Timeout& one) {
+                  return when(one.passed != event::Timeout::Passed::every_answer, timeout);
+              },
+              [](const event::Stall&) { return Fault(sender_stall); },
+              [](const event::RecordedFault& one) { return Fault(one.kind); },
+              [](const event::CmStep& one) {
+                  return when(
+                      one.repeated || (one.type == wire::CmType::rej && !is_redirect(one.reject_reason)),
+                      connect_failure);
+              },
+              [&](const event::CongestionSignal& one) { return when(is_new_congestion(one), congestion); },
+              [&](const event::Paused& one) { return judge_pause(event, one); },
+              [](const auto&) { return Fault(); }},
+        event.what);
+}
+
+Fault FaultWatch::judge_pause(const Event& event, const event::Paused& paused) {
+    Port& port = ports_[paused.port];
+    if (paused.silent) port.silent = add_time(port.silent, paused.held.length());
+    return when(is_harmful_pause(port.silent, elapsed(start_, event.time)) && !std::exchange(port.told, true),
+                FindingKind::pause);
+}
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,227 @@
+#include "dissector/analysis/findings/judgement.hpp"
+
+#include <boost/container_hash/hash.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "dissector/analysis/findings/rules.hpp"
+#include "dissector/analysis/findings/verdict.hpp"
+
+namespace rdmascope::analysis {
+namespace {
+
+using Kind = FindingKind;
+
+class Paths {
+public:
+    explicit Paths(const Summary& summary) {
+        for (const ConnectionSummary& connection : summary.connections) {
+            add(connection, connection.a, connection.b, summary.hosts);
+            add(connection, connection.b, connection.a, summary.hosts);
+        }
+    }
+    const PathFacts& between(const End& from, const End& to) const { return paths_.at(key(from, to)); }
+
+private:
+    using Key = std::array<std::uint64_t, 4>;
+
+    static Key key(const End& from, const End& to) {
+        return {from.address.high, from.address.low, to.address.high, to.address.low};
+    }
+
+    void add(const ConnectionSummary& connection, const End& from, const End& to,
+             const std::vector<HostSummary>& hosts) {
+        PathFacts& path = paths_[key(from, to)];
+        const auto host = std::ranges::lower_bound(hosts, from.address, {}, &HostSummary::address);
+        path.has_good_icrc = host == hosts.end() || host->address != from.address || host->has_good_icrc;
+        if (connection.transport == wire::Transport::ud) return;
+        path.largest_delivered = std::max(path.largest_delivered, from.largest_delivered);
+        path.largest_response = std::max(path.largest_response, from.largest_response);
+        path.requests += from.request_packets;
+        path.responses += from.responses;
+        path.reorderings +=
+            from.troubles[Trouble::late_packet].count + from.troubles[Trouble::reordering_nak].count;
+        if (connection.pairing != Pairing::none) return;
+        path.unpaired_requests += from.request_packets;
+        path.unpaired_responses += from.responses;
+    }
+
+    boost::unordered_flat_map<Key, PathFacts, boost::hash<Key>> paths_;
+};
+
+bool has_host(const Selection& selection, const wire::Address& address) {
+    return std::ranges::find(selection.hosts, address) != selection.hosts.end();
+}
+
+bool is_selected(const ConnectionSummary& connection, const Selection& selection) {
+    const auto has_qp = [&](const End& end) {
+        return std::ranges::find(selection.qpns, end.qpn) != selection.qpns.end();
+    };
+    const auto is_host = [&](const End& end) {
+        return has_host(selection, end.address) ||
+               (end.inner_address && has_host(selection, *end.inner_address));
+    };
+    return (selection.qpns.empty() || has_qp(connection.a) || has_qp(connection.b)) &&
+           (selection.hosts.empty() || is_host(connection.a) || is_host(connection.b));
+}
+
+/// For a summary whose connections have been selected.
+bool is_selected(const HandshakeSummary& handshake, const Summary& summary, const Selection& selection) {
+    const bool by_host = selection.qpns.empty() &&
+                         (has_host(selection, handshake.active) || has_host(selection, handshake.passive));
+    return selection.empty() || by_host ||
+           (handshake.stream && std::ranges::binary_search(summary.connections, *handshake.stream, {},
+                                                           &ConnectionSummary::stream));
+}
+
+/// Knock-on effects go under their causes, the most remote first.
+void find_causes(Case& found) {
+    const auto events = [&](Kind kind) {
+        return found.find(kind) != nullptr ? found.find(kind)->evidence.count : 0;
+    };
+    const Conclusion* loss = found.find(Kind::network_loss);
+    const bool doubtful_loss = loss != nullptr && loss->confidence == Confidence::possible;
+    const Conclusion* reordering = found.find(Kind::reordering);
+    const bool harmful_reordering = reordering != nullptr && reordering->severity != Severity::info;
+    for (const Kind effect : {Kind::network_loss, Kind::timeout, Kind::no_response})
+        found.subordinate(effect, Kind::mtu_black_hole);
+    // More timeouts than losses are an outage of their own.
+    if (events(Kind::network_loss) >= events(Kind::timeout))
+        found.subordinate(Kind::timeout, Kind::network_loss);
+    if (events(Kind::corruption) >= events(Kind::network_loss))
+        found.subordinate(Kind::network_loss, Kind::corruption);
+    if (doubtful_loss && harmful_reordering) found.subordinate(Kind::network_loss, Kind::reordering);
+    found.subordinate(Kind::remote_error, Kind::protocol_violation);
+}
+
+/// These rest on what the capture does not show, and so are only as good as the capture.
+void doubt(Conclusion& conclusion) {
+    constexpr std::array inferred{Kind::network_loss,      Kind::timeout,      Kind::no_response,
+                                  Kind::mtu_black_hole,    Kind::sender_stall, Kind::reordering,
+                                  Kind::protocol_violation};
+    if (std::ranges::find(inferred, conclusion.kind) != inferred.end())
+        conclusion.confidence = std::min(conclusion.confidence, Confidence::likely);
+}
+
+Case examine(const ConnectionSummary& connection, const Paths& paths, bool capture_is_partial) {
+    const PathFacts &out = paths.between(connection.a, connection.b),
+                    &back = paths.between(connection.b, connection.a);
+    const std::array<Direction, 2> directions{{{connection, connection.a, connection.b, out, back},
+                                               {connection, connection.b, connection.a, back, out}}};
+    Case found;
+    if (connection.is_troubled()) {
+        for (const auto rule :
+             {examine_path, examine_silence, examine_endpoints, examine_congestion, examine_triggers}) {
+            for (const Direction& direction : directions) rule(direction, found);
+        }
+    }
+    for (const Direction& direction : directions) examine_coverage(direction, found);
+    const bool partial = capture_is_partial || connection.pairing < Pairing::established ||
+                         found.find(Kind::one_sided_capture) != nullptr ||
+                         found.find(Kind::capture_loss) != nullptr;
+    if (partial) std::ranges::for_each(found.conclusions, doubt);
+    find_causes(found);
+    return found;
+}
+
+/// Counts the packets that could not be judged, by why.
+class Obstacles {
+public:
+    void add(const ConnectionSummary& connection, const Case& found) {
+        const std::uint64_t packets = connection.a.packets + connection.b.packets;
+        packets_ += packets;
+        if (found.find(Kind::capture_loss) != nullptr || connection.missed_packets() > packets) {
+            count(Obstacle::sample) += packets;
+        } else if (found.find(Kind::one_sided_capture) != nullptr) {
+            count(Obstacle::one_direction) += packets;
+        } else {
+            for (const End* end : {&connection.a, &connection.b}) {
+                const std::uint64_t known =
+                    end->request_packets + end->responses + end->troubles[Flag::cnp].count;
+                count(Obstacle::unknown_opcodes) += end->packets - std::min(known, end->packets);
+            }
+        }
+    }
+    /// The largest, if together they hide most of the packets.
+    std::optional<Obstacle> main() const {
+        if ((counts_[0] + counts_[1] + counts_[2]) * 2 <= packets_) return std::nullopt;
+        return static_cast<Obstacle>(std::ranges::max_element(counts_) - counts_.begin());
+    }
+
+private:
+    std::uint64_t& count(Obstacle obstacle) { return counts_.at(static_cast<std::size_t>(obstacle)); }
+
+    std::uint64_t packets_ = 0;
+    std::array<std::uint64_t, 3> counts_{};
+};
+
+bool is_alarm(const Conclusion& conclusion) {
+    return conclusion.severity != Severity::info || std::ranges::any_of(conclusion.effects, is_alarm);
+}
+
+}  // namespace
+
+Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& selection) {
+    const Paths paths(summary);
+    const bool has_omissions = facts.has_unseen_omissions || summary.totals.omissions != 0;
+    // A capture that misses packets of one connection misses those of others too.
+    const bool is_partial = facts.reported_drops > 0U || has_omissions ||
+                            std::ranges::any_of(summary.connections, [](const ConnectionSummary& one) {
+                                return one.missed_packets() != 0;
+                            });
+    if (!selection.empty())
+        std::erase_if(summary.connections,
+                      [&](const ConnectionSummary& one) { return !is_selected(one, selection); });
+
+    Judgement judgement;
+    std::vector<Conclusion>& conclusions = judgement.conclusions;
+    facts::CaptureLoss loss{.reported_drops = facts.reported_drops};
+    Tally loss_shown_by;
+    Obstacles obstacles;
+    for (const ConnectionSummary& connection : summary.connections) {
+        Case found = examine(connection, paths, is_partial);
+        obstacles.add(connection, found);
+        judgement.missed_packets += connection.missed_packets();
+        loss.packets += connection.a.packets + connection.b.packets;
+        // A sample has its own finding.
+        if (connection.missed_packets() != 0 && found.find(Kind::capture_loss) == nullptr) {
+            loss.missed_packets += connection.missed_packets();
+            for (const End* end : {&connection.a, &connection.b}) {
+                loss_shown_by.count += end->troubles[Flag::missed_by_capture].count;
+                loss_shown_by.cite(end->troubles[Trouble::missed_packets]);
+            }
+        }
+        std::ranges::move(found.conclusions, std::back_inserter(conclusions));
+    }
+    if (selection.empty()) {
+        loss.packets = summary.totals.rdma_packets;
+        loss.missed_packets += summary.totals.evicted_missed_packets;
+        judgement.missed_packets += summary.totals.evicted_missed_packets;
+    }
+    for (const HandshakeSummary& handshake : summary.handshakes) {
+        if (is_selected(handshake, summary, selection)) conclusions.push_back(examine_handshake(handshake));
+    }
+    for (const HostSummary& host : summary.hosts) {
+        if (!host.has_good_icrc && (selection.empty() || has_host(selection, host.address)))
+            conclusions.push_back(all_icrcs_wrong(host));
+    }
+    const bool selects_nothing = !selection.empty() && summary.connections.empty();
+    if (!selects_nothing) {
+        examine_pauses(summary, conclusions);
+        if (!loss_shown_by.when && summary.totals.rdma_packets != 0) loss_shown_by.cover(summary.totals.time);
+        if (auto conclusion = examine_capture_loss(loss, loss_shown_by))
+            conclusions.push_back(std::move(*conclusion));
+    }
+    rank(conclusions);
+
+    const bool has_rdma = summary.totals.rdma_packets != 0;
+    judgement.obstacle = selects_nothing && has_rdma ? Obstacle::empty_selection
+                         : has_omissions             ? Obstacle::omissions
+                                                     : obstacles.main();
+    judgement.outcome = std::ranges::any_of(conclusions, is_alarm) ? Outcome::problems
+                        : judgement.obstacle                       ? Outcome::not_judged
+                        : has_rdma                                 ? Outcome::healthy
+                                                                   : Outcome::no_rdma;
+    return judgement;
+}
+
+}  // namespace rdmascope::analysis

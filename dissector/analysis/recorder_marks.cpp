@@ -1,0 +1,53 @@
+#include "dissector/analysis/recorder_marks.hpp"
+
+#include <charconv>
+
+namespace rdmascope::analysis {
+namespace {
+
+constexpr std::string_view omission_prefix = "rdmadump: packets left out on purpose before this one: ";
+constexpr std::string_view trigger_prefix = "rdmadump trigger: ", fault_prefix = "fault ", separator = ", ";
+
+}  // namespace
+
+std::string omission_comment(std::uint64_t packets) {
+    return std::string(omission_prefix) + std::to_string(packets);
+}
+
+std::optional<std::uint64_t> parse_omission_comment(std::string_view comment) {
+    if (!comment.starts_with(omission_prefix)) return std::nullopt;
+    std::uint64_t packets = 0;
+    const auto parsed =
+        std::from_chars(comment.data() + omission_prefix.size(), comment.data() + comment.size(), packets);
+    return parsed.ec == std::errc{} ? std::optional(packets) : std::nullopt;
+}
+
+std::string trigger_comment(std::string_view cause) { return std::string(trigger_prefix).append(cause); }
+
+std::string trigger_cause(const RecordedTrigger& trigger) {
+    std::string text = trigger.fault ? std::string(fault_prefix).append(name(*trigger.fault)) : "";
+    for (const FlagDefinition& definition : flag_definitions) {
+        if (trigger.flags.has(definition.flag))
+            text.append(text.empty() ? "" : separator).append(definition.name);
+    }
+    return text;
+}
+
+std::uint64_t read_recorder_mark(std::string_view comment, Frame& frame) {
+    if (const auto packets = parse_omission_comment(comment)) {
+        frame.after_omission = true;
+        return *packets;
+    }
+    if (!comment.starts_with(trigger_prefix)) return 0;
+    RecordedTrigger& trigger = frame.trigger ? *frame.trigger : frame.trigger.emplace();
+    for (std::size_t at = trigger_prefix.size(); at < comment.size();) {
+        const std::string_view word = comment.substr(at, comment.find(separator, at) - at);
+        if (const auto flag = find_flag(word)) trigger.flags.set(*flag);
+        if (word.starts_with(fault_prefix))
+            trigger.fault = find_finding_kind(word.substr(fault_prefix.size()));
+        at += word.size() + separator.size();
+    }
+    return 0;
+}
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,222 @@
+#include "dissector/analysis/sequence/requester.hpp"
+
+#include <utility>
+
+#include "dissector/analysis/sequence/rules.hpp"
+
+namespace rdmascope::analysis {
+
+using wire::Operation;
+
+Situation Requester::situation(Step& step, Psn psn) {
+    if (!recovery_) recovery_ = std::make_unique<Recovery>();
+    return {step, psn, space_, timing_, *recovery_, answers_, requests_};
+}
+
+void Requester::announce(std::uint32_t psn) {
+    if (requests_ != 0) return;
+    space_.announce(psn);
+    first_psn_ = psn;
+}
+
+void Requester::take_over(std::uint32_t first_psn, Psn psns, FrameNumber frame, Interval time) {
+    announce(first_psn);
+    space_.begin_at(first_psn);
+    space_.append_range(first_psn + psns, Seen::once, frame, time.from);
+    timing_.begin(time.from);
+    timing_.note_repeat(time.to);
+    requests_ = psns;
+    skip_responses();
+}
+
+void Requester::forget() {
+    space_.forget();
+    message_.lose_track();
+    recovery_.reset();
+    early_.reset();
+    msn_ = no_msn;
+    skip_responses();
+}
+
+void Requester::disown_responses() {
+    space_.unacknowledge();
+    timing_.forget_round_trips();
+    answers_ = {.view = Answers::View::broken};
+    early_.reset();
+    msn_ = no_msn;
+    largest_delivered_ = 0;
+    if (recovery_) recovery_->response_gaps = {};
+}
+
+void Requester::allow_round(const Step& step) {
+    if (!recovery_) recovery_ = std::make_unique<Recovery>();
+    Nak nak{unwrap(step.packet.psn, space_.next_psn()), step.now, {event::Loss{}}};
+    if (step.packet.has_extension && step.packet.aeth.type() == wire::AckType::rnr_nak)
+        nak.claim.cause = event::NotReady{};
+    open_nak(*recovery_, nak);
+}
+
+void Requester::request(Step& step) {
+    space_.mtu.observe(step.packet);
+    if (!space_.has_requests()) {
+        space_.begin_at(step.packet.psn);
+        timing_.begin(step.now);
+        if (requests_ == 0) first_psn_ = space_.start();
+    }
+    release_early_responses(step);
+    const Psn psn = unwrap(step.packet.psn, space_.next_psn());
+    if (space_.state() == PsnSpace::State::open_read) space_.close_read(psn);
+
+    if (psn >= space_.next_psn()) {
+        take_new_request(step, psn);
+    } else {
+        judge_repeat(situation(step, psn));
+        if (step.result.flags.has(Flag::duplicate)) return;
+        if (step.result.flags.has(Flag::psn_reuse)) message_.lose_track();
+        timing_.note_repeat(step.now);
+    }
+    ++requests_;
+    most_messages_ = std::max(most_messages_, space_.messages_in_flight() + !step.packet.info.ends_message());
+    release_early_responses(step);
+    space_.verify();
+}
+
+void Requester::take_new_request(Step& step, Psn psn) {
+    if (psn > space_.next_psn()) {
+        step.flag(Flag::psn_gap);
+        step.result.expected_psn = static_cast<std::int32_t>(wrap(space_.next_psn()));
+        step.may_be_restart =
+            answers_.any && (space_.all_acknowledged() || timing_.is_long_silence(step.now));
+        space_.append_range(psn, Seen::missing, step.frame, step.now);
+        message_.lose_track();
+        // This was the timer's wait, with the packets between unseen, and says nothing of the sender's pace.
+        if (timing_.outlasts_loop(timing_.since(timing_.last_request(), step.now)))
+            timing_.note_repeat(step.now);
+    }
+    message_.check(step.packet, space_.mtu.proven(), step.result.flags);
+    space_.append(step, answers_.any);
+    timing_.note_new_request(step.now);
+    step.is_first_sighting = true;
+}
+
+void Requester::measure(const PlainPacket& request, Result& result) const {
+    result.relative_psn = relative_psn(unwrap(request.psn, space_.next_psn()));
+    if (!answers_.any || answers_.view == Answers::View::broken) return;
+    result.packets_in_flight =
+        static_cast<std::int32_t>(std::min<Psn>(space_.next_psn() - space_.acknowledged(), 1 << 24));
+    result.messages_in_flight =
+        static_cast<std::int32_t>(space_.messages_in_flight() + !request.info.ends_message());
+}
+
+void Requester::response(Step& step) {
+    if (space_.state() == PsnSpace::State::unknown) return;
+    const wire::Packet& packet = step.packet;
+    const Psn psn = unwrap(packet.psn, space_.acknowledged());
+    step.result.relative_psn = relative_psn(psn);
+    if (packet.info.operation == Operation::read_response) {
+        space_.mtu.observe(packet);
+        if (space_.state() == PsnSpace::State::open_read && (!answers_.doubted || space_.mtu.proven() != 0))
+            space_.extend_read(packet, psn);
+    }
+    release_early_responses(step);
+    if (!holds_back(step)) take_response(step);
+    space_.verify();
+}
+
+bool Requester::holds_back(Step& step) {
+    const bool ahead = EarlyResponses::is_ahead(step.packet, space_);
+    const bool skewed = is_skewed();
+    const bool waits = ahead || skewed || (early_ && !early_->held().empty());
+    if (!waits) {
+        if (early_) early_->note_in_order();
+        return false;
+    }
+    if (!early_) early_ = std::make_unique<EarlyResponses>(space_.window().budget());
+    // Where requests have so far come before their answers, the capture must have missed this one.
+    const bool lacks_request = ahead && !step.packet.is_nak() && step.packet.info.starts_message();
+    if (lacks_request && !skewed && timing_.shortest_round_trip() > 0 && !answers_.doubted)
+        step.flag(Flag::missed_by_capture);
+    early_->hold(step, ahead);
+    step.result.new_bytes = step.packet.payload_length;
+    return true;
+}
+
+/// The frames of these responses have had their flags, so only their events count.
+void Requester::release_early_responses(Step& step) {
+    if (!early_) return;
+    while (const auto held = early_->release(space_, timing_, step.now)) {
+        Result unused;
+        const Nanoseconds time = std::max(held->time, timing_.last_request());
+        Step earlier{held->packet, held->frame, time, unused, step.events, held->id_order};
+        take_response(earlier);
+    }
+    if (early_->is_idle()) early_.reset();
+}
+
+void Requester::take_response(Step& step) {
+    const wire::Packet& packet = step.packet;
+    const bool carries_data = packet.info.operation != Operation::acknowledge;
+    const Psn psn = unwrap(packet.psn, space_.acknowledged());
+    // A NAK does not cover the PSN that it names. With the AETH cut off, an ACK may be one.
+    const bool may_refuse = !carries_data && (packet.is_nak() || !packet.has_extension);
+    const Psn through = may_refuse ? psn : psn + 1;
+    if (through > space_.next_psn()) {
+        if (answers_.doubted) return skip_responses();
+        if (space_.state() == PsnSpace::State::open_read) space_.close_read(through);
+        if (through > space_.next_psn()) space_.append_range(through, Seen::missing, step.frame, step.now);
+        message_.lose_track();
+    }
+    if (through > space_.acknowledged()) {
+        acknowledge(step, psn, through);
+    } else if (carries_data) {
+        judge_old_response(situation(step, psn));
+    }
+    if (packet.is_nak()) {
+        judge_nak(situation(step, psn));
+    } else if (may_refuse && recovery_) {
+        allow_round(step);
+    }
+    if (recovery_) {
+        ResponseGaps& gaps = recovery_->response_gaps;
+        gaps.shown_to_requester |= !gaps.gaps.empty() && psn >= gaps.gaps.back().to;
+        // While nothing answered, every kind of sender repeated all.
+        if (!answers_.any) recovery_->mode = RecoveryMode::unknown;
+    }
+    answers_.any = true;
+    timing_.note_response(step.now);
+}
+
+void Requester::acknowledge(Step& step, Psn psn, Psn through) {
+    const wire::Packet& packet = step.packet;
+    const bool carries_data = packet.info.operation != Operation::acknowledge;
+    if (recovery_) review_naks(situation(step, psn), through);
+    if (carries_data) {
+        step.result.new_bytes = packet.payload_length;
+        judge_new_response(step, psn, space_, answers_, recovery_ && recovery_->response_gaps.replaying);
+    }
+    const Sent* latest = nullptr;
+    space_.acknowledge(through, [&](const Sent& entry, Psn from, Psn to) {
+        const bool is_next_answer = carries_data && from == psn && !entry.is_hole();
+        if ((entry.is_hole() || entry.needs_response()) && !is_next_answer)
+            judge_passed_over(situation(step, psn), entry, from, to);
+        largest_delivered_ = std::max(largest_delivered_, entry.size);
+        if (!entry.is_packet() || from != entry.psn) return;
+        latest = &entry;
+        if (!step.tells_acknowledgements) return;
+        step.tell(event::Acknowledged{entry.messages != 0}, entry.frame);
+        if (entry.resent_after != 0) step.tell(event::Acknowledged{}, entry.latest_frame());
+    });
+    if (packet.info.aeth_at != 0 && packet.has_extension) msn_ = packet.aeth.msn;
+    if (std::exchange(answers_.view, Answers::View::whole) == Answers::View::broken)
+        most_messages_ = std::min(most_messages_, space_.messages_in_flight() + 1);
+
+    if (latest == nullptr || latest->latest_frame() > step.frame) return;
+    step.result.acks_frame = latest->latest_frame();
+    // Only a response that names the request itself, sent once, measures a round trip.
+    if (latest->seen == Seen::resent || latest->psn != psn || packet.is_nak() || step.now < latest->time)
+        return;
+    step.result.ack_rtt = step.now - latest->time;
+    timing_.note_round_trip(step.result.ack_rtt);
+}
+
+}  // namespace rdmascope::analysis

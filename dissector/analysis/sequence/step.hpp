@@ -1,0 +1,66 @@
+// One packet on its way through the rules.
+#pragma once
+
+#include "dissector/analysis/events/event.hpp"
+
+namespace rdmascope::analysis {
+
+using wire::rarely;
+
+/// When the sender emitted a packet, by its IPv4 ID, relative to those seen before it on its flow.
+enum class IdOrder : std::uint8_t { unknown, older, newer };
+
+struct Step {
+    const wire::Packet& packet;
+    FrameNumber frame;
+    Nanoseconds now;
+    Result& result;
+    Events& events;
+    IdOrder id_order = IdOrder::unknown;
+    /// The capture has its packets twice as a rule.
+    bool mirrored = false;
+    /// Whether to tell event::Acknowledged.
+    bool tells_acknowledgements = false;
+
+    /// Set by the rules: this request's PSN is in the capture for the first time.
+    bool is_first_sighting = false;
+    /// Set by the rules: a new connection on the same QP numbers would explain this request as well.
+    bool may_be_restart = false;
+
+    void flag(Flag flag) const { result.flags.set(flag); }
+    void tell(const Event::What& what, FrameNumber context = 0) const {
+        events.push_back({what, now, frame, context});
+    }
+};
+
+/// As much of a frame as an ordinary packet needs: little enough to stay in registers.
+struct PlainPacket {
+    const std::uint8_t* bth;
+    const wire::OpcodeInfo& info;
+    /// These are as in wire::Packet.
+    std::size_t captured;
+    std::uint32_t network_length;
+    std::uint32_t payload_length;
+    std::uint32_t psn;
+    std::uint16_t ip_id;
+    FrameNumber frame;
+    Nanoseconds now;
+
+    static PlainPacket of(const wire::Packet& from, FrameNumber frame, Nanoseconds now) {
+        return {from.bth,
+                from.info,
+                from.captured,
+                from.network_length,
+                from.payload_length,
+                from.psn,
+                from.ip_id,
+                frame,
+                now};
+    }
+
+    /// All ones if the packet ends its message, else zero. Connections interleave, so a branch would go wrong
+    /// often.
+    std::int64_t ends() const { return -(static_cast<std::int64_t>(info.position) >> 1); }
+};
+
+}  // namespace rdmascope::analysis

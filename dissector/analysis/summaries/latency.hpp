@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "dissector/analysis/time.hpp"
+
+namespace rdmascope::analysis {
+
+/// From a request passing the capture point to its answer passing it.
+struct Latency {
+    std::uint64_t samples = 0;
+    Nanoseconds min = 0;
+    Nanoseconds p50 = 0;
+    Nanoseconds p90 = 0;
+    Nanoseconds p99 = 0;
+    Nanoseconds max = 0;
+
+    bool operator==(const Latency&) const = default;
+};
+
+/// Sixteen buckets to an octave, so a percentile is within about 3%. Only the range in use is stored.
+struct LatencyHistogram {
+    /// That of the longest time there is.
+    static constexpr std::uint32_t last_bucket = 59 * 16 - 1;
+
+    std::vector<std::uint64_t> counts;
+    Nanoseconds min = latest_time;
+    Nanoseconds max = 0;
+    /// The bucket that `counts` begins with.
+    std::uint32_t lowest = 0;
+
+    void add(Nanoseconds sample) {
+        min = std::min(min, sample);
+        max = std::max(max, sample);
+        const int shift = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sample) | 16)) - 5;
+        const std::uint32_t bucket = shift * 16 + (sample >> shift);
+        if (bucket - lowest >= counts.size()) [[unlikely]]
+            cover(bucket);
+        ++counts[bucket - lowest];
+    }
+    void merge(const LatencyHistogram& other);
+    std::optional<Latency> percentiles() const;
+    bool operator==(const LatencyHistogram&) const = default;
+
+private:
+    void cover(std::uint32_t bucket);
+};
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,233 @@
+#include "dissector/analysis/summaries/summary.hpp"
+
+#include <utility>
+
+namespace rdmascope::analysis {
+namespace {
+
+bool may_be_same(const Party& one, const Party& other) {
+    return one.address == other.address && (!one.qpn || !other.qpn || one.qpn == other.qpn);
+}
+
+template <class Value>
+void take_if_unknown(std::optional<Value>& ours, const std::optional<Value>& theirs) {
+    if (!ours) ours = theirs;
+}
+
+void merge_end(End& end, const End& later) {
+    end += later;
+    take_if_unknown(end.qpn, later.qpn);
+    take_if_unknown(end.inner_address, later.inner_address);
+    take_if_unknown(end.ack_timeout, later.ack_timeout);
+    take_if_unknown(end.retry_count, later.retry_count);
+    end.most_messages_in_flight = std::max(end.most_messages_in_flight, later.most_messages_in_flight);
+    end.largest_delivered = std::max(end.largest_delivered, later.largest_delivered);
+    end.largest_response = std::max(end.largest_response, later.largest_response);
+    end.troubles.merge(later.troubles);
+}
+
+void merge_connection(ConnectionSummary& connection, const ConnectionSummary& later) {
+    const bool swapped = has_ends_swapped(connection, later);
+    merge_end(connection.a, swapped ? later.b : later.a);
+    merge_end(connection.b, swapped ? later.a : later.b);
+    connection.pairing = std::max(connection.pairing, later.pairing);
+    connection.close_reason = later.close_reason;
+    take_if_unknown(connection.path_mtu, later.path_mtu);
+    connection.latencies.merge(later.latencies);
+    if (connection.first_frame == 0) connection.first_frame = later.first_frame;
+    connection.last_frame = std::max(connection.last_frame, later.last_frame);
+    connection.last_time = std::max(connection.last_time, later.last_time);
+}
+
+void merge_totals(Totals& totals, const Totals& later) {
+    if (totals.rdma_packets == 0) totals.time.from = later.time.from;
+    totals.time.to = std::max(totals.time.to, later.time.to);
+    totals.rdma_packets += later.rdma_packets;
+    totals.flags.add(later.flags);
+    totals.evicted_flows += later.evicted_flows;
+    totals.evicted_missed_packets += later.evicted_missed_packets;
+    totals.omissions += later.omissions;
+    totals.triggers += later.triggers;
+}
+
+/// For two lists that are in the order of `key`.
+template <class Item, class Key, class Merge>
+void merge_sorted(std::vector<Item>& items, const std::vector<Item>& later, Key key, Merge merge) {
+    for (const Item& item : later) {
+        const auto at = std::ranges::lower_bound(items, key(item), {}, key);
+        if (at != items.end() && key(*at) == key(item)) {
+            merge(*at, item);
+        } else {
+            items.insert(at, item);
+        }
+    }
+}
+
+}  // namespace
+
+Traffic& Traffic::operator+=(const Traffic& other) {
+    packets += other.packets;
+    request_packets += other.request_packets;
+    responses += other.responses;
+    bytes += other.bytes;
+    for (std::size_t i = 0; i < operations.size(); ++i) operations[i] += other.operations[i];
+    return *this;
+}
+
+Traffic& Traffic::operator-=(const Traffic& other) {
+    packets -= other.packets;
+    request_packets -= other.request_packets;
+    responses -= other.responses;
+    bytes -= other.bytes;
+    for (std::size_t i = 0; i < operations.size(); ++i) operations[i] -= other.operations[i];
+    return *this;
+}
+
+void HandshakeSummary::add(const Event& event, const event::CmStep& step) {
+    if (step.type == wire::CmType::req) {
+        if (requests.when) requests.lose({requests.when->to, event.time});
+        requests.add(event.time, event.frame);
+    } else if (step.type == wire::CmType::rej && rejects.count == 0) {
+        rejects.add(event.time, event.frame);
+        reject_reason = step.reject_reason;
+        rejected_by_active = step.from_active_side;
+    } else if (step.type >= wire::CmType::rep) {
+        answered = true;
+    }
+}
+
+void PauseSummary::add(const Event& event, const event::Paused& pause) {
+    paused.add(pause.held.from, event.frame);
+    paused.lose(pause.held);
+    const Interval unbroken{pause.since, pause.held.to};
+    if (unbroken.length() > paused.longest_wait.length()) paused.longest_wait = unbroken;
+    if (pause.silent) silent = add_time(silent, pause.held.length());
+    at_most |= pause.at_most;
+}
+
+void Totals::forget(const ConnectionSummary& connection) {
+    evicted_flows += std::max(1, (connection.a.packets != 0) + (connection.b.packets != 0));
+    evicted_missed_packets += connection.missed_packets();
+}
+
+bool has_ends_swapped(const ConnectionSummary& one, const ConnectionSummary& other) {
+    return !may_be_same(one.a, other.a) || !may_be_same(one.b, other.b);
+}
+
+void ConnectionIndex::add(ConnectionSummary& connection) {
+    for (const auto& [end, other] :
+         {std::pair(&connection.a, &connection.b), std::pair(&connection.b, &connection.a)}) {
+        if (end->qpn) by_end_.emplace(std::tuple(other->address, end->address, *end->qpn), &connection);
+    }
+}
+
+std::vector<ConnectionSummary*> ConnectionIndex::find(const ConnectionSummary& like) const {
+    // QP numbers that are reused without end must not make each search long.
+    constexpr std::size_t most_found = 64;
+    std::vector<ConnectionSummary*> found;
+    for (const auto& [end, other] : {std::pair(&like.a, &like.b), std::pair(&like.b, &like.a)}) {
+        if (!end->qpn) continue;
+        auto [at, last] = by_end_.equal_range({other->address, end->address, *end->qpn});
+        for (std::size_t tried = 0; at != last && tried < most_found; ++at, ++tried) {
+            const ConnectionSummary& one = *at->second;
+            const bool same =
+                !has_ends_swapped(one, like) || (may_be_same(one.a, like.b) && may_be_same(one.b, like.a));
+            if (same && one.transport == like.transport) found.push_back(at->second);
+        }
+    }
+    return found;
+}
+
+void Summary::merge(Summary later) {
+    merge_totals(totals, later.totals);
+    std::uint32_t next_stream = connections.empty() ? 0 : connections.back().stream + 1;
+    connections.reserve(connections.size() + later.connections.size());
+    const auto is_open = [](const ConnectionSummary* one) {
+        return one->close_reason <= CloseReason::omission;
+    };
+    ConnectionIndex index;
+    for (ConnectionSummary& connection : connections) {
+        if (is_open(&connection)) index.add(connection);
+    }
+    std::map<std::uint32_t, std::uint32_t> streams;
+    for (ConnectionSummary& connection : later.connections) {
+        const std::vector<ConnectionSummary*> found = index.find(connection);
+        if (const auto same = std::ranges::find_if(found, is_open); same != found.end()) {
+            streams[connection.stream] = (*same)->stream;
+            merge_connection(**same, connection);
+        } else {
+            streams[std::exchange(connection.stream, next_stream)] = next_stream;
+            connections.push_back(std::move(connection));
+            ++next_stream;
+        }
+    }
+    for (HandshakeSummary& handshake : later.handshakes) {
+        const auto found = handshake.stream ? streams.find(*handshake.stream) : streams.end();
+        handshake.stream = found != streams.end() ? std::optional(found->second) : std::nullopt;
+        handshakes.push_back(handshake);
+    }
+    merge_sorted(
+        hosts, later.hosts, [](const HostSummary& host) { return host.address; },
+        [](HostSummary& host, const HostSummary& other) {
+            host.has_good_icrc |= other.has_good_icrc;
+            host.unproven_icrcs.merge(other.unproven_icrcs);
+        });
+    merge_sorted(
+        pauses, later.pauses, [](const PauseSummary& one) { return std::pair(one.port, one.priority); },
+        [](PauseSummary& one, const PauseSummary& other) {
+            one.paused.merge(other.paused);
+            one.silent = add_time(one.silent, other.silent);
+            one.at_most |= other.at_most;
+        });
+}
+
+void Summary::renumber_frames(const std::function<FrameNumber(FrameNumber)>& change) {
+    const auto frame = [&](FrameNumber& number) { number = number == 0 ? 0 : change(number); };
+    const auto tally = [&](Tally& one) {
+        for (FrameNumber number : std::exchange(one.frames, {})) {
+            frame(number);
+            one.cite(number);
+        }
+    };
+    const auto request = [&](RequestFacts& one) {
+        frame(one.first_frame);
+        frame(one.latest_frame);
+    };
+    for (ConnectionSummary& connection : connections) {
+        frame(connection.first_frame);
+        frame(connection.last_frame);
+        for (Troubles* troubles : {&connection.a.troubles, &connection.b.troubles}) {
+            for (const auto& entry : troubles->tallies()) tally(troubles->edit(entry.first));
+            if (!troubles->has_details()) continue;
+            TroubleDetails& details = troubles->edit_details();
+            tally(details.latest_retries);
+            if (details.unanswered) request(details.unanswered->request);
+            if (details.fatal_nak && details.fatal_nak->request) request(*details.fatal_nak->request);
+        }
+    }
+    for (HostSummary& host : hosts) tally(host.unproven_icrcs);
+    for (HandshakeSummary& handshake : handshakes) {
+        tally(handshake.requests);
+        tally(handshake.rejects);
+    }
+    for (PauseSummary& pause : pauses) tally(pause.paused);
+}
+
+void Summary::keep_connections(std::size_t count) {
+    if (connections.size() <= count) return;
+    const auto worth = [](const ConnectionSummary& one) {
+        const auto has_failed = [](const End& end) {
+            return end.troubles.details().fatal_nak || end.troubles.details().unanswered;
+        };
+        return std::tuple(has_failed(one.a) || has_failed(one.b),
+                          one.a.troubles.time_lost() + one.b.troubles.time_lost(), one.is_troubled(),
+                          one.a.packets + one.b.packets, one.stream);
+    };
+    const auto cut = connections.begin() + static_cast<std::ptrdiff_t>(count);
+    std::ranges::nth_element(connections, cut, std::greater(), worth);
+    std::for_each(cut, connections.end(), [&](const ConnectionSummary& one) { totals.forget(one); });
+    connections.erase(cut, connections.end());
+    std::ranges::sort(connections, {}, &ConnectionSummary::stream);
+}
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,180 @@
+// All that is known of a capture, as plain data: bounded, mergeable, and fit to be stored in a file.
+// An empty optional means unknown.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <tuple>
+
+#include "dissector/analysis/summaries/latency.hpp"
+#include "dissector/analysis/summaries/troubles.hpp"
+
+namespace rdmascope::analysis {
+
+/// What one flow sent. Copies are not counted.
+struct Traffic {
+    std::uint64_t packets = 0;
+    /// Datagrams count as requests.
+    std::uint64_t request_packets = 0;
+    std::uint64_t responses = 0;
+    /// Payload, READ responses included, counted once however often it was resent.
+    std::uint64_t bytes = 0;
+    /// Messages that it started, indexed by wire::Operation.
+    std::array<std::uint64_t, wire::request_operation_count> operations{};
+
+    Traffic& operator+=(const Traffic& other);
+    Traffic& operator-=(const Traffic& other);
+    bool operator==(const Traffic&) const = default;
+};
+
+/// Who one end of a connection is.
+struct Party {
+    wire::Address address;
+    std::optional<std::uint32_t> qpn;
+    /// The IP address above IPoIB.
+    std::optional<wire::Address> inner_address;
+
+    bool operator==(const Party&) const = default;
+};
+
+/// One end of a connection, and what it sent.
+struct End : Party, Traffic {
+    /// The flow of the packets from this end; 0 if it sent none.
+    FlowId flow = 0;
+    /// Known once its requests have been answered in view.
+    std::optional<std::uint32_t> most_messages_in_flight;
+    /// The size of its largest request that is known to have arrived, and the payload of its largest
+    /// response.
+    std::uint32_t largest_delivered = 0;
+    std::uint32_t largest_response = 0;
+    /// From CM.
+    std::optional<std::uint8_t> ack_timeout;
+    std::optional<std::uint8_t> retry_count;
+    /// The flags on its packets, and what became of its requests.
+    Troubles troubles;
+
+    bool was_answered() const { return most_messages_in_flight.has_value(); }
+    bool operator==(const End&) const = default;
+};
+
+/// How the two directions were found to belong together.
+enum class Pairing : std::uint8_t { none, provisional, established, cm };
+
+struct ConnectionSummary {
+    std::uint32_t stream = 0;
+    wire::Transport transport = wire::Transport::unknown;
+    wire::Network network = wire::Network::roce_v2;
+    Pairing pairing = Pairing::none;
+    CloseReason close_reason = CloseReason::end_of_capture;
+    /// `a` sent the first request that was seen.
+    End a;
+    End b;
+    std::optional<std::uint32_t> path_mtu;
+    LatencyHistogram latencies;
+    FrameNumber first_frame = 0;
+    FrameNumber last_frame = 0;
+    Nanoseconds first_time = 0;
+    Nanoseconds last_time = 0;
+
+    bool is_troubled() const { return !a.troubles.empty() || !b.troubles.empty(); }
+    std::uint64_t missed_packets() const {
+        return a.troubles[Trouble::missed_packets].count + b.troubles[Trouble::missed_packets].count;
+    }
+    bool operator==(const ConnectionSummary&) const = default;
+};
+
+struct HostSummary {
+    wire::Address address;
+    bool has_good_icrc = false;
+    /// Wrong ICRCs from before the first right one.
+    Tally unproven_icrcs;
+
+    bool operator==(const HostSummary&) const = default;
+};
+
+/// One CM exchange.
+struct HandshakeSummary {
+    /// The side that sent the REQ, and the other.
+    wire::Address active;
+    wire::Address passive;
+    std::optional<std::uint32_t> stream;
+    /// The REQs, and the time from the first to the last.
+    Tally requests;
+    Tally rejects;
+    std::optional<std::uint16_t> reject_reason;
+    bool rejected_by_active = false;
+    bool answered = false;
+
+    void add(const Event& event, const event::CmStep& step);
+    bool is_troubled() const { return rejects.count != 0 || requests.count > 1; }
+    bool operator==(const HandshakeSummary&) const = default;
+};
+
+/// One priority of one port.
+struct PauseSummary {
+    std::array<std::uint8_t, 6> port{};
+    std::uint8_t priority = 0;
+    /// The frames that asked for a pause, the time paused, and the longest unbroken pause.
+    Tally paused;
+    /// The part of that time in which no request passed the capture point.
+    Nanoseconds silent = 0;
+    bool at_most = false;
+
+    void add(const Event& event, const event::Paused& pause);
+    bool operator==(const PauseSummary&) const = default;
+};
+
+/// Counts over the whole capture. They include the connections that were forgotten.
+struct Totals {
+    std::uint64_t rdma_packets = 0;
+    FlagCounts flags;
+    /// From the first RDMA packet to the last frame.
+    Interval time;
+    /// Flows that were forgotten to stay within a limit, and the packets that the capture missed on them.
+    std::uint64_t evicted_flows = 0;
+    std::uint64_t evicted_missed_packets = 0;
+    /// Places where a recorder left packets out, and its triggers. Nothing is known of what it left out.
+    std::uint64_t omissions = 0;
+    std::uint64_t triggers = 0;
+
+    void forget(const ConnectionSummary& connection);
+    bool operator==(const Totals&) const = default;
+};
+
+struct Summary {
+    Totals totals;
+    /// In the order of their streams.
+    std::vector<ConnectionSummary> connections;
+    /// Only those with a wrong ICRC, in the order of their addresses.
+    std::vector<HostSummary> hosts;
+    /// Only the troubled ones.
+    std::vector<HandshakeSummary> handshakes;
+    /// In the order of port and priority.
+    std::vector<PauseSummary> pauses;
+
+    /// `later` covers the time after this one. A connection that was open at the end of this one, and that
+    /// `later` has too, becomes one. The others get the next free stream numbers.
+    void merge(Summary later);
+    /// Replaces each frame number by what `change` returns. 0 drops it.
+    void renumber_frames(const std::function<FrameNumber(FrameNumber)>& change);
+    /// Forgets connections until `count` are left: the healthy before the troubled, and the smallest first.
+    void keep_connections(std::size_t count);
+
+    bool operator==(const Summary&) const = default;
+};
+
+/// Finds a connection by its hosts and QPs.
+class ConnectionIndex {
+public:
+    void add(ConnectionSummary& connection);
+    /// Those that have the same QP at one end, and no other QP at the other end.
+    std::vector<ConnectionSummary*> find(const ConnectionSummary& like) const;
+
+private:
+    std::multimap<std::tuple<wire::Address, wire::Address, std::uint32_t>, ConnectionSummary*> by_end_;
+};
+
+/// For connections that the index has matched: whether the `a` of one is the `b` of the other.
+bool has_ends_swapped(const ConnectionSummary& one, const ConnectionSummary& other);
+
+}  // namespace rdmascope::analysis

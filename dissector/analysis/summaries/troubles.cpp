@@ -1,0 +1,172 @@
+#include "dissector/analysis/summaries/troubles.hpp"
+
+#include <bit>
+
+namespace rdmascope::analysis {
+namespace {
+
+/// In the order of Trouble. They are part of the file format.
+constexpr auto trouble_names =
+    std::to_array<std::string_view>({"request_lost_before",  "request_lost_after",  "request_lost_somewhere",
+                                     "response_lost_before", "response_lost_after", "response_lost_somewhere",
+                                     "confirmed_loss",       "unexplained_round",   "timeout_after_answer",
+                                     "timeout_or_restart",   "timeout_incomplete",  "timeout_unanswered",
+                                     "timeout_unplaced",     "certain_timeout",     "not_ready",
+                                     "late_packet",          "reordering_nak",      "stall",
+                                     "missed_packets",       "unfilled_psns"});
+static_assert(trouble_names.size() == static_cast<std::size_t>(Trouble::unfilled_psns) + 1);
+constexpr std::string_view recorded_prefix = "recorded_";
+
+template <class Offset>
+Trouble nth_from(Trouble first, Offset offset) {
+    return static_cast<Trouble>(static_cast<int>(first) + static_cast<int>(offset));
+}
+
+Trouble trouble_of(const event::Cause& cause) {
+    return std::visit(Cases{[](event::Unexplained) { return Trouble::unexplained_round; },
+                            [](event::NotReady) { return Trouble::not_ready; },
+                            [](event::Reordering one) {
+                                return one.sign == event::Reordering::Sign::nak ? Trouble::reordering_nak
+                                                                                : Trouble::late_packet;
+                            },
+                            [](event::Loss loss) {
+                                return nth_from(loss.of == event::Loss::Of::request
+                                                    ? Trouble::request_lost_before
+                                                    : Trouble::response_lost_before,
+                                                loss.side);
+                            }},
+                      cause);
+}
+
+}  // namespace
+
+std::string TallyKey::name() const {
+    if (value_ < first_trouble) return flag_definitions.at(value_).name;
+    if (value_ < first_kind) return std::string(trouble_names.at(value_ - first_trouble));
+    return std::string(recorded_prefix).append(finding_kind_names.at(value_ - first_kind));
+}
+
+std::optional<TallyKey> TallyKey::find(std::string_view name) {
+    if (name.starts_with(recorded_prefix)) return find_finding_kind(name.substr(recorded_prefix.size()));
+    const auto* found = std::ranges::find(trouble_names, name);
+    if (found != trouble_names.end()) return static_cast<Trouble>(found - trouble_names.begin());
+    return find_flag(name);
+}
+
+void Troubles::add(const Event& event) {
+    const auto count = [&](TallyKey key, std::int64_t amount = 1) -> Tally& {
+        Tally& tally = edit(key);
+        const std::int64_t total = static_cast<std::int64_t>(tally.count) + amount;
+        if (amount > 0) tally.add(event.time, event.frame, event.context);
+        tally.count = std::max<std::int64_t>(total, 0);
+        return tally;
+    };
+    std::visit(Cases{[&](const event::Flagged& one) {
+                         for (std::uint32_t bits = one.flags.bits(); bits != 0; bits &= bits - 1)
+                             count(static_cast<Flag>(std::countr_zero(bits)),
+                                   static_cast<std::int64_t>(one.frames));
+                     },
+                     [&](const event::Loss& one) { count(trouble_of(one)); },
+                     [&](const event::Reordering& one) { count(trouble_of(one)); },
+                     [&](const event::Unexplained& one) { count(trouble_of(one)); },
+                     [&](const event::NotReady& one) {
+                         count(trouble_of(one));
+                         edit_details().rnr_timer = one.timer;
+                     },
+                     [&](const event::Resend& one) { edit(trouble_of(one.cause)).lose(one.wait); },
+                     [&](const event::Correction& one) { take_back(event, one); },
+                     [&](const event::LossConfirmed&) { count(Trouble::confirmed_loss); },
+                     [&](const event::Timeout& one) { add_timeout(event, one); },
+                     [&](const event::FatalNak& one) {
+                         if (!details().fatal_nak) edit_details().fatal_nak = one;
+                     },
+                     [&](const event::Stall& one) { count(Trouble::stall).lose(one.wait); },
+                     [&](const event::MissedPackets& one) { count(Trouble::missed_packets, one.packets); },
+                     [&](const event::UnfilledGaps& one) {
+                         count(Trouble::unfilled_psns, static_cast<std::int64_t>(one.psns));
+                     },
+                     [&](const event::Unanswered& one) { edit_details().unanswered = one; },
+                     [&](const event::RecordedFault& one) { count(one.kind); }, [](const auto&) {}},
+               event.what);
+}
+
+void Troubles::add_timeout(const Event& event, const event::Timeout& timeout) {
+    TroubleDetails& details = edit_details();
+    if (timeout.attempt == 1) details.latest_retries = {};
+    details.unanswered.reset();
+    for (Tally* tally :
+         {&edit(nth_from(Trouble::timeout_after_answer, timeout.passed)), &details.latest_retries}) {
+        tally->add(event.time, event.frame, event.context);
+        tally->lose(timeout.wait);
+    }
+    if (timeout.certain) edit(Trouble::certain_timeout).add(event.time, 0);
+    details.most_messages_waiting = std::max(details.most_messages_waiting, timeout.messages_waiting);
+    if (const Nanoseconds wait = timeout.wait.length(); wait > 0)
+        details.shortest_timeout = std::min(wait, details.shortest_timeout.value_or(wait));
+}
+
+void Troubles::take_back(const Event& event, const event::Correction& correction) {
+    Tally& tally = edit(trouble_of(correction.cause));
+    if (tally.count <= 1) {
+        tally = {};
+        return;
+    }
+    --tally.count;
+    tally.time_lost = elapsed(correction.wait.length(), tally.time_lost);
+    if (tally.longest_wait == correction.wait) tally.longest_wait = {};
+    const auto was_cited = [&](FrameNumber frame) { return frame == event.frame || frame == event.context; };
+    tally.frames.erase(std::remove_if(tally.frames.begin(), tally.frames.end(), was_cited),
+                       tally.frames.end());
+}
+
+void Troubles::merge(const Troubles& later) {
+    for (const auto& [key, tally] : later.tallies_) edit(key).merge(tally);
+    if (!has_details() && !later.has_details()) return;
+    TroubleDetails& ours = edit_details();
+    const TroubleDetails& theirs = later.details();
+    if (!ours.fatal_nak) ours.fatal_nak = theirs.fatal_nak;
+    // The connection went on, so only the later part can say how it ended.
+    ours.unanswered = theirs.unanswered;
+    ours.latest_retries = theirs.latest_retries;
+    if (theirs.shortest_timeout)
+        ours.shortest_timeout =
+            std::min(*theirs.shortest_timeout, ours.shortest_timeout.value_or(latest_time));
+    ours.most_messages_waiting = std::max(ours.most_messages_waiting, theirs.most_messages_waiting);
+    if (later[Trouble::not_ready].count != 0) ours.rnr_timer = theirs.rnr_timer;
+}
+
+const Tally& Troubles::operator[](TallyKey key) const {
+    static const Tally none;
+    const auto found = std::ranges::find(tallies_, key, &std::pair<TallyKey, Tally>::first);
+    return found == tallies_.end() ? none : found->second;
+}
+
+Tally& Troubles::edit(TallyKey key) {
+    const auto found = std::ranges::find(tallies_, key, &std::pair<TallyKey, Tally>::first);
+    return (found != tallies_.end() ? *found : tallies_.emplace_back(key, Tally{})).second;
+}
+
+Tally Troubles::sum(std::initializer_list<TallyKey> keys) const {
+    Tally all;
+    for (const TallyKey key : keys) all.merge((*this)[key]);
+    return all;
+}
+
+const TroubleDetails& Troubles::details() const {
+    static const TroubleDetails none;
+    return details_.empty() ? none : details_.front();
+}
+
+Nanoseconds Troubles::time_lost() const {
+    Nanoseconds all = 0;
+    for (const auto& [key, tally] : tallies_) all = add_time(all, tally.time_lost);
+    return all;
+}
+
+void Troubles::count_flags(FlagCounts& counts) const {
+    for (const auto& [key, tally] : tallies_) {
+        if (const auto flag = key.flag()) counts.add(*flag, tally.count);
+    }
+}
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,102 @@
+// The events of one flow, folded. A healthy flow has none, and allocates nothing.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "dissector/analysis/events/event.hpp"
+#include "dissector/analysis/summaries/tally.hpp"
+
+namespace rdmascope::analysis {
+
+enum class Trouble : std::uint8_t {
+    // These three and the next three are in the order of Side.
+    request_lost_before,
+    request_lost_after,
+    request_lost_somewhere,
+    /// Responses travel the other way: "before" is between the responder and the capture point.
+    response_lost_before,
+    response_lost_after,
+    response_lost_somewhere,
+    confirmed_loss,
+    unexplained_round,
+    // These five are in the order of event::Timeout::Passed.
+    timeout_after_answer,
+    timeout_or_restart,
+    timeout_incomplete,
+    timeout_unanswered,
+    timeout_unplaced,
+    certain_timeout,
+    not_ready,
+    late_packet,
+    reordering_nak,
+    stall,
+    missed_packets,
+    unfilled_psns,
+};
+
+/// Names a tally: that of a Flag, a Trouble, or a FindingKind that a trigger's comment told of.
+class TallyKey {
+public:
+    constexpr TallyKey(Flag flag) : value_(static_cast<std::uint8_t>(flag)) {}
+    constexpr TallyKey(Trouble trouble) : value_(first_trouble + static_cast<std::uint8_t>(trouble)) {}
+    constexpr TallyKey(FindingKind kind) : value_(first_kind + static_cast<std::uint8_t>(kind)) {}
+
+    /// As it stands in recordings.
+    std::string name() const;
+    static std::optional<TallyKey> find(std::string_view name);
+    std::optional<Flag> flag() const {
+        return value_ < flag_count ? std::optional(static_cast<Flag>(value_)) : std::nullopt;
+    }
+    bool operator==(const TallyKey&) const = default;
+
+private:
+    static constexpr std::uint8_t first_trouble = 64, first_kind = 128;
+
+    std::uint8_t value_;
+};
+
+/// What some events say beyond a count.
+struct TroubleDetails {
+    std::optional<event::FatalNak> fatal_nak;
+    std::optional<event::Unanswered> unanswered;
+    /// The timeouts since the last that was a first attempt.
+    Tally latest_retries;
+    std::optional<Nanoseconds> shortest_timeout;
+    std::uint32_t most_messages_waiting = 0;
+    std::uint8_t rnr_timer = 0;
+
+    bool operator==(const TroubleDetails&) const = default;
+};
+
+class Troubles {
+public:
+    void add(const Event& event);
+    /// `later` covers the time after this one.
+    void merge(const Troubles& later);
+
+    bool empty() const { return tallies_.empty() && details_.empty(); }
+    const Tally& operator[](TallyKey key) const;
+    Tally sum(std::initializer_list<TallyKey> keys) const;
+    const TroubleDetails& details() const;
+    Nanoseconds time_lost() const;
+    void count_flags(FlagCounts& counts) const;
+
+    std::span<const std::pair<TallyKey, Tally>> tallies() const { return tallies_; }
+    bool has_details() const { return !details_.empty(); }
+    /// These two make what they return, if it is not there.
+    Tally& edit(TallyKey key);
+    TroubleDetails& edit_details() { return details_.empty() ? details_.emplace_back() : details_.front(); }
+
+    bool operator==(const Troubles&) const = default;
+
+private:
+    void add_timeout(const Event& event, const event::Timeout& timeout);
+    void take_back(const Event& event, const event::Correction& correction);
+
+    std::vector<std::pair<TallyKey, Tally>> tallies_;
+    /// One at most.
+    std::vector<TroubleDetails> details_;
+};
+
+}  // namespace rdmascope::analysis
