@@ -81,6 +81,23 @@ void fail_to_connect(Scenario& scenario, Random& random) {
     scenario.link.broken_side = random.chance(0.85) ? 1 : 0;
 }
 
+/// The hosts use jumbo frames, and a link between them does not. Small messages still pass.
+void narrow_link(Scenario& scenario, Random& random) {
+    scenario.link.largest_payload = 1400;
+    for (Connection& connection : scenario.connections) {
+        const std::uint32_t mtu = random.one_of({2048, 4096});
+        for (Work& work : connection.work) {
+            work.sender.mtu = mtu;
+            for (const Message& old : std::exchange(work.messages, {}))
+                append(work, old.verb,
+                       old.verb == Verb::atomic ? old.length
+                       : random.chance(0.7)     ? random.between(1, 1400)
+                                                : random.between(mtu, 4 * mtu),
+                       old.posted);
+        }
+    }
+}
+
 void skew(Scenario& scenario, Random& random) {
     const Nanoseconds round_trip = scenario.link.round_trip;
     const Nanoseconds lag = random.between(round_trip / 4, random.one_of({1, 2, 5}) * round_trip);
@@ -214,6 +231,7 @@ const std::vector<Case>& cases() {
          {"headers-only"},
          undisturbed({"many-qps", "selective-repeat", "adaptive-timeout", "reads", "atomics"})},
         {"many-reuses", 15, reuse_often, {}, undisturbed({"cm", "wrap"})},
+        {"narrow-link", 20, narrow_link, {}, {"faulty", "qp-reuse", "long-pause"}},
     };
     return all;
 }

@@ -56,7 +56,8 @@ void Score::add(const Trial& trial) {
     add_flags(trial, column);
     for (std::size_t kind = 0; kind < kind_count; ++kind) {
         Tally run;
-        run.count(trial.found[kind], truth.due[kind], truth.justified[kind], truth.hidden[kind]);
+        run.count(trial.found[kind], truth.due[kind], truth.justified[kind] || truth.mistakable[kind],
+                  truth.hidden[kind]);
         findings_[kind][column].add(trial, run);
     }
     const Pairs& pairs = trial.pairs;

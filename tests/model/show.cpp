@@ -134,9 +134,12 @@ void show(const Trial& trial, Listing listing) {
                    to_string(connection.b.address), connection.b.qpn.value_or(0), name(connection.pairing));
     }
     for (const analysis::Finding& finding : trial.report.findings) {
-        fmt::print("{}{} ({}, {}): {}\n",
-                   trial.truth.justified[static_cast<std::size_t>(finding.kind)] ? "" : "FALSE:",
-                   name(finding.kind), name(finding.severity), name(finding.confidence), finding.summary);
+        fmt::print("{}{} ({}, {}): {} Frames: {}\n",
+                   (trial.truth.justified | trial.truth.mistakable)[static_cast<std::size_t>(finding.kind)]
+                       ? ""
+                       : "FALSE:",
+                   name(finding.kind), name(finding.severity), name(finding.confidence), finding.summary,
+                   fmt::join(finding.frames, " "));
     }
     for (std::size_t kind = 0; kind < kind_count; ++kind) {
         if ((trial.truth.due[kind] || trial.truth.hidden[kind]) && !trial.found[kind])

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tests/model/hidden.hpp"
 #include "tests/model/labels.hpp"
 
 namespace rdmascope::model {
@@ -131,6 +132,7 @@ Truth find_truth(const Scenario& scenario, const History& history) {
     label(scenario, history, truth.frames);
     find_causes(scenario, history, truth);
     find_evidence(scenario, history, truth);
+    hide(scenario, history, truth);
     stamp(scenario.tap, history, truth.frames);
     return truth;
 }

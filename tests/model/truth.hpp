@@ -21,6 +21,8 @@ struct Truth {
     Kinds justified;
     /// Justified, but the packets cannot show them: silence is no mistake. Overrides `due`.
     Kinds hidden;
+    /// Not true, but the packets look just as if it were. To say it is no mistake, unless as proven.
+    Kinds mistakable;
     /// The link did no harm, and nothing was refused or sent twice.
     bool healthy = true;
 };

@@ -20,6 +20,7 @@ void describe_direction(const Flow& flow, End& sender, End& receiver, Connection
         sender.most_messages_in_flight = requester.most_messages_in_flight();
     sender.largest_delivered = requester.largest_delivered();
     sender.largest_response = flow.largest_response;
+    if (flow.traffic.packets != 0) sender.last_time = flow.last_time;
     sender.ack_timeout = flow.ack_timeout;
     sender.retry_count = flow.retry_count;
     sender.troubles = flow.troubles;

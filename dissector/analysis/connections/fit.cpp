@@ -87,6 +87,12 @@ bool predates_capture(const Flow& requester, const wire::Packet& response) {
     return psn_of(requester, response) < space.start() && space.acknowledged() <= space.start();
 }
 
+bool was_answered_early(const Flow& requester, const Flow& responder) {
+    const Sent* request =
+        responder.search.early_frame != 0 ? find_request(requester, responder.search.early_psn) : nullptr;
+    return request != nullptr && request->seen == Seen::once && request->frame > responder.search.early_frame;
+}
+
 bool msn_falls(const Flow& requester, const wire::Packet& response) {
     return msn_step(requester, response).value_or(0) < 0;
 }
@@ -107,17 +113,12 @@ bool begins_new_connection(const Flow& flow, const Step& request) {
     // UC never sends anything twice.
     if (request.packet.info.transport == wire::Transport::uc && (entry == nullptr || !entry->is_hole()))
         return after_silence || space.next_psn() - psn > farthest_jump;
-    if (psn < flow.requester.first_psn() && is_seen_from_start(flow)) return true;
+    if (entry == nullptr && psn < flow.requester.first_psn() && is_seen_from_start(flow)) return true;
     if (entry == nullptr)
         return (flow.requester.answers().any ? space.acknowledged() : space.next_psn()) - psn > farthest_jump;
     // Another kind of request at the very first PSN, long after everything was settled.
     return psn == flow.requester.first_psn() && space.all_acknowledged() && entry->is_packet() &&
            entry->info().operation != request.packet.info.operation && after_silence;
-}
-
-Psn end_of_jump(const Flow& flow) {
-    const Psn next = flow.space().next_psn();
-    return next > flow.jump->next_before ? next : flow.jump->reached;
 }
 
 bool shows_restart(const Flow& requester, const wire::Packet& response) {
@@ -127,20 +128,19 @@ bool shows_restart(const Flow& requester, const wire::Packet& response) {
     const Psn psn = psn_of(requester, response);
     // A READ's own responses may or may not count it yet.
     if (psn >= space.acknowledged() && psn < space.next_psn() && *step < -1) return true;
-    if (!requester.jump || psn < requester.jump->psn || psn >= end_of_jump(requester)) return false;
-
-    const bool counts_from_jump = response.aeth.msn <= psn - requester.jump->psn + 1;
-    if (response.info.operation != Operation::acknowledge) {
-        // A replayed response may carry its first MSN, from as far back as a responder keeps READs and
-        // atomics.
-        constexpr std::int32_t responder_resources = 16;
-        return counts_from_jump && *step < (psn >= space.acknowledged() ? 0 : -responder_resources);
-    }
-    // An ACK that completes a new message must raise the MSN. Some stacks leave it at 0.
+    const Jump* jump = requester.jump.get();
+    if (jump == nullptr || psn < jump->psn || psn >= jump->reached || response.aeth.msn > psn - jump->psn + 1)
+        return false;
+    // A replayed response may carry its first MSN. The replay then follows a later response, and no silence.
+    const Sent* before = space.find(jump->psn - 1);
+    if (psn < space.acknowledged() || before == nullptr || before->seen != Seen::missing)
+        return *step < 0 && (response.info.operation == Operation::acknowledge || jump->after_silence);
+    // The PSNs that were jumped over held a message, so the MSN must have risen. Some stacks leave it at 0.
     const Sent* request = space.find(psn);
-    const bool completes =
-        psn >= space.acknowledged() && !response.is_nak() && request != nullptr && request->messages != 0;
-    return counts_from_jump && (*step < 0 || (completes && response.aeth.msn != 0));
+    const bool is_later_message =
+        request != nullptr && request->is_packet() && request->info().position != wire::Position::middle;
+    return *step < 0 ||
+           (is_later_message && jump->after_silence && !response.is_nak() && response.aeth.msn != 0);
 }
 
 }  // namespace rdmascope::analysis

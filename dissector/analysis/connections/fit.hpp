@@ -23,14 +23,14 @@ bool is_contradicted_by(const Flow& requester, const wire::Packet& response);
 const Sent* find_request(const Flow& requester, std::uint32_t psn);
 /// Whether the response may answer a request from before the capture began.
 bool predates_capture(const Flow& requester, const wire::Packet& response);
+/// Whether the requester has since sent a request that an earlier response of the responder named.
+bool was_answered_early(const Flow& requester, const Flow& responder);
 bool msn_falls(const Flow& requester, const wire::Packet& response);
 
 /// Whether this request cannot belong to the flow's connection so far.
 bool begins_new_connection(const Flow& flow, const Step& request);
 /// Whether the MSN of this response shows that the QPs were reset.
 bool shows_restart(const Flow& requester, const wire::Packet& response);
-/// One past the highest PSN that has been sent since the flow's jump.
-Psn end_of_jump(const Flow& flow);
 /// Whether the MSN counts just the messages in the capture, which then has the connection from its start.
 bool is_seen_from_start(const Flow& requester);
 

@@ -1,7 +1,10 @@
 // A jump in the PSNs that may turn out to be a new connection on the same QP numbers.
 #pragma once
 
+#include <deque>
+
 #include "dissector/analysis/sequence/psn.hpp"
+#include "dissector/analysis/sequence/step.hpp"
 #include "dissector/analysis/summaries/summary.hpp"
 
 namespace rdmascope::analysis {
@@ -9,21 +12,21 @@ namespace rdmascope::analysis {
 /// Only the MSN of the next response can tell. Until then the requester's events wait here: if the connection
 /// is new, they were not true.
 struct Jump {
-    static constexpr std::size_t most_held_events = 64;
+    static constexpr std::size_t most_held_events = 64, most_requests = 256;
 
+    /// The first PSN since the jump, and one past the highest.
     Psn psn = 0;
-    /// One past the highest old PSN that has been sent since.
     Psn reached = 0;
-    /// The next new PSN just before the jump.
-    Psn next_before = 0;
+    bool after_silence = false;
     FrameNumber frame = 0;
     Nanoseconds time = 0;
-    /// The flow's packet before it.
+    /// The flow as it was before.
     FrameNumber previous_frame = 0;
     Nanoseconds previous_time = 0;
     Traffic before;
-    /// The bytes and messages since then that were not counted, because they were taken for repeats.
-    Traffic repeated;
+    /// What a new connection would have sent since, and its latest requests.
+    Traffic since;
+    std::deque<KeptPacket> requests;
     Events held;
 };
 

@@ -16,13 +16,6 @@ std::size_t hash_with_port(const Flow& flow) {
     return KeyHash{}(FlowKey{flow.key.source, flow.key.destination, flow.search.port});
 }
 
-/// Whether the flow has since sent a request that an earlier response of the responder named.
-bool was_answered_early(const Flow& flow, const Flow& responder) {
-    const Sent* request =
-        responder.search.early_frame != 0 ? find_request(flow, responder.search.early_psn) : nullptr;
-    return request != nullptr && request->seen == Seen::once && request->frame > responder.search.early_frame;
-}
-
 /// Whether the flow's latest response could as well have answered what this one answers on `other`.
 bool may_have_swapped(const Flow& flow, const Flow& other, const wire::Packet& response) {
     const Sent* request = find_request(other, response.psn);

@@ -19,6 +19,47 @@ void hand_packet_to(Flow& flow, Step& step) {
     step.flag(Flag::restart);
 }
 
+/// Whether the flow that a REQ or REP names has begun before the message shows.
+bool is_already_running(const Flow& flow, const Handshake& handshake, const wire::CmMessage& message,
+                        Nanoseconds now) {
+    if (flow.traffic.packets == 0) return false;
+    const std::uint32_t from_start = wrap(flow.requester.first_psn() - message.starting_psn.value_or(0));
+    const bool is_in_range =
+        !flow.space().has_requests() || (message.starting_psn && from_start < farthest_jump);
+    // The message's direction may be stamped late.
+    if (is_in_range && flow.pairing != Pairing::cm &&
+        elapsed(flow.first_time, now) < threshold::longest_skew / 8)
+        return true;
+    // A REP is repeated when its RTU is lost, and the data may be flowing by then.
+    if (message.type != wire::CmType::rep) return false;
+    return handshake.request ? flow.first_frame > handshake.summary.requests.frames.front()
+                             : is_in_range && from_start == 0;
+}
+
+/// For a retry of all that the connection has ever sent.
+void doubt_timeout(Events& events) {
+    for (Event& event : events) {
+        if (auto* timeout = std::get_if<event::Timeout>(&event.what))
+            timeout->passed = event::Timeout::Passed::every_answer;
+    }
+}
+
+/// The frames of these requests have had their flags, so only the PSN space learns from them.
+void take_over(Flow& successor, const Jump& jump) {
+    successor.traffic = jump.since;
+    successor.first_frame = successor.first_request_frame = jump.frame;
+    successor.first_time = jump.time;
+    for (const KeptPacket& request : jump.requests) {
+        Result unused;
+        Events untold;
+        Step step{request.packet, request.frame, request.time, unused, untold};
+        successor.requester.note_clock(request.time);
+        successor.requester.request(step);
+        successor.last_frame = request.frame;
+        successor.last_time = request.time;
+    }
+}
+
 }  // namespace
 
 /// Closes the connection, and returns the flow that takes over this packet and its key.
@@ -48,28 +89,35 @@ Flow& Tracker::change_transport(Flow& flow, Step& step) {
 }
 
 /// For a request that the rules have taken, and that has not been counted yet.
-void Tracker::follow_jump(Flow& flow, const Step& step, Psn next_before) {
-    const Psn psn = unwrap(step.packet.psn, flow.space().next_psn());
-    if (step.may_be_restart) {
+void Tracker::follow_jump(Flow& flow, const Step& step, bool after_silence) {
+    const wire::Packet& packet = step.packet;
+    const Psn psn = unwrap(packet.psn, flow.space().next_psn());
+    // A READ that seems to be an old one may take more PSNs than is known.
+    const bool runs_on =
+        flow.jump && psn >= flow.jump->reached &&
+        (psn == flow.jump->reached || !after_silence || step.result.flags.has(Flag::psn_gap));
+    if (step.may_be_restart && !runs_on) {
         release_held(flow);
         // Retries of a new connection's first packets belong to the same jump.
         if (!flow.jump || psn < flow.jump->psn || psn > flow.jump->reached) {
-            flow.jump = std::make_unique<Jump>(Jump{psn, psn, next_before, step.frame, step.now,
+            flow.jump = std::make_unique<Jump>(Jump{psn, psn, after_silence, step.frame, step.now,
                                                     flow.last_frame, flow.last_time, flow.traffic});
-            for (Event& event : events_) {
-                auto* timeout = std::get_if<event::Timeout>(&event.what);
-                if (timeout != nullptr && psn == flow.requester.first_psn() && is_seen_from_start(flow))
-                    timeout->passed = event::Timeout::Passed::every_answer;
-            }
+            if (psn == flow.requester.first_psn() && is_seen_from_start(flow)) doubt_timeout(events_);
         }
     }
     Jump& jump = *flow.jump;
-    if (!step.is_first_sighting && psn >= jump.reached) {
-        jump.repeated.bytes += step.packet.payload_length;
-        jump.repeated.operations[static_cast<std::size_t>(step.packet.info.operation)] +=
-            step.packet.info.starts_message();
+    ++jump.since.packets;
+    ++jump.since.request_packets;
+    if (psn >= jump.reached) {
+        jump.since.bytes += packet.payload_length;
+        jump.since.operations[static_cast<std::size_t>(packet.info.operation)] +=
+            packet.info.starts_message();
     }
-    jump.reached = std::max(jump.reached, flow.space().end_of_request(psn));
+    const bool is_read = packet.info.operation == wire::Operation::read && packet.has_extension;
+    jump.reached =
+        std::max(jump.reached, psn + (is_read ? flow.space().mtu.fewest_psns(packet.remote.length) : 1));
+    if (jump.requests.size() == Jump::most_requests) jump.requests.pop_front();
+    jump.requests.emplace_back(step);
 }
 
 /// For a response that its flow's peer, if any, does not plainly expect. May replace `responder`.
@@ -81,8 +129,16 @@ Flow* Tracker::find_requester(Flow*& responder, Step& step) {
         if (trusted && shows_restart(*peer, step.packet) && pairer_.find_rival(*responder, step) == nullptr)
             return &reset_connection(responder, *peer, step);
     }
-    if (responder->is_settled()) return doubt_peer(responder, step);
-    if (pairer_.pair(*responder, step)) return responder->peer;
+    // One stray response does not undo a pairing that all others have borne out.
+    const bool is_stray = responder->peer != nullptr && !responder->peer->requester.answers().doubted &&
+                          responder->search.strikes == 0 && responder->peer->requester.answers().any &&
+                          fit(*responder->peer, step) == Fit::none;
+    if (responder->is_settled() || is_stray) return doubt_peer(responder, step);
+    if (pairer_.pair(*responder, step)) {
+        step.capture.is_skewed |=
+            !responder->peer->requester.answers().doubted && was_answered_early(*responder->peer, *responder);
+        return responder->peer;
+    }
     if (responder->traffic.responses > 1 || responder->peer != nullptr) return nullptr;
     Flow* restarted = pairer_.find_restarted(*responder, step);
     return restarted != nullptr ? &reset_connection(responder, *restarted, step) : nullptr;
@@ -106,19 +162,19 @@ Flow* Tracker::doubt_peer(Flow*& responder, Step& step) {
         }
     }
     if (own != Fit::none || find_request(peer, packet.psn) != nullptr) return &peer;
-    // The capture lacks the first requests of a new connection.
-    if (peer.space().all_acknowledged() ||
-        peer.timing().outlasts_loop(elapsed(peer.timing().last_request(), step.now))) {
-        if (msn_falls(peer, packet)) return &reset_connection(responder, peer, step);
-        // A Middle packet has no MSN to tell by.
-        if (packet.info.aeth_at == 0) return nullptr;
-    }
+    // The capture may lack the first requests of a new connection.
+    const bool is_idle = peer.space().all_acknowledged() ||
+                         peer.timing().outlasts_loop(elapsed(peer.timing().last_request(), step.now));
+    if (is_idle && msn_falls(peer, packet)) return &reset_connection(responder, peer, step);
+    // A Middle packet has no MSN to tell by, and a new connection's first MSN need not be lower.
+    const bool may_be_new = packet.info.aeth_at == 0 || msn_falls(peer, packet) ||
+                            (packet.aeth.msn <= 1 && (is_idle || !step.capture.is_faithful()));
     // Once: if the next response follows on from this one, the capture lacks the requests of a new
     // connection.
     PairingState& search = responder->search;
     if (search.strikes++ == 0 || std::abs(distance24(search.stray_psn, packet.psn)) > farthest_jump) {
         search.stray_psn = packet.psn;
-        step.flag(Flag::unexpected_ack);
+        if (!may_be_new) step.flag(Flag::unexpected_ack);
     }
     return nullptr;
 }
@@ -126,15 +182,9 @@ Flow* Tracker::doubt_peer(Flow*& responder, Step& step) {
 /// The requester's packets since its jump were the first of a new connection. Returns that one's requester.
 Flow& Tracker::reset_connection(Flow*& responder, Flow& requester, Step& step) {
     const bool same_responder = responder->peer == &requester;
-    const Psn end = requester.jump ? end_of_jump(requester) : 0;
     const std::unique_ptr<Jump> jump = std::move(requester.jump);
-    Traffic moved;
-    const FrameNumber last_frame = requester.last_frame;
-    const Nanoseconds last_time = requester.last_time;
     if (jump) {
-        moved = std::exchange(requester.traffic, jump->before);
-        moved -= jump->before;
-        moved += jump->repeated;
+        requester.traffic = jump->before;
         requester.last_frame = jump->previous_frame;
         requester.last_time = jump->previous_time;
         // What seemed to be in flight was the new connection's.
@@ -147,14 +197,7 @@ Flow& Tracker::reset_connection(Flow*& responder, Flow& requester, Step& step) {
     successor.transport = requester.transport;
     successor.search.port = requester.search.port;
     successor.copies = requester.copies;
-    if (jump) {
-        successor.traffic = moved;
-        successor.first_frame = successor.first_request_frame = jump->frame;
-        successor.first_time = jump->time;
-        successor.last_frame = last_frame;
-        successor.last_time = last_time;
-        successor.requester.take_over(wrap(jump->psn), end - jump->psn, jump->frame, {jump->time, last_time});
-    }
+    if (jump) take_over(successor, *jump);
     if (same_responder) responder = &create(responder->key, step);
     hand_packet_to(*responder, step);
     pairer_.link(*responder, successor, Pairing::established);
@@ -174,10 +217,7 @@ void Tracker::connect(Handshake& handshake, const wire::CmMessage& message, Step
     const FlowKey key{step.packet.destination, step.packet.source, *message.qpn};
     if (key == FlowKey::of(step.packet)) return;
     Flow* flow = table_.find(key);
-    // A REP is repeated when its RTU is lost, and the data may be flowing by then.
-    const bool running = is_reply && flow != nullptr && flow->traffic.packets > 0 &&
-                         (handshake.request ? flow->first_frame > handshake.summary.requests.frames.front()
-                                            : message.starting_psn == wrap(flow->requester.first_psn()));
+    const bool running = flow != nullptr && is_already_running(*flow, handshake, message, step.now);
     if (flow != nullptr && !running) {
         if (flow->traffic.packets > 0 && !std::exchange(handshake.restart_flagged, true))
             step.flag(Flag::restart);

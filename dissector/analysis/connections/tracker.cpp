@@ -25,9 +25,9 @@ void prefetch(const Flow* flow) {
     for (; bytes < end; bytes += 64) __builtin_prefetch(bytes);
 }
 
-/// The timing of the PSN space that the packet belongs to.
-const Timing& timing_for(const Flow& flow, const wire::Packet& packet) {
-    return (packet.info.is_response() && flow.peer != nullptr ? *flow.peer : flow).timing();
+/// The PSN space that the packet belongs to.
+const Requester& requester_for(const Flow& flow, const wire::Packet& packet) {
+    return (packet.info.is_response() && flow.peer != nullptr ? *flow.peer : flow).requester;
 }
 
 IdOrder follow_id(Flow& flow, const Step& step) {
@@ -35,7 +35,7 @@ IdOrder follow_id(Flow& flow, const Step& step) {
     const IdOrder order = flow.copies.follow_id(step.packet.ip_id);
     const bool may_have_wrapped = order == IdOrder::older &&
                                   elapsed(flow.last_time, step.now) >= threshold::id_wrap &&
-                                  timing_for(flow, step.packet).is_long_silence(step.now);
+                                  requester_for(flow, step.packet).timing().is_long_silence(step.now);
     if (may_have_wrapped) flow.copies.begin_ids(step.packet.ip_id);
     return may_have_wrapped ? IdOrder::unknown : order;
 }
@@ -106,8 +106,9 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
               .now = now,
               .result = result,
               .events = events_,
-              .mirrored = mirroring_.is_seen_in(totals_.rdma_packets),
+              .capture = traits_,
               .tells_acknowledgements = options_.tell_acknowledgements};
+    step.capture.mirrored = mirroring_.state(totals_.rdma_packets);
     if (packet.content == wire::Content::pause) {
         pause(frame, step);
     } else {
@@ -115,6 +116,7 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
         flow = transport(flow, step);
         if (flow != nullptr && !flow->has_stream && result.flow == flow->id) table_.open_stream(*flow);
     }
+    traits_ = step.capture;
     if (frame.trigger) heed_trigger(*frame.trigger, flow, step);
     totals_.time.to = std::max(totals_.time.to, now);
     if (result.flags.any()) {
@@ -163,7 +165,7 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
     }
     if (step.result.flags.has(Flag::duplicate)) {
         step.result.flags = {Flag::duplicate};
-        mirroring_.note_copy();
+        mirroring_.note_twin();
     } else {
         count_packet(*flow, step);
     }
@@ -171,7 +173,8 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
 }
 
 void Tracker::pause(const Frame& frame, Step& step) {
-    if (pause_copies_.compare(step, Timing()) != Likeness::original) return;
+    pause_timing_.note_clock(step.now);
+    if (pause_copies_.compare(step, pause_timing_, false) != Likeness::original) return;
     pause_copies_.remember(CopyDetector::fingerprint(step.packet), step.now);
     step.flag(Flag::pause);
     pauses_.note(step, frame.link_speed, requests_);
@@ -180,14 +183,17 @@ void Tracker::pause(const Frame& frame, Step& step) {
 
 bool Tracker::is_copy(Flow& flow, Step& step) {
     const wire::Packet& packet = step.packet;
-    const Likeness likeness = flow.copies.compare(step, timing_for(flow, packet));
+    const Requester& requester = requester_for(flow, packet);
+    // A responder repeats plain ACKs in the ordinary course of things.
+    const bool plain_ack = packet.info.operation == Operation::acknowledge && !packet.is_nak();
+    const Likeness likeness =
+        flow.copies.compare(step, requester.timing(), requester.may_repeat_at_once(packet));
+
     if (likeness == Likeness::original) {
         flow.copies.remember(CopyDetector::fingerprint(packet), step.now);
         return false;
     }
-    // A responder repeats plain ACKs in the ordinary course of things.
-    const bool plain_ack = packet.info.operation == Operation::acknowledge && !packet.is_nak();
-    if (!plain_ack || step.mirrored) mirroring_.note_copy();
+    if (!plain_ack || step.capture.mirrored != Mirrored::no) mirroring_.note_twin();
     if (likeness == Likeness::copy && packet.info.operation < Operation::cnp && !plain_ack)
         step.flag(Flag::duplicate);
     if (flow.last_cm_flow != 0) step.result.flow = flow.last_cm_flow;
@@ -215,11 +221,11 @@ Flow* Tracker::request(Flow* flow, Step& step) {
             flow->inner = std::make_unique<wire::InnerAddresses>(*inner);
     }
 
-    const Psn next_before = flow->space().next_psn();
+    const bool after_silence = flow->timing().is_long_silence(step.now);
     step.result.requester = flow->id;
     flow->requester.request(step);
     if (!step.result.flags.has(Flag::duplicate)) {
-        if (step.may_be_restart || flow->jump) follow_jump(*flow, step, next_before);
+        if (step.may_be_restart || flow->jump) follow_jump(*flow, step, after_silence);
         const PlainPacket plain = PlainPacket::of(packet, step.frame, step.now);
         count_request(*flow, plain);
         flow->requester.measure(plain, step.result);
@@ -295,7 +301,16 @@ Flow* Tracker::datagram(Flow* flow, Step& step) {
     event::CmStep cm;
     const std::optional<wire::CmMessage> message = wire::parse_cm(step.packet);
     if (Handshake* handshake = message ? handshakes_.find(*message, step.packet, cm) : nullptr) {
+        // No CM repeats a request as soon as a mirror port copies it.
+        const std::optional<Interval>& requested = handshake->summary.requests.when;
         const Event event{cm, step.now, step.frame};
+        if (cm.repeated && requested &&
+            judge_lag(elapsed(requested->to, step.now), flow->timing(), Mirrored::unknown) !=
+                Likeness::original) {
+            mirroring_.note_twin();
+            step.result.flow = handshake->flow != 0 ? handshake->flow : flow->id;
+            return flow;
+        }
         handshake->summary.add(event, cm);
         if (!cm.repeated) connect(*handshake, *message, step);
         handshake->last_frame = step.frame;

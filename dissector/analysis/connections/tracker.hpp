@@ -76,7 +76,7 @@ private:
     // restarts.cpp: QP numbers that pass to a new connection
     Flow& restart(Flow& flow, Step& step);
     Flow& change_transport(Flow& flow, Step& step);
-    void follow_jump(Flow& flow, const Step& step, Psn next_before);
+    void follow_jump(Flow& flow, const Step& step, bool after_silence);
     Flow* find_requester(Flow*& responder, Step& step);
     Flow* doubt_peer(Flow*& responder, Step& step);
     Flow& reset_connection(Flow*& responder, Flow& requester, Step& step);
@@ -99,8 +99,10 @@ private:
     Pairer pairer_{table_};
     Handshakes handshakes_;
     Pauses pauses_;
+    CaptureTraits traits_;
     Mirroring mirroring_;
     CopyDetector pause_copies_;
+    Timing pause_timing_;
     /// What the rules have told for the current frame, and has not been published yet.
     Events events_;
     std::vector<ConnectionSummary> closed_;
@@ -131,7 +133,7 @@ inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* r
     } else {
         // Unsigned, so that a clock that steps back fails too.
         const auto pause = static_cast<std::uint64_t>(now) - flow.timing().last_request();
-        if (rarely(flow.run.messages < ipoib_messages) ||
+        if (rarely(flow.run.messages < ipoib_messages) || rarely(flow.jump != nullptr) ||
             rarely(pause >= static_cast<std::uint64_t>(options_.stall_threshold)) ||
             rarely(!flow.requester.take_plain_request<Kind == Plain::start>(packet)))
             return false;

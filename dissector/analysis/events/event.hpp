@@ -67,25 +67,6 @@ struct NotReady {
 /// The sender went back, and the capture does not show why.
 struct Unexplained {};
 
-/// Why a sender goes back, other than its timer.
-using Cause = std::variant<Unexplained, Loss, Reordering, NotReady>;
-
-/// A round of retransmission began, for a cause that an earlier event has told.
-struct Resend {
-    Cause cause;
-    Interval wait;
-};
-
-/// Takes back the event that had this cause, and the frames that this event has.
-struct Correction {
-    Cause cause;
-    /// That of the Resend that followed from it, if there was one.
-    Interval wait;
-};
-
-/// The answers to a retransmission show that the packet was really lost, and not only late.
-struct LossConfirmed {};
-
 /// A round of retransmission that the timer began.
 struct Timeout {
     /// What had passed the capture point while the sender waited.
@@ -107,6 +88,25 @@ struct Timeout {
     /// The silence was too long for any other cause. Otherwise the timer is only the best explanation.
     bool certain = false;
 };
+
+/// Why a sender goes back.
+using Cause = std::variant<Unexplained, Loss, Reordering, NotReady, Timeout>;
+
+/// A round of retransmission began, for a cause that an earlier event has told.
+struct Resend {
+    Cause cause;
+    Interval wait;
+};
+
+/// Takes back the event that had this cause, and the frames that this event has.
+struct Correction {
+    Cause cause;
+    /// That of the Resend that followed from it, if there was one.
+    Interval wait;
+};
+
+/// The answers to a retransmission show that the packet was really lost, and not only late.
+struct LossConfirmed {};
 
 struct FatalNak {
     std::uint8_t code = 0;
@@ -157,7 +157,7 @@ struct Unanswered {
     RequestFacts request;
     /// The size of the smallest request that followed it, or 0.
     std::uint32_t smallest_follower = 0;
-    /// A sequence NAK asked for it, after it had passed the capture point.
+    /// A sequence NAK asked for it, so a later packet arrived.
     bool nak_asked_for_it = false;
     /// The capture went on for longer than the next retry would have taken.
     bool gave_up = false;

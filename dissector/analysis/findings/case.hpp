@@ -15,6 +15,8 @@ struct PathFacts {
     /// Those of them on flows without a peer.
     std::uint64_t unpaired_requests = 0;
     std::uint64_t unpaired_responses = 0;
+    /// Of the latest packet of a flow that has responses.
+    Nanoseconds last_answer = 0;
     /// Signs that packets overtake each other on it.
     std::uint64_t reorderings = 0;
     bool has_good_icrc = true;
@@ -27,10 +29,22 @@ struct Direction {
     const End& receiver;
     const PathFacts& out;
     const PathFacts& back;
+    /// Nothing shows that the capture lacks any of the connection's packets.
+    bool is_whole;
 
     const Troubles& troubles() const { return sender.troubles; }
     bool is_reliable() const {
         return connection.transport == wire::Transport::rc || connection.transport == wire::Transport::xrc;
+    }
+    /// Whether the capture would hold any other cause of a round, and holds none.
+    bool has_only_timer_to_go_back() const {
+        const bool waited =
+            troubles()[Trouble::unexplained_round].longest_wait.length() / 2 > connection.latencies.min &&
+            connection.latencies.min > 0;
+        return is_whole && waited &&
+               receiver.troubles.sum({Flag::nak_seq, Flag::nak_rnr}).count +
+                       troubles()[Trouble::late_packet].count ==
+                   0;
     }
     /// A finding that blames `part`, and the host at `place`.
     Conclusion conclude(FindingKind kind, Severity severity, Confidence confidence, const Tally& evidence,

@@ -38,6 +38,7 @@ private:
         path.largest_response = std::max(path.largest_response, from.largest_response);
         path.requests += from.request_packets;
         path.responses += from.responses;
+        if (from.responses != 0) path.last_answer = std::max(path.last_answer, from.last_time);
         path.reorderings +=
             from.troubles[Trouble::late_packet].count + from.troubles[Trouble::reordering_nak].count;
         if (connection.pairing != Pairing::none) return;
@@ -105,8 +106,9 @@ void doubt(Conclusion& conclusion) {
 Case examine(const ConnectionSummary& connection, const Paths& paths, bool capture_is_partial) {
     const PathFacts &out = paths.between(connection.a, connection.b),
                     &back = paths.between(connection.b, connection.a);
-    const std::array<Direction, 2> directions{{{connection, connection.a, connection.b, out, back},
-                                               {connection, connection.b, connection.a, back, out}}};
+    const bool whole = !capture_is_partial && connection.pairing >= Pairing::established;
+    const std::array<Direction, 2> directions{{{connection, connection.a, connection.b, out, back, whole},
+                                               {connection, connection.b, connection.a, back, out, whole}}};
     Case found;
     if (connection.is_troubled()) {
         for (const auto rule :

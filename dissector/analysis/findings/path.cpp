@@ -33,7 +33,7 @@ void examine_loss(const Direction& direction, Case& found) {
                      troubles[request_lost_somewhere].count + unplaced.count},
         .responses = {troubles[response_lost_after].count, troubles[response_lost_before].count,
                       troubles[response_lost_somewhere].count},
-        .unexplained_rounds = troubles[unexplained_round].count,
+        .unexplained_rounds = direction.has_only_timer_to_go_back() ? 0 : troubles[unexplained_round].count,
         .resent_packets = troubles[Flag::retransmission].count,
         .request_packets = direction.sender.request_packets};
     const std::uint64_t shown = loss.requests.all() + loss.responses.all();
@@ -43,9 +43,9 @@ void examine_loss(const Direction& direction, Case& found) {
                              0;
     if (shown == 0 && (loss.unexplained_rounds == 0 || other_cause)) return;
 
-    Tally all =
-        troubles.sum({request_lost_before, response_lost_after, request_lost_after, response_lost_before,
-                      request_lost_somewhere, response_lost_somewhere, unexplained_round});
+    Tally all = troubles.sum({request_lost_before, response_lost_after, request_lost_after,
+                              response_lost_before, request_lost_somewhere, response_lost_somewhere});
+    if (loss.unexplained_rounds != 0) all.merge(troubles[unexplained_round]);
     all.merge(unplaced);
     Place place = Place::whole_path;
     if (shown > 0 && loss.requests.near_sender + loss.responses.near_sender == shown)
@@ -78,12 +78,13 @@ void examine_reordering(const Direction& direction, Case& found) {
     if (late + naks == 0) return;
     Tally all = direction.troubles().sum({late_packet, reordering_nak});
     all.count = std::max<std::uint64_t>(late, 1);
+    constexpr std::uint64_t late_beyond_doubt = 4;
     // A late packet alone may be late only in the capture, and a NAK alone shows no late packet.
-    found.add(direction.conclude(FindingKind::reordering, naks > 0 ? Severity::warning : Severity::info,
-                                 naks > 0 && direction.troubles()[Flag::out_of_order].count > 0
-                                     ? Confidence::proven
-                                     : Confidence::likely,
-                                 all, Part::path, Place::whole_path, facts::Reordering{all.count, naks}));
+    found.add(direction.conclude(
+        FindingKind::reordering, naks > 0 ? Severity::warning : Severity::info,
+        naks > 0 && direction.troubles()[Flag::out_of_order].count >= late_beyond_doubt ? Confidence::proven
+                                                                                        : Confidence::likely,
+        all, Part::path, Place::whole_path, facts::Reordering{all.count, naks}));
 }
 
 void examine_duplication(const Direction& direction, Case& found) {

@@ -44,6 +44,7 @@ void examine_timeouts(const Direction& direction, const Tally& hopeless, Case& f
     const TroubleDetails& details = troubles.details();
     Tally all = troubles.sum(
         {timeout_after_answer, timeout_or_restart, timeout_incomplete, timeout_unanswered, timeout_unplaced});
+    if (direction.has_only_timer_to_go_back()) all.merge(troubles[unexplained_round]);
     if (all.count <= hopeless.count) return;
     const auto all_are = [&](std::initializer_list<TallyKey> kinds) {
         return troubles.sum(kinds).count == all.count;
@@ -102,27 +103,34 @@ bool dwarfs(std::uint32_t size, std::uint32_t other) {
     return size > other + longest_headers;
 }
 
+/// An outage stops all packets alike. So something must show that the path still worked once the retries had
+/// begun.
+bool path_stays_alive(const Direction& direction, const Unanswered& last) {
+    const Tally& retries = direction.troubles().details().latest_retries;
+    return last.nak_asked_for_it ||
+           (last.timeouts > 0 && retries.when &&
+            direction.back.last_answer > retries.when->from + retries.time_lost / last.timeouts / 2);
+}
+
 std::optional<Confidence> judge_large_request(const Direction& direction, const Unanswered& last) {
-    const std::uint32_t size = last.request.size, delivered = direction.out.largest_delivered;
+    const std::uint32_t size = last.request.size;
     // A NAK shows that some later packet arrived.
     const bool small_follower = last.smallest_follower != 0 && dwarfs(size, last.smallest_follower);
-    const bool small_ones_pass = delivered > 0 || direction.connection.pairing == Pairing::cm ||
-                                 (direction.sender.was_answered() && small_follower);
-    if (!dwarfs(size, delivered) || !small_ones_pass ||
-        (last.nak_asked_for_it ? !small_follower : last.timeouts == 0))
+    if (!dwarfs(size, direction.out.largest_delivered) || (last.nak_asked_for_it && !small_follower))
         return std::nullopt;
     const bool fails_alike = last.timeouts > 0 && last.rounds >= 2;
-    if (size > least_link_mtu) return fails_alike ? Confidence::likely : Confidence::possible;
-    // Too small for a likely MTU, it must at least be shown that later, smaller packets arrive.
-    return fails_alike && direction.troubles()[request_lost_after].count > 0
-               ? std::optional(Confidence::possible)
-               : std::nullopt;
+    if (size > least_link_mtu && (fails_alike || last.nak_asked_for_it))
+        return fails_alike ? Confidence::likely : Confidence::possible;
+    // Too small for a likely MTU, it must fail again and again while later, smaller packets arrive.
+    return last.timeouts >= 2 && last.nak_asked_for_it ? std::optional(Confidence::possible) : std::nullopt;
 }
 
 void examine_black_hole(const Direction& direction, const Unanswered& last, Case& found) {
     const bool answers_in_view = direction.sender.was_answered() || direction.back.responses > 0 ||
                                  direction.connection.pairing == Pairing::cm;
-    if (!answers_in_view || direction.troubles().details().fatal_nak || is_left_out(last)) return;
+    if (!answers_in_view || direction.troubles().details().fatal_nak || is_left_out(last) ||
+        !path_stays_alive(direction, last))
+        return;
     const auto conclude = [&](Failing failing, Confidence confidence, Place place) {
         Tally evidence{.count = 1};
         evidence.cite(last.request.first_frame);

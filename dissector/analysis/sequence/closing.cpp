@@ -29,15 +29,6 @@ std::uint32_t smallest_follower(const Window& window, Psn psn) {
     return smallest;
 }
 
-bool has_nak_for_packet_that_passed(const Recovery& recovery, Psn psn) {
-    const auto asks = [&](const Nak& nak) {
-        const auto* loss = std::get_if<event::Loss>(&nak.claim.cause);
-        return nak.psn == psn && loss != nullptr && loss->side == Side::after_capture_point;
-    };
-    return std::ranges::any_of(recovery.open_naks, asks) ||
-           (recovery.round && recovery.round->nak && asks(*recovery.round->nak));
-}
-
 }  // namespace
 
 void Requester::tell_last_events(CloseReason reason, Nanoseconds now, Events& events) const {
@@ -47,15 +38,15 @@ void Requester::tell_last_events(CloseReason reason, Nanoseconds now, Events& ev
     if (space_.unfilled_psns() != 0) tell(event::UnfilledGaps{space_.unfilled_psns()});
     if (early_ && !early_->held().empty()) {
         if (answers_.doubted) return;
-        for (const EarlyResponses::Held& held : early_->held()) {
+        for (const KeptPacket& held : early_->held()) {
             if (held.packet.is_nak() && held.packet.aeth.is_sequence_nak() &&
                 !(recovery_ && recovery_->rnr_nak))
                 tell(event::Loss{}, held.frame);
         }
-        const EarlyResponses::Held& last = early_->held().back();
+        const KeptPacket& last = early_->held().back();
         const Psn unseen =
             unwrap(last.packet.psn, space_.acknowledged()) + !last.packet.is_nak() - space_.next_psn();
-        if (unseen > 0 && !early_->is_skewed() && timing_.shortest_round_trip() > 0)
+        if (unseen > 0 && !early_->is_skewed() && timing_.since(last.time, now) > threshold::longest_skew)
             tell(event::MissedPackets{unseen}, last.frame);
         return;
     }
@@ -73,9 +64,14 @@ void Requester::tell_unanswered(CloseReason reason, Nanoseconds now, Events& eve
     // Where answers are unseen, a sender that goes on to new PSNs has had one.
     const bool stuck = retries.rounds != 0 && (answers_.any ? retries.acknowledged == space_.acknowledged()
                                                             : retries.next_psn == space_.next_psn());
-    const bool answered_here = answers_.any && stuck && retries.psn < space_.acknowledged();
-    const Psn psn = answers_.any && !answered_here ? space_.acknowledged() : retries.psn;
-    const bool nak_asked = has_nak_for_packet_that_passed(*recovery_, psn);
+    const bool goes_behind_answers = answers_.any && stuck && retries.psn < space_.acknowledged();
+    const std::optional<Round>& before = recovery_->previous_round;
+    const bool answered_here =
+        goes_behind_answers && (!before || timing_.last_response() >= before->first_time);
+    const Psn psn = answers_.any && (!goes_behind_answers || (!answered_here && !space_.all_acknowledged()))
+                        ? space_.acknowledged()
+                        : retries.psn;
+    const bool nak_asked = recovery_->latest_sequence_nak == psn;
     if (psn >= space_.next_psn() || (!stuck && !nak_asked)) return;
 
     Unanswered last{.reason = reason,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "dissector/analysis/sequence/step.hpp"
@@ -19,26 +20,36 @@ enum class Likeness : std::uint8_t {
 };
 
 /// For a packet with the same headers as one that passed `lag` ago.
-inline Likeness judge_lag(Nanoseconds lag, const Timing& timing, bool copies_expected) {
+inline Likeness judge_lag(Nanoseconds lag, const Timing& timing, Mirrored mirrored) {
     using namespace threshold;
+    const auto copy_if = [](bool condition) { return condition ? Likeness::copy : Likeness::original; };
     // Where copies are expected, time only has to rule out the absurd.
-    if (copies_expected)
-        return lag / absurd_lag < std::max(shortest_silence, timing.round_trip()) ? Likeness::copy
-                                                                                  : Likeness::original;
-    if (timing.tick() > microsecond && lag == 0) return Likeness::maybe_copy;
-    if (timing.knows_round_trip())
-        return lag <= timing.shortest_round_trip() * 3 / 4 ? Likeness::copy : Likeness::original;
-    return lag < timer_unit ? Likeness::copy : lag < mirror_lag ? Likeness::maybe_copy : Likeness::original;
+    if (mirrored == Mirrored::yes)
+        return copy_if(lag / absurd_lag <= std::max(shortest_silence, timing.round_trip()));
+    if (timing.is_coarse() && lag <= timing.tick())
+        return mirrored == Mirrored::unknown ? Likeness::maybe_copy : Likeness::original;
+    if (timing.knows_round_trip() && lag <= timing.shortest_round_trip() * 3 / 4) return Likeness::copy;
+    if (timing.knows_round_trip() && (mirrored == Mirrored::no || lag > timing.round_trip() * 2))
+        return Likeness::original;
+    if (mirrored == Mirrored::no) return copy_if(lag < timer_unit / 4);
+    return lag < shortest_silence ? Likeness::copy
+           : lag < mirror_lag     ? Likeness::maybe_copy
+                                  : Likeness::original;
 }
 
-/// Whether the capture has its packets twice as a rule, and not by exception.
+/// Counts the packets of the whole capture that are copies, or may be.
 class Mirroring {
 public:
-    void note_copy() { ++copies_; }
-    bool is_seen_in(std::uint64_t packets) const { return copies_ * 4 > packets; }
+    void note_twin() { ++twins_; }
+    Mirrored state(std::uint64_t packets) const {
+        // Half are twins, unless the capture misses some. A few retries can look the same.
+        constexpr std::uint64_t one_twin_in = 4, fewest_twins = 10, fewest_packets = 8;
+        if (twins_ >= fewest_twins && twins_ * one_twin_in > packets) return Mirrored::yes;
+        return packets >= fewest_packets * (2 * twins_ + 1) ? Mirrored::no : Mirrored::unknown;
+    }
 
 private:
-    std::uint64_t copies_ = 0;
+    std::uint64_t twins_ = 0;
 };
 
 /// The latest few packets of one flow, and the order of their IPv4 IDs.
@@ -49,7 +60,7 @@ public:
         std::uint64_t following = 0;
         std::memcpy(&following, packet.bth + std::min(packet.captured, end) - 8, 8);
         const std::uint64_t header =
-            std::uint64_t{packet.ip_id} << 24 | packet.payload_length << 8 | packet.bth[0];
+            std::uint64_t{packet.ip_id} << 24 | packet.payload_length << 8 | packet.opcode;
         return mix(following ^ mix(header)) << 24 | packet.psn;
     }
     static std::uint64_t fingerprint(const wire::Packet& packet) {
@@ -66,24 +77,33 @@ public:
     }
 
     /// `timing` is that of the PSN space that the packet belongs to.
-    Likeness compare(const Step& step, const Timing& timing) {
+    Likeness compare(const Step& step, const Timing& timing, bool may_repeat_at_once) {
         const std::uint64_t print = fingerprint(step.packet);
-        // CNPs and pause frames are all alike, and can come back to back.
-        const bool all_alike =
-            step.packet.content == wire::Content::pause || step.packet.info.operation == wire::Operation::cnp;
-        for (std::size_t back = 0; back < remembered; ++back) {
-            Recent& recent = recent_[(newest_ - back) % remembered];
-            if (recent.fingerprint != print || recent.time < 0) continue;
-            // No mirror sends a packet three times.
-            const bool expected = ids_count() || (step.mirrored && (copies_ >> back & 1) == 0);
-            if (!expected && (back > 0 || (all_alike && (step.now != recent.time || timing.tick() > 1))))
-                break;
-            const Likeness likeness = judge_lag(elapsed(recent.time, step.now), timing, expected);
-            if (likeness == Likeness::maybe_copy && (copies_ >> back & 1) != 0) break;
-            if (likeness != Likeness::original) copies_ |= 1U << back;
-            return likeness;
+        std::size_t back = 0;
+        while (back < remembered && (recent(back).fingerprint != print || recent(back).time < 0)) ++back;
+        if (back == remembered) return Likeness::original;
+        const Nanoseconds lag = elapsed(recent(back).time, step.now);
+        // No mirror sends a packet three times.
+        const bool had_copy = (copies_ >> back & 1) != 0;
+        const Mirrored mirrored = ids_count() ? Mirrored::yes
+                                  : had_copy  ? Mirrored::no
+                                              : step.capture.mirrored;
+        if (mirrored != Mirrored::yes) {
+            // CNPs and pause frames are all alike, and can come back to back.
+            const bool all_alike = step.packet.content == wire::Content::pause ||
+                                   step.packet.info.operation == wire::Operation::cnp;
+            // With other packets between, it is more likely the start of a round.
+            if (back > 0 && mirrored == Mirrored::no) return Likeness::original;
+            const bool had_copies = std::popcount(copies_) > 1 && mirrored == Mirrored::unknown;
+            if ((may_repeat_at_once && !had_copies) || (all_alike && (lag != 0 || timing.tick() > 1)))
+                return Likeness::original;
         }
-        return Likeness::original;
+        Likeness likeness = judge_lag(lag, timing, mirrored);
+        if (likeness == Likeness::copy && mirrored == Mirrored::unknown && back > 0 &&
+            std::popcount(copies_) <= 1)
+            likeness = Likeness::maybe_copy;
+        if (likeness != Likeness::original) copies_ |= 1U << back;
+        return likeness;
     }
 
     /// For every packet that is not a copy.
@@ -118,6 +138,7 @@ private:
     /// 40 bits, each of which depends on all of `value`.
     static std::uint64_t mix(std::uint64_t value) { return value * 0x9e3779b97f4a7c15 >> 24; }
     static bool is_near(std::uint16_t step) { return static_cast<std::uint16_t>(step - 1) < near_ids - 1; }
+    const Recent& recent(std::size_t back) const { return recent_[(newest_ - back) % remembered]; }
     bool ids_count() const { return id_trust_ > 0; }
 
     IdOrder weigh_id(std::uint16_t id) {

@@ -13,14 +13,6 @@ namespace rdmascope::analysis {
 
 class EarlyResponses {
 public:
-    struct Held {
-        /// Its bytes are gone.
-        wire::Packet packet;
-        FrameNumber frame;
-        Nanoseconds time;
-        IdOrder id_order;
-    };
-
     explicit EarlyResponses(WindowBudget& budget) : budget_(budget) {}
     EarlyResponses(const EarlyResponses&) = delete;
     EarlyResponses& operator=(const EarlyResponses&) = delete;
@@ -33,34 +25,33 @@ public:
         return unwrap(response.psn, space.acknowledged()) + drawn_by_later >= space.next_psn();
     }
 
-    const std::deque<Held>& held() const { return held_; }
+    const std::deque<KeptPacket>& held() const { return held_; }
     /// Whether responses are stamped early as a rule. Then all of them wait, for as long as they lead.
     bool is_skewed() const { return score_ >= skewed_from; }
     bool is_idle() const { return held_.empty() && score_ == 0; }
 
     void hold(const Step& step, bool ahead) {
-        held_.push_back({step.packet, step.frame, step.now, step.id_order});
+        held_.emplace_back(step);
         budget_.used += entries_for_each;
         if (!ahead) note_in_order();
     }
     void note_in_order() { score_ -= score_ > 0; }
 
     /// The oldest response, if its turn has come.
-    std::optional<Held> release(const PsnSpace& space, const Timing& timing, Nanoseconds now) {
+    std::optional<KeptPacket> release(const PsnSpace& space, const Timing& timing, Step& step) {
         if (held_.empty()) return std::nullopt;
-        const Held oldest = held_.front();
-        const Nanoseconds age = elapsed(oldest.time, now);
+        const KeptPacket oldest = held_.front();
+        const Nanoseconds age = timing.since(oldest.time, step.now);
         const bool crowded = held_.size() > most_held || budget_.used > budget_.limit();
-        // Where requests have so far come before their answers, only jitter can turn the order round.
-        const Nanoseconds patience =
-            score_ == 0 && timing.knows_round_trip() ? timing.round_trip() : threshold::longest_skew;
-        if (!crowded && (is_ahead(oldest.packet, space) ? age <= patience : is_skewed() && age < lead_))
+        if (!crowded &&
+            (is_ahead(oldest.packet, space) ? age <= threshold::longest_skew : is_skewed() && age < lead_))
             return std::nullopt;
 
         const Sent* request = space.find(unwrap(oldest.packet.psn, space.acknowledged()));
         if (request != nullptr && request->is_packet() && request->seen == Seen::once &&
             request->frame > oldest.frame) {
             lead_ = std::max(lead_, std::min(elapsed(oldest.time, request->time), threshold::longest_skew));
+            step.capture.is_skewed = true;
             score_ = std::min(score_ + skewed_from, highest_score);
         }
         held_.pop_front();
@@ -69,12 +60,12 @@ public:
     }
 
 private:
-    static constexpr std::size_t most_held = 4096, entries_for_each = sizeof(Held) / sizeof(Sent) + 1;
+    static constexpr std::size_t most_held = 4096, entries_for_each = sizeof(KeptPacket) / sizeof(Sent) + 1;
     /// A response that was early counts for much, as no capture in true order has one.
     static constexpr int skewed_from = 64, highest_score = 4096;
 
     WindowBudget& budget_;
-    std::deque<Held> held_;
+    std::deque<KeptPacket> held_;
     /// The most by which a response has led its request.
     Nanoseconds lead_ = 0;
     int score_ = 0;

@@ -6,9 +6,6 @@ namespace {
 
 using event::Loss;
 
-/// That a packet is not in the capture says little once the capture lacks one in this many.
-constexpr std::uint64_t one_missed_in = 64;
-
 /// The round that went by this PSN without it, since it was last seen.
 const Round* find_skipping_round(const Situation& at, const Sent& entry) {
     for (const std::optional<Round>* round : {&at.recovery.round, &at.recovery.previous_round}) {
@@ -23,37 +20,50 @@ const Round* find_skipping_round(const Situation& at, const Sent& entry) {
 /// A go-back-N receiver discards what follows a gap, so only the sender's latest round over the PSN counts.
 Side find_side(const Situation& at, const Sent& entry) {
     const Recovery& recovery = at.recovery;
-    const Side absent =
-        recovery.missed_packets * one_missed_in > at.requests ? Side::unknown : Side::before_capture_point;
+    // That a packet is not in the capture says little if the capture lacks others too.
+    const Side absent = at.step.capture.misses_packets ? Side::unknown : Side::before_capture_point;
     if (entry.seen == Seen::missing) return absent;
     if (entry.seen == Seen::before_start || (entry.is_packet() && entry.psn != at.psn)) return Side::unknown;
 
-    // A NAK that crossed a round on its way speaks of the round before.
-    const auto has_crossed = [&](Nanoseconds sent) {
-        return !at.timing.knows_round_trip() ||
-               at.since(sent) < std::max(at.timing.shortest_round_trip(), at.timing.round_trip() / 2);
-    };
     const bool never_skipped = !recovery.skipped_below || *recovery.skipped_below <= at.psn;
+    const bool is_fresh = recovery.round && recovery.round->is_fresh;
+    const bool may_have_crossed =
+        at.since(entry.time) < at.timing.shortest_round_trip() * 3 / 4 || at.since(entry.time) == 0;
     const Round* skipping = find_skipping_round(at, entry);
     if (skipping == nullptr) {
-        const bool certain =
-            never_skipped || entry.seen == Seen::once || (!has_crossed(entry.time) && !at.has_reordered());
+        const bool certain = never_skipped || entry.seen == Seen::once ||
+                             (is_fresh && !may_have_crossed &&
+                              recovery.mode != RecoveryMode::selective_repeat && !at.has_reordered());
         return certain ? Side::after_capture_point : Side::unknown;
     }
-    if (at.has_reordered()) return Side::unknown;
-    if (recovery.mode == RecoveryMode::selective_repeat)
+    // A timer may resend the oldest packet alone, whatever a NAK would make the sender do.
+    if (at.has_reordered() || (skipping->cause == Round::Cause::timer && skipping->packets == 1 &&
+                               recovery.mode != RecoveryMode::selective_repeat))
+        return Side::unknown;
+    // Selective repeat resends one packet at a time, and only after a sequence NAK or a timeout.
+    const bool went_back_n =
+        recovery.mode == RecoveryMode::go_back_n ||
+        (skipping->packets > 2 && skipping->first < at.psn && at.psn < skipping->reached &&
+         recovery.mode != RecoveryMode::selective_repeat) ||
+        skipping->cause == Round::Cause::rnr_nak || skipping->cause == Round::Cause::lost_response;
+    if (recovery.mode == RecoveryMode::selective_repeat && !went_back_n)
         return entry.seen == Seen::once ? Side::after_capture_point : Side::unknown;
-    return recovery.mode == RecoveryMode::go_back_n && !has_crossed(skipping->first_time) ? absent
-                                                                                          : Side::unknown;
+    return went_back_n && is_fresh ? absent : Side::unknown;
 }
 
 /// In a capture whose answers are stamped late, a NAK stands after the round that it caused.
 bool explain_round_afterwards(const Situation& at, const Sent* entry) {
     std::optional<Round>& round = at.recovery.round;
-    if (!round || round->cause != Round::Cause::unknown || !round->nak || round->nak->psn != at.psn)
+    if (!round || !round->nak || round->nak->psn != at.psn ||
+        at.since(round->first_time) > threshold::longest_skew)
         return false;
+    // The timer is the better explanation, unless the NAK is too soon to answer the round itself.
+    const bool is_too_soon = at.since(round->first_time) < at.timing.round_trip();
+    if (round->cause != Round::Cause::unknown && (round->cause != Round::Cause::timer || !is_too_soon))
+        return false;
+    if (round->cause == Round::Cause::timer) --at.recovery.retries.timeouts;
     round->cause = Round::Cause::sequence_nak;
-    ++at.recovery.lagging_naks;
+    at.step.capture.is_skewed = true;
     Claim& claim = round->nak->claim;
     if (claim.is<Loss>()) return true;
     claim.take_back(at.step);
@@ -75,6 +85,7 @@ void judge_sequence_nak(const Situation& at, const Sent* entry) {
         return;
     }
     recovery.rnr_nak.reset();
+    recovery.latest_sequence_nak = at.psn;
     if (explain_round_afterwards(at, entry)) return;
 
     Claim claim{Loss{}, step.frame};
@@ -117,6 +128,16 @@ void judge_rnr_nak(const Situation& at, const Sent* entry) {
     open_nak(recovery, recovery.rnr_nak.emplace(Nak{at.psn, step.now, claim}));
 }
 
+/// A packet that was only late passes the capture point, or it draws the ACK that it asks for.
+bool would_have_shown_if_late(const Situation& at, const Nak& nak) {
+    const Sent* entry = at.space.find(nak.psn);
+    const auto* loss = std::get_if<Loss>(&nak.claim.cause);
+    if (entry == nullptr || loss == nullptr || !at.step.capture.is_faithful()) return false;
+    return loss->side == Side::before_capture_point ||
+           (loss->side == Side::after_capture_point && entry->messages != 0 && !entry->needs_response() &&
+            at.recovery.round->first == nak.psn && at.space.acknowledged() == nak.psn);
+}
+
 void judge_fatal_nak(const Situation& at) {
     event::FatalNak nak{at.step.packet.aeth.code(), at.step.packet.psn};
     // Only a message's first packet has the key and the address.
@@ -134,6 +155,7 @@ void judge_nak(const Situation& at) {
     const Sent* entry = at.space.find(at.psn);
     if (entry != nullptr) at.step.result.nak_for_frame = entry->link();
     at.space.note_trouble();
+    at.recovery.last_nak_time = at.step.now;
     if (aeth.is_sequence_nak()) return judge_sequence_nak(at, entry);
     if (aeth.type() == wire::AckType::rnr_nak) return judge_rnr_nak(at, entry);
     if (aeth.type() == wire::AckType::nak) judge_fatal_nak(at);
@@ -147,9 +169,10 @@ void open_nak(Recovery& recovery, const Nak& nak) {
 }
 
 void blame_reordering(const Situation& at, Nak& nak) {
-    if (nak.is_rnr()) return;
-    at.recovery.reordered_below = at.space.next_psn();
     Claim& claim = nak.claim;
+    if (!claim.is<Loss>() && !claim.is<event::Reordering>()) return;
+    if (!at.shows_order()) return;
+    at.recovery.reordered_below = at.space.next_psn();
     if (!claim.is<Loss>() || claim.frame == 0) return;
     claim.take_back(at.step);
     claim.cause = event::Reordering{event::Reordering::Sign::nak};
@@ -172,25 +195,25 @@ void review_naks(const Situation& at, Psn through) {
     };
     // The receiver has the packet although it was not sent again, so it came late.
     for (Nak& nak : recovery.open_naks) {
-        if (is_covered(nak) && !was_sent_since(nak) && recovery.missed_packets == 0 && !at.answers.doubted)
+        if (is_covered(nak) && !was_sent_since(nak) && at.step.capture.is_faithful() && !at.answers.doubted)
             blame_reordering(at, nak);
     }
     if (!recovery.round || recovery.round->cause != Round::Cause::sequence_nak || !recovery.round->nak)
         return;
     Round& round = *recovery.round;
     if (is_covered(*round.nak) && round.nak->claim.is<Loss>()) {
-        const bool too_soon =
-            elapsed(round.first_time, at.step.now) + at.timing.tick() < at.timing.shortest_round_trip() / 2;
-        if (too_soon) {
-            blame_reordering(at, *round.nak);
-        } else {
-            at.step.tell(event::LossConfirmed{});
-        }
+        // An answer that comes too soon for the retransmission may be that to a late original.
+        const bool in_time =
+            elapsed(round.first_time, at.step.now) + at.timing.tick() >= at.timing.shortest_round_trip() / 2;
+        if (in_time && would_have_shown_if_late(at, *round.nak)) at.step.tell(event::LossConfirmed{});
     }
     // The responder had kept what this round left out.
+    const Sent* resent = at.space.find(round.first);
     const Sent* left_out = at.space.find(round.reached);
-    if (recovery.mode == RecoveryMode::unknown && through > round.reached && round.reached < round.end &&
-        left_out != nullptr && left_out->seen == Seen::once && recovery.missed_packets == 0 &&
+    if (recovery.mode == RecoveryMode::unknown && round.packets == 1 &&
+        !(recovery.previous_round && recovery.previous_round->packets > 1) && resent != nullptr &&
+        !resent->needs_response() && through > round.reached && round.reached < round.end &&
+        left_out != nullptr && left_out->seen == Seen::once && at.step.capture.is_faithful() &&
         !at.has_reordered()) {
         recovery.mode = RecoveryMode::selective_repeat;
     }

@@ -54,11 +54,11 @@ void PsnSpace::append(const Step& step, bool answered) {
     note_trouble();
 }
 
-void PsnSpace::append_range(Psn to, Seen seen, FrameNumber frame, Nanoseconds time) {
+void PsnSpace::append_hole(Psn to, FrameNumber frame, Nanoseconds time) {
     assert(to > next_ && state_ != State::open_read);
     messages_ -= window_.make_room(1, true);
-    window_.append() = Sent::range(next_, time, frame, seen);
-    if (seen == Seen::missing) unfilled_ += to - next_;
+    window_.append() = Sent::range(next_, time, frame, Seen::missing);
+    unfilled_ += to - next_;
     move_next(to);
 }
 
@@ -90,14 +90,15 @@ void PsnSpace::extend_read(const wire::Packet& response, Psn psn) {
 }
 
 void PsnSpace::shorten_read(Psn psn, Psn end) {
-    if (end >= end_of_request(psn) || state_ == State::open_read) return;
+    if (end >= end_of_request(psn) || (state_ == State::open_read && psn >= last().psn)) return;
     messages_ -= window_.make_room(1, true);
     const auto at = window_.find(psn);
     if (!at || end <= window_[*at].psn) return;
     const Sent& revealer = window_[*at + 1 == window_.end() ? *at : *at + 1];
     if (acknowledged_ >= end && acknowledged_ < end_of(*at)) messages_ -= window_[*at].messages;
-    unfilled_ += std::max<Psn>(0, end_of(*at) - std::max(end, acknowledged_));
-    insert(*at + 1, Sent::range(end, revealer.time, revealer.frame, Seen::missing));
+    const Seen seen = end < start_ ? Seen::before_start : Seen::missing;
+    if (seen == Seen::missing) unfilled_ += std::max<Psn>(0, end_of(*at) - std::max(end, acknowledged_));
+    insert(*at + 1, Sent::range(end, revealer.time, revealer.frame, seen));
 }
 
 const Sent* PsnSpace::reach_back(Psn psn, Nanoseconds start_time, bool answered) {

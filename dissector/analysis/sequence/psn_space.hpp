@@ -63,8 +63,8 @@ public:
     }
     /// The same for any kind of request.
     void append(const Step& step, bool answered);
-    /// Adds a hole, or with Seen::once a run, that ends before `to`.
-    void append_range(Psn to, Seen seen, FrameNumber frame, Nanoseconds time);
+    /// Adds a hole that ends before `to`.
+    void append_hole(Psn to, FrameNumber frame, Nanoseconds time);
 
     /// `following` is a PSN in use after the open READ, or one inside it.
     void close_read(Psn following);
@@ -116,7 +116,7 @@ private:
         entry.remote.length = Sent::unknown_length;
         entry.resent_after = 0;
         entry.size = static_cast<std::uint16_t>(packet.network_length);
-        entry.opcode = packet.bth[0];
+        entry.opcode = packet.opcode;
         entry.seen = seen;
     }
     Psn end_of(Window::Position at) const { return at + 1 == window_.end() ? next_ : window_[at + 1].psn; }

@@ -61,6 +61,8 @@ struct Round {
     Nanoseconds first_time = 0;
     Nanoseconds last_time = 0;
     std::uint64_t packets = 0;
+    /// Every NAK that follows was drawn by this round or a later one, and by no packet from before it.
+    bool is_fresh = false;
     /// Nothing from before it can still be on its way.
     bool after_silence = false;
 };
@@ -91,6 +93,8 @@ struct Recovery {
     std::vector<Nak> open_naks;
     /// The latest RNR NAK, until a sequence NAK shows a loss.
     std::optional<Nak> rnr_nak;
+    std::optional<Psn> latest_sequence_nak;
+    Nanoseconds last_nak_time = 0;
     std::optional<Round> round;
     std::optional<Round> previous_round;
     Retries retries;
@@ -102,9 +106,6 @@ struct Recovery {
     std::optional<Psn> skipped_below;
     ResponseGaps response_gaps;
     std::uint64_t late_packets = 0;
-    std::uint64_t missed_packets = 0;
-    /// NAKs that stood in the capture after the round that they caused.
-    std::uint32_t lagging_naks = 0;
 };
 
 /// How much of the responses the rules have been shown.
@@ -119,6 +120,8 @@ struct Answers {
     bool any = false;
     /// The pairing is open, so they may be another flow's. Nothing is concluded from their order.
     bool doubted = false;
+    /// Responses with lower PSNs may have gone by unshown.
+    Psn watched_from = 0;
 };
 
 /// All that a rule may look at, for a packet that is out of the ordinary.
@@ -141,11 +144,16 @@ struct Situation {
         return round && psn >= round->reached && round->reached < round->end &&
                space.next_psn() == round->end;
     }
-    /// Whether no response has covered the PSN that the NAK asks for.
+    /// Whether the NAK may yet make the sender go back. After an RNR NAK it does so even if an ACK follows.
     bool is_waiting(const Nak& nak) const {
-        return !nak.overtaken && (nak.psn >= space.acknowledged() || space.acknowledged() <= space.start());
+        return !nak.overtaken &&
+               (nak.is_rnr() || nak.psn >= space.acknowledged() || space.acknowledged() <= space.start());
     }
     bool is_named_by_nak() const { return std::ranges::count(recovery.open_naks, psn, &Nak::psn) != 0; }
+    /// Whether the capture is good enough to conclude from this packet that others have overtaken it.
+    bool shows_order() const {
+        return step.id_order == IdOrder::older || (step.capture.is_faithful() && !timing.is_coarse());
+    }
     bool has_reordered() const { return recovery.reordered_below || recovery.late_packets != 0; }
 };
 

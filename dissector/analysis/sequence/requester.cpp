@@ -19,16 +19,6 @@ void Requester::announce(std::uint32_t psn) {
     first_psn_ = psn;
 }
 
-void Requester::take_over(std::uint32_t first_psn, Psn psns, FrameNumber frame, Interval time) {
-    announce(first_psn);
-    space_.begin_at(first_psn);
-    space_.append_range(first_psn + psns, Seen::once, frame, time.from);
-    timing_.begin(time.from);
-    timing_.note_repeat(time.to);
-    requests_ = psns;
-    skip_responses();
-}
-
 void Requester::forget() {
     space_.forget();
     message_.lose_track();
@@ -65,7 +55,11 @@ void Requester::request(Step& step) {
     }
     release_early_responses(step);
     const Psn psn = unwrap(step.packet.psn, space_.next_psn());
-    if (space_.state() == PsnSpace::State::open_read) space_.close_read(psn);
+    if (space_.state() == PsnSpace::State::open_read) {
+        // The PSNs that the READ is now taken to have used may hide the start of a message.
+        if (psn > space_.next_psn() && space_.mtu.proven() == 0) message_.lose_track();
+        space_.close_read(psn);
+    }
 
     if (psn >= space_.next_psn()) {
         take_new_request(step, psn);
@@ -87,7 +81,7 @@ void Requester::take_new_request(Step& step, Psn psn) {
         step.result.expected_psn = static_cast<std::int32_t>(wrap(space_.next_psn()));
         step.may_be_restart =
             answers_.any && (space_.all_acknowledged() || timing_.is_long_silence(step.now));
-        space_.append_range(psn, Seen::missing, step.frame, step.now);
+        space_.append_hole(psn, step.frame, step.now);
         message_.lose_track();
         // This was the timer's wait, with the packets between unseen, and says nothing of the sender's pace.
         if (timing_.outlasts_loop(timing_.since(timing_.last_request(), step.now)))
@@ -132,10 +126,6 @@ bool Requester::holds_back(Step& step) {
         return false;
     }
     if (!early_) early_ = std::make_unique<EarlyResponses>(space_.window().budget());
-    // Where requests have so far come before their answers, the capture must have missed this one.
-    const bool lacks_request = ahead && !step.packet.is_nak() && step.packet.info.starts_message();
-    if (lacks_request && !skewed && timing_.shortest_round_trip() > 0 && !answers_.doubted)
-        step.flag(Flag::missed_by_capture);
     early_->hold(step, ahead);
     step.result.new_bytes = step.packet.payload_length;
     return true;
@@ -144,11 +134,14 @@ bool Requester::holds_back(Step& step) {
 /// The frames of these responses have had their flags, so only their events count.
 void Requester::release_early_responses(Step& step) {
     if (!early_) return;
-    while (const auto held = early_->release(space_, timing_, step.now)) {
+    while (const auto held = early_->release(space_, timing_, step)) {
         Result unused;
         const Nanoseconds time = std::max(held->time, timing_.last_request());
-        Step earlier{held->packet, held->frame, time, unused, step.events, held->id_order};
+        Step earlier{held->packet, held->frame, time, unused, step.events, held->id_order, step.capture};
         take_response(earlier);
+        step.capture = earlier.capture;
+        if (unused.flags.has(Flag::missed_by_capture) && step.packet.info.is_response())
+            step.flag(Flag::missed_by_capture);
     }
     if (early_->is_idle()) early_.reset();
 }
@@ -163,7 +156,7 @@ void Requester::take_response(Step& step) {
     if (through > space_.next_psn()) {
         if (answers_.doubted) return skip_responses();
         if (space_.state() == PsnSpace::State::open_read) space_.close_read(through);
-        if (through > space_.next_psn()) space_.append_range(through, Seen::missing, step.frame, step.now);
+        if (through > space_.next_psn()) space_.append_hole(through, step.frame, step.now);
         message_.lose_track();
     }
     if (through > space_.acknowledged()) {
@@ -178,6 +171,7 @@ void Requester::take_response(Step& step) {
     }
     if (recovery_) {
         ResponseGaps& gaps = recovery_->response_gaps;
+        if (!carries_data) gaps.highest_ack = std::max(gaps.highest_ack, std::optional(psn));
         gaps.shown_to_requester |= !gaps.gaps.empty() && psn >= gaps.gaps.back().to;
         // While nothing answered, every kind of sender repeated all.
         if (!answers_.any) recovery_->mode = RecoveryMode::unknown;
@@ -207,8 +201,10 @@ void Requester::acknowledge(Step& step, Psn psn, Psn through) {
         if (entry.resent_after != 0) step.tell(event::Acknowledged{}, entry.latest_frame());
     });
     if (packet.info.aeth_at != 0 && packet.has_extension) msn_ = packet.aeth.msn;
-    if (std::exchange(answers_.view, Answers::View::whole) == Answers::View::broken)
+    if (std::exchange(answers_.view, Answers::View::whole) == Answers::View::broken) {
         most_messages_ = std::min(most_messages_, space_.messages_in_flight() + 1);
+        answers_.watched_from = through;
+    }
 
     if (latest == nullptr || latest->latest_frame() > step.frame) return;
     step.result.acks_frame = latest->latest_frame();

@@ -32,8 +32,6 @@ public:
 
     /// CM has named the first PSN.
     void announce(std::uint32_t psn);
-    /// Begins with requests that were first taken for another connection's.
-    void take_over(std::uint32_t first_psn, Psn psns, FrameNumber frame, Interval time);
     /// The events that are due if no more packets come.
     void tell_last_events(CloseReason reason, Nanoseconds now, Events& events) const;
     /// Drops all that is in flight, and takes up the thread wherever the next request is.
@@ -54,6 +52,21 @@ public:
     Psn first_psn() const { return first_psn_; }
     /// Whether its responses stand in the capture before their requests, as a rule.
     bool is_skewed() const { return early_ && early_->is_skewed(); }
+    /// Whether recovery could make this packet come again at once: one round can end with the very packet
+    /// that the next begins with.
+    bool may_repeat_at_once(const wire::Packet& packet) const {
+        if (!recovery_) return false;
+        const Sent* entry = space_.find(unwrap(packet.psn, space_.next_psn()));
+        const std::optional<Round>& round = recovery_->round;
+        const bool is_due = round && round->end == space_.next_psn() && round->reached < round->end;
+        const bool is_asked_for =
+            is_due ||
+            (recovery_->late && wrap(recovery_->late->next) == packet.psn && recovery_->late_packets <= 1) ||
+            std::ranges::count(recovery_->open_naks, false, &Nak::overtaken) != 0 ||
+            recovery_->response_gaps.shown_to_requester;
+        return (entry != nullptr && entry->seen == Seen::resent) ||
+               (packet.info.is_request() && is_asked_for);
+    }
     std::uint64_t requests() const { return requests_; }
     /// That of the latest response that acknowledged something.
     std::optional<std::uint32_t> msn() const { return msn_ == no_msn ? std::nullopt : std::optional(msn_); }
@@ -128,8 +141,8 @@ inline const Sent* Requester::take_plain_ack(const PlainPacket& packet) {
                              [&](const Sent& entry, Psn, Psn) { largest = std::max(largest, entry.size); });
     largest_delivered_ = largest;
     msn_ = msn;
-    timing_.note_response(packet.now);
     timing_.note_round_trip(packet.now - named.time);
+    timing_.note_response(packet.now);
     return &named;
 }
 

@@ -28,8 +28,12 @@ struct ResponseGaps {
     std::uint64_t forgotten_psns = 0;
     /// Since the latest round began, a response has passed that shows the requester a gap.
     bool shown_to_requester = false;
+    /// The highest PSN that a plain ACK has named since then. On a READ, it shows a response missing.
+    std::optional<Psn> highest_ack;
     /// New responses answer the repeated requests, and not the first ones.
     bool replaying = false;
+    /// Since then, an old response has come again.
+    bool has_replayed = false;
 
     void add(const ResponseGap& gap) {
         if (gaps.size() >= most_gaps) {

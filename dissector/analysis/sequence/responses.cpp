@@ -17,7 +17,8 @@ std::optional<Flag> contradiction(const wire::Packet& response, Psn psn, const S
                                   const PathMtu& mtu) {
     // A resumed READ is framed anew, or not, as the responder likes.
     if (request.is_hole() || request.seen == Seen::resent) return std::nullopt;
-    if (!can_answer(response, request)) return Flag::bad_opcode_sequence;
+    if (!can_answer(response, request))
+        return response.info.starts_message() ? std::optional(Flag::bad_opcode_sequence) : std::nullopt;
     const std::uint32_t size = mtu.with(response).proven();
     if (!request.is_read() || !request.has_remote() || (size == 0 && psn != request.psn)) return std::nullopt;
 
@@ -38,7 +39,10 @@ void judge_new_response(Step& step, Psn psn, PsnSpace& space, const Answers& ans
     const Sent* entry = space.find(psn);
     if (entry == nullptr || answers.doubted) return;
     if (entry->seen == Seen::resent && replaying) step.flag(Flag::replayed_response);
-    if (const auto flag = contradiction(step.packet, psn, *entry, space.mtu)) return step.flag(*flag);
+    if (const auto flag = contradiction(step.packet, psn, *entry, space.mtu)) {
+        if (step.capture.is_faithful()) step.flag(*flag);
+        return;
+    }
     if (entry->is_read() && step.packet.info.ends_message() && entry->has_remote() &&
         psn + 1 >= entry->psn + space.mtu.fewest_psns(entry->remote.length)) {
         space.shorten_read(psn, psn + 1);
@@ -60,25 +64,28 @@ void judge_old_response(const Situation& at) {
         // After a long silence it answers a request that the capture missed.
         const bool overdue = at.timing.knows_round_trip() && at.is_silent();
         if (step.id_order == IdOrder::older || (!asked_again && !overdue)) {
-            if (at.answers.doubted || (step.id_order == IdOrder::newer && at.recovery.missed_packets != 0))
-                return;
+            if (at.answers.doubted || !at.shows_order()) return;
             step.flag(Flag::out_of_order);
             step.tell(event::Reordering{}, gap->frame);
             ++at.recovery.late_packets;
+            at.recovery.reordered_below = at.space.next_psn();
             if (gap->asked_again)
                 Claim{event::Loss{event::Loss::Of::response, Side::before_capture_point}, 0, gap->frame}
                     .take_back(step);
             return;
         }
-    } else if ((entry != nullptr && entry->is_hole()) || (!asked_again && at.answers.doubted)) {
+    } else if ((entry != nullptr && entry->is_hole()) ||
+               (!asked_again && (at.answers.doubted || at.psn < at.answers.watched_from))) {
         // Whether it has come before is unknown.
         return;
-    } else if (!asked_again && (step.id_order == IdOrder::older ||
-                                (step.id_order == IdOrder::unknown && step.mirrored && !at.is_silent()))) {
+    } else if (!asked_again && step.id_order != IdOrder::newer && step.capture.mirrored == Mirrored::yes &&
+               !at.is_silent()) {
         return step.flag(Flag::duplicate);
+    } else if (!asked_again && step.id_order == IdOrder::older) {
+        return;
     }
     step.flag(Flag::replayed_response);
-    gaps.replaying = true;
+    gaps.has_replayed = true;
     // A replay that jumps a gap shows the requester the gap once more.
     const auto is_jumped = [&](const ResponseGap& one) { return one.asked_again && one.to <= at.psn; };
     if (std::ranges::any_of(gaps.gaps, is_jumped)) gaps.shown_to_requester = true;
@@ -99,13 +106,14 @@ void judge_passed_over(const Situation& at, const Sent& entry, Psn from, Psn to)
         if (packets <= 0 || at.answers.doubted) return;
         step.flag(Flag::missed_by_capture);
         step.tell(event::MissedPackets{packets});
-        recovery.missed_packets += packets;
+        step.capture.misses_packets = true;
         return;
     }
     if (entry.is_hole() || from >= to || at.answers.view == Answers::View::broken) return;
 
     ResponseGaps& gaps = recovery.response_gaps;
-    gaps.add({from, to, step.now, step.frame, entry.seen == Seen::resent && !gaps.replaying});
+    gaps.add({from, to, step.now, step.frame,
+              entry.seen == Seen::resent && !gaps.replaying && !gaps.has_replayed});
     gaps.shown_to_requester = true;
     // A gap within one READ's responses is there whoever asked for them.
     const bool certain = !at.answers.doubted || (holds_own_psn && from > entry.psn);

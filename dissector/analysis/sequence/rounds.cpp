@@ -27,7 +27,9 @@ bool continues(const Situation& at, const Round& round, const Sent* entry) {
     const bool is_oldest = at.psn == at.space.acknowledged() && at.psn > at.space.start();
     if (at.is_due_in_round()) {
         if (at.psn == round.reached && !is_oldest) return true;
-        return !at.is_silent() && !at.timing.outlasts_loop(at.since(at.timing.last_request()) / 2);
+        const Nanoseconds pause = at.since(at.timing.last_request());
+        return !at.is_silent() && !at.timing.outlasts_loop(pause / 2) &&
+               !(is_oldest && at.timing.is_like_earlier_timeout(pause));
     }
     if (at.is_named_by_nak()) return false;
     if (at.psn == round.next && round.last_time == at.timing.last_request() && !is_oldest && !at.is_silent())
@@ -46,8 +48,10 @@ void follow(const Situation& at, Round& round, bool seen_before) {
     }
     const bool was_named =
         std::erase_if(recovery.open_naks, [&](const Nak& nak) { return nak.psn == at.psn; }) != 0;
+    round.is_fresh &= !was_named;
     // After an RNR NAK or a lost response, every kind of sender goes back N.
-    const bool had_choice = round.cause == Round::Cause::sequence_nak || !at.answers.any;
+    const bool had_choice = round.cause == Round::Cause::sequence_nak ||
+                            (!at.answers.any && round.cause == Round::Cause::unknown);
     if (!was_named && seen_before && at.psn == round.reached && had_choice)
         recovery.mode = RecoveryMode::go_back_n;
 }
@@ -64,6 +68,11 @@ std::optional<Nak> take_nak(const Situation& at) {
     auto found = std::ranges::find(naks, at.psn, &Nak::psn);
     if (found == naks.end())
         found = std::ranges::find_if(naks, [&](const Nak& nak) { return at.is_waiting(nak); });
+    // An ACK may have covered the PSN since. The sender goes back all the same.
+    if (found == naks.end() && !silent)
+        found = std::ranges::find_if(naks, [&](const Nak& nak) {
+            return !nak.overtaken && !at.timing.outlasts_loop(at.since(nak.time));
+        });
     std::optional<Nak> taken;
     if (found != naks.end()) {
         taken = *found;
@@ -88,6 +97,8 @@ std::optional<Claim> find_lost_response(const Situation& at, const Sent& entry) 
     };
     const bool resumed = entry.is_read() && at.psn > entry.psn;
     if (own != nullptr) return lost(Side::before_capture_point, own->frame);
+    if (at.psn < at.recovery.reordered_below && !at.is_silent())
+        return Claim{event::Reordering{event::Reordering::Sign::nak}, at.step.frame};
     if (resumed && !at.answers.any) return lost(Side::unknown, entry.frame);
     if (resumed && at.psn >= at.space.acknowledged()) return lost(Side::before_capture_point, entry.frame);
     // The responses passed here. A later one told the requester of the loss, or the timer did.
@@ -104,6 +115,38 @@ bool is_retry_without_progress(const Situation& at) {
            (at.psn == retries.psn || at.psn >= retries.acknowledged);
 }
 
+/// A response beyond a READ's or an atomic's shows the requester that the earlier one is missing.
+bool may_follow_implied_nak(const Situation& at) {
+    const ResponseGaps& gaps = at.recovery.response_gaps;
+    // The round may have begun with the READ just before this packet, lost on its way here.
+    const Sent* before = at.psn < at.space.acknowledged() ? at.space.find(at.psn - 1) : nullptr;
+    if (before != nullptr && before->needs_response()) return true;
+    return gaps.shown_to_requester ||
+           (is_fetch(at) && (at.psn + 1 < at.space.acknowledged() || gaps.highest_ack >= at.psn));
+}
+
+/// Whether an RNR NAK may be out of view or out of place, and the wait is that of an RNR timer. Each ACK
+/// timeout is a twelfth longer than the RNR timer just below it.
+bool may_follow_rnr_nak(const Situation& at) {
+    const wire::OpcodeInfo& info = at.step.packet.info;
+    const bool takes_receive_buffer = info.operation == wire::Operation::send || info.immediate_at != 0;
+    const bool sees_naks = at.answers.any && at.step.capture.is_faithful();
+    if (sees_naks || (!takes_receive_buffer && !at.recovery.rnr_nak)) return false;
+    const Sent* entry = at.space.find(at.psn);
+    const Nanoseconds shortest = at.since(at.timing.last_request());
+    const Nanoseconds longest =
+        elapsed(entry != nullptr ? entry->time : at.timing.last_request(), at.step.now) + at.timing.tick();
+    for (std::uint8_t code = 0; code < wire::rnr_timer_codes; ++code) {
+        const Nanoseconds delay = wire::rnr_delay(code);
+        const bool is_known =
+            at.recovery.rnr_nak && std::get<event::NotReady>(at.recovery.rnr_nak->claim.cause).timer == code;
+        const Nanoseconds slack =
+            delay / 16 + (is_known ? threshold::whole_loop * at.timing.round_trip() : 0);
+        if (longest > delay && shortest < delay + slack) return true;
+    }
+    return false;
+}
+
 /// Within an eighth either way.
 bool is_about_double(Nanoseconds wait, Nanoseconds earlier) {
     return std::abs(wait / 2 - earlier) <= earlier / 8;
@@ -112,56 +155,73 @@ bool is_about_double(Nanoseconds wait, Nanoseconds earlier) {
 bool timer_explains(const Situation& at, const Sent* entry) {
     const Recovery& recovery = at.recovery;
     const Timing& timing = at.timing;
-    if (at.is_silent()) {
-        // A gap that this capture saw may have drawn a NAK that it did not see.
+    if (may_follow_rnr_nak(at)) return false;
+    if (at.is_silent()) {  // A gap that this capture saw may have drawn a NAK that it did not see.
         return at.answers.any || entry == nullptr || !entry->is_hole() || recovery.round ||
                at.since(timing.last_request()) >= threshold::slowest_nak;
     }
+    // The round that took the latest NAK may have been the timer's, and this one the NAK's.
+    if (at.since(recovery.last_nak_time) / threshold::long_silence < timing.round_trip()) return false;
     const Nanoseconds since_round = at.since(recovery.round ? recovery.round->first_time : 0);
     if (is_retry_without_progress(at) && at.psn == recovery.retries.psn &&
         since_round >= threshold::shortest_silence) {
         // An adaptive timer doubles; no NAK or RNR timer does.
         if (is_about_double(since_round, recovery.retries.wait)) return true;
         // A responder sends one sequence NAK for a hole, and that explained the round before at most.
-        if (at.answers.any && since_round / threshold::nak_and_reaction > timing.round_trip() &&
-            !at.has_reordered())
+        if (timing.knows_round_trip() && since_round / threshold::nak_and_reaction > timing.round_trip() &&
+            !at.has_reordered() && !may_follow_implied_nak(at))
             return true;
     }
-    if (at.answers.any && timing.outlasts_loop(timing.silence(at.step.now))) return true;
+    const Nanoseconds silence = timing.silence(at.step.now);
+    if (at.answers.any && (timing.outlasts_loop(silence) ||
+                           (timing.outlasts_reactions(silence) && at.step.capture.is_faithful())))
+        return true;
 
     // Short of a long silence, any chance of a NAK or a gap that this capture cannot see rules the timer out.
     const Psn acknowledged = at.space.acknowledged();
-    const bool sees_all = at.answers.any && at.answers.view == Answers::View::whole &&
-                          recovery.missed_packets == 0 && !recovery.reordered_below &&
-                          recovery.lagging_naks == 0;
-    if (!sees_all || entry == nullptr || at.psn > acknowledged || (is_fetch(at) && at.psn + 1 < acknowledged))
+    const Sent* awaited = at.space.find(acknowledged);
+    const bool sees_all = at.answers.any && at.answers.view == Answers::View::whole && !at.answers.doubted &&
+                          at.step.capture.is_faithful() && !recovery.reordered_below;
+    if (!sees_all || entry == nullptr ||
+        (at.psn > acknowledged && (awaited == nullptr || awaited->seen != Seen::missing)) ||
+        may_follow_implied_nak(at))
         return false;
-    const Nanoseconds waited = std::min(at.since(entry->time), since_round);
-    const bool nak_is_possible = at.psn == acknowledged && at.psn + 1 < at.space.next_psn();
-    return waited >= std::max(timer_unit, timing.shortest_round_trip()) &&
-           (!nak_is_possible || waited / threshold::nak_and_reaction >= timing.round_trip());
+    // The next request could have drawn a NAK.
+    const Sent* follower = at.psn == acknowledged  ? at.space.find(at.space.end_of_request(at.psn))
+                           : at.psn > acknowledged ? entry
+                                                   : nullptr;
+    if (follower != nullptr &&
+        std::min(at.since(follower->time), since_round) / threshold::nak_and_reaction < timing.round_trip())
+        return false;
+    return timing.knows_round_trip() &&
+           std::min(at.since(entry->time), since_round) >= std::max(timer_unit, timing.shortest_round_trip());
 }
 
 Timeout::Passed what_passed(const Situation& at) {
     const PsnSpace& space = at.space;
     if (at.answers.any && space.all_acknowledged()) return Timeout::Passed::answer;
     const Sent* awaited = space.find(space.acknowledged());
-    if (!at.answers.any || awaited == nullptr || at.recovery.missed_packets != 0)
+    if (!at.answers.any || awaited == nullptr || at.step.capture.misses_packets)
         return Timeout::Passed::unknown;
     if (awaited->seen == Seen::missing || space.messages_in_flight() == 0)
         return Timeout::Passed::part_of_request;
     return at.psn == space.acknowledged() ? Timeout::Passed::whole_request : Timeout::Passed::unknown;
 }
 
-void tell_timeout(const Situation& at, const Sent* entry, Interval wait) {
+void blame_timer(const Situation& at, const Sent* entry, Interval wait, Round& round) {
     const std::uint32_t attempt = ++at.recovery.retries.timeouts;
+    const Timeout timeout{.passed = what_passed(at),
+                          .wait = wait,
+                          .attempt = attempt,
+                          .messages_waiting = at.space.messages_in_flight(),
+                          .certain = at.timing.outlasts_loop(at.timing.silence(at.step.now)) &&
+                                     at.step.capture.is_faithful() && !at.recovery.rnr_nak};
+    const Claim claim{timeout, at.step.frame, attempt == 1 && entry != nullptr ? entry->latest_frame() : 0,
+                      wait};
+    claim.tell(at.step);
     at.step.flag(Flag::timeout);
-    at.step.tell(Timeout{.passed = what_passed(at),
-                         .wait = wait,
-                         .attempt = attempt,
-                         .messages_waiting = at.space.messages_in_flight(),
-                         .certain = at.timing.outlasts_loop(at.timing.silence(at.step.now))},
-                 attempt == 1 && entry != nullptr ? entry->latest_frame() : 0);
+    round.cause = Round::Cause::timer;
+    if (!at.is_silent()) round.nak = {at.psn, at.step.now, claim};
     at.timing.note_timeout(wait.length());
 }
 
@@ -174,6 +234,7 @@ std::optional<Nak> correct_late_requests(const Situation& at) {
         --at.recovery.late_packets;
     }
     const Loss loss{Loss::Of::request, Side::before_capture_point};
+    if (late->first < at.space.start()) return std::nullopt;
     return Nak{late->first, at.step.now, {loss, at.step.frame, late->claim.context}};
 }
 
@@ -182,9 +243,20 @@ bool correct_lone_fill(const Situation& at, const Sent* entry, std::optional<Nak
     std::optional<Round>& last = at.recovery.round;
     if (!last || !last->nak || last->cause != Round::Cause::sequence_nak || last->packets != 1 ||
         last->first != at.psn || entry == nullptr || entry->frame != last->first_frame ||
-        !last->nak->claim.is<Loss>() || (!nak && at.is_silent())) {
+        !last->nak->claim.is<Loss>() || at.is_silent()) {
         return false;
     }
+    // Its IP ID would have shown a late original, and so would its answer by now.
+    const bool is_unanswered =
+        at.timing.last_response() < last->first_time &&
+        at.since(last->first_time) / threshold::nak_and_reaction > at.timing.round_trip();
+    if (at.step.id_order == IdOrder::newer || (is_unanswered && entry->messages != 0)) return false;
+    // A NAK for the same PSN, or the timer, would explain a second round by itself.
+
+    if (nak ? nak->psn <= at.psn
+            : at.timing.is_like_earlier_timeout(at.since(last->first_time)) || last->end == last->reached ||
+                  at.recovery.mode == RecoveryMode::selective_repeat)
+        return false;
     blame_reordering(at, *last->nak);
     if (nak && nak->psn > at.psn) blame_reordering(at, *nak);
     at.step.events.push_back({event::Reordering{}, entry->time, entry->frame});
@@ -210,13 +282,12 @@ void explain(const Situation& at, const Sent* entry, Interval wait, Round& round
     step.may_be_restart = at.answers.any && at.psn < at.space.acknowledged();
     std::optional<Claim> lost = entry != nullptr ? find_lost_response(at, *entry) : std::nullopt;
     if (lost) lost->tell(step);
-    const bool saw_gap = lost && at.recovery.response_gaps.shown_to_requester && !at.is_silent();
+    const bool saw_gap = lost && at.recovery.response_gaps.shown_to_requester && !at.is_silent() &&
+                         !at.timing.outlasts_reactions(at.timing.silence(step.now));
     round.nak = lost ? std::nullopt : correct_late_requests(at);
-    if (!saw_gap && !round.nak && timer_explains(at, entry)) {
-        round.cause = Round::Cause::timer;
-        return tell_timeout(at, entry, wait);
-    }
+    if (!saw_gap && !round.nak && timer_explains(at, entry)) return blame_timer(at, entry, wait, round);
     if (lost) return blame(Round::Cause::lost_response, *lost);
+    if (!round.nak && may_follow_rnr_nak(at)) return;
 
     if (!round.nak) {
         round.nak = {at.psn,
@@ -234,7 +305,8 @@ void begin_round(const Situation& at, const Sent* entry) {
     const PsnSpace& space = at.space;
     const std::optional<Round>& last = recovery.round;
     // No time is counted twice, so a wait begins with the round before at the earliest.
-    const Nanoseconds sent = entry != nullptr ? entry->time : at.timing.last_request();
+    const Sent* awaited = entry != nullptr ? entry : space.find(space.acknowledged());
+    const Nanoseconds sent = awaited != nullptr ? awaited->time : at.timing.last_request();
     const Interval wait{std::max(sent, last ? last->first_time : 0), at.step.now};
     Round round{.from = at.answers.any ? std::min(at.psn, space.acknowledged()) : at.psn,
                 .first = at.psn,
@@ -247,14 +319,25 @@ void begin_round(const Situation& at, const Sent* entry) {
         recovery.retries = {.psn = at.psn, .acknowledged = space.acknowledged()};
     explain(at, entry, wait, round);
 
+    if (round.cause == Round::Cause::lost_response)
+        at.timing.note_reaction(elapsed(at.timing.last_response(), at.step.now));
+    if (round.cause == Round::Cause::sequence_nak && round.nak)
+        at.timing.note_reaction(elapsed(round.nak->time, at.step.now));
+    // A go-back-N receiver draws no further NAK until the packet that it asked for has come.
+    const bool answers_nak = round.cause == Round::Cause::sequence_nak && round.nak &&
+                             round.nak->claim.frame != 0 && round.nak->psn == space.acknowledged();
+    round.is_fresh = round.after_silence ||
+                     (answers_nak && (!last || last->is_fresh || space.acknowledged() >= last->end));
     recovery.retries.next_psn = space.next_psn();
     recovery.retries.wait = wait.length();
     ++recovery.retries.rounds;
     if (at.psn > space.acknowledged() || (last && last->reached < last->end && last->end < space.next_psn()))
         recovery.skipped_below = space.next_psn();
     // Short of a long silence, responses to the first requests may still be on their way.
-    recovery.response_gaps.replaying = round.after_silence;
+    recovery.response_gaps.replaying = round.after_silence && at.timing.knows_round_trip();
+    recovery.response_gaps.has_replayed = false;
     recovery.response_gaps.shown_to_requester = false;
+    recovery.response_gaps.highest_ack.reset();
     recovery.late.reset();
     recovery.previous_round = std::exchange(recovery.round, round);
 }

@@ -10,6 +10,20 @@ using wire::rarely;
 /// When the sender emitted a packet, by its IPv4 ID, relative to those seen before it on its flow.
 enum class IdOrder : std::uint8_t { unknown, older, newer };
 
+/// Whether the capture has its packets twice as a rule.
+enum class Mirrored : std::uint8_t { unknown, no, yes };
+
+/// What the packets so far have shown of how the capture was taken. It holds for all connections.
+struct CaptureTraits {
+    Mirrored mirrored = Mirrored::unknown;
+    /// It lacks packets that arrived, so it may lack a NAK too.
+    bool misses_packets = false;
+    /// One direction is stamped later than the other, by more than it takes to answer.
+    bool is_skewed = false;
+
+    bool is_faithful() const { return !misses_packets && !is_skewed; }
+};
+
 struct Step {
     const wire::Packet& packet;
     FrameNumber frame;
@@ -17,8 +31,7 @@ struct Step {
     Result& result;
     Events& events;
     IdOrder id_order = IdOrder::unknown;
-    /// The capture has its packets twice as a rule.
-    bool mirrored = false;
+    CaptureTraits capture;
     /// Whether to tell event::Acknowledged.
     bool tells_acknowledgements = false;
 
@@ -33,6 +46,21 @@ struct Step {
     }
 };
 
+/// A packet that is put aside, to go through the rules later.
+struct KeptPacket {
+    explicit KeptPacket(const Step& step)
+        : packet(step.packet), frame(step.frame), time(step.now), id_order(step.id_order) {
+        packet.bth = nullptr;
+        packet.captured = 0;
+    }
+
+    /// Its headers, without its bytes.
+    wire::Packet packet;
+    FrameNumber frame;
+    Nanoseconds time;
+    IdOrder id_order;
+};
+
 /// As much of a frame as an ordinary packet needs: little enough to stay in registers.
 struct PlainPacket {
     const std::uint8_t* bth;
@@ -43,6 +71,7 @@ struct PlainPacket {
     std::uint32_t payload_length;
     std::uint32_t psn;
     std::uint16_t ip_id;
+    std::uint8_t opcode;
     FrameNumber frame;
     Nanoseconds now;
 
@@ -54,6 +83,7 @@ struct PlainPacket {
                 from.payload_length,
                 from.psn,
                 from.ip_id,
+                from.opcode,
                 frame,
                 now};
     }

@@ -25,7 +25,7 @@ inline constexpr Nanoseconds mirror_lag = 20 * timer_unit;
 /// No copy follows its original by this many round trips.
 inline constexpr int absurd_lag = 16;
 /// Two queues or taps are at most this far apart.
-inline constexpr Nanoseconds longest_skew = 4096 * timer_unit;
+inline constexpr Nanoseconds longest_skew = 256 * timer_unit;
 
 /// A silence is long from this many round trips, or this many of the sender's longest pauses.
 inline constexpr int long_silence = 8;
@@ -54,13 +54,20 @@ public:
     }
     /// For a request that says nothing of the sender's pace.
     void note_repeat(Nanoseconds now) { last_request_ = now; }
-    void note_response(Nanoseconds now) { last_response_ = now; }
+    void note_response(Nanoseconds now) {
+        // Until the round trip is measured, the wait for an answer counts as a pause of a working connection.
+        if (!knows_round_trip())
+            longest_pause_ = std::max(longest_pause_, elapsed(last_request_, now) / threshold::long_silence);
+        last_response_ = now;
+    }
     [[gnu::always_inline]] void note_round_trip(Nanoseconds sample) {
         const bool first = !knows_round_trip();
         shortest_round_trip_ = first ? sample : std::min(shortest_round_trip_, sample);
         round_trip_ = first ? sample : round_trip_ + ((sample - round_trip_) >> 3);
     }
     void forget_round_trips() { round_trip_ = shortest_round_trip_ = unmeasured; }
+    /// From a response that made the sender go back to the first packet of its round.
+    void note_reaction(Nanoseconds time) { slowest_reaction_ = std::max(slowest_reaction_, time + tick_); }
     void note_timeout(Nanoseconds wait) {
         shortest_timeout_ = shortest_timeout_ == unmeasured ? wait : std::min(shortest_timeout_, wait);
     }
@@ -73,6 +80,7 @@ public:
     Nanoseconds last_request() const { return last_request_; }
     Nanoseconds last_response() const { return last_response_; }
     Nanoseconds tick() const { return tick_; }
+    bool is_coarse() const { return tick_ > microsecond; }
     Nanoseconds longest_pause() const { return longest_pause_ + tick_ - 1; }
     Nanoseconds usual_pause() const { return usual_pause_ + tick_ - 1; }
     bool knows_round_trip() const { return round_trip_ != unmeasured; }
@@ -84,19 +92,26 @@ public:
     Nanoseconds since(Nanoseconds then, Nanoseconds now) const { return elapsed(then + tick_ - 1, now); }
     Nanoseconds silence(Nanoseconds now) const { return since(std::max(last_request_, last_response_), now); }
 
+    /// A timer that has run out before runs about as long again.
+    bool is_like_earlier_timeout(Nanoseconds wait) const {
+        return shortest_timeout_ != unmeasured && wait >= shortest_timeout_ - shortest_timeout_ / 4;
+    }
     /// Whether the connection has been silent for far longer than it ever is while it works.
     bool is_long_silence(Nanoseconds now) const {
         using namespace threshold;
         const Nanoseconds length = silence(now);
         if (length < shortest_silence) return false;
-        // A timer that has run out before runs about as long again.
-        const bool as_before =
-            shortest_timeout_ != unmeasured && length >= shortest_timeout_ - shortest_timeout_ / 4;
-        if (as_before && length / long_silence >= (knows_round_trip() ? round_trip() : usual_pause()))
+        if (is_like_earlier_timeout(length) &&
+            length / long_silence >= (knows_round_trip() ? round_trip() : usual_pause()))
             return true;
         if (knows_round_trip()) return length / long_silence >= std::max(longest_pause(), round_trip());
         return length / (length < slowest_nak ? long_silence_unmeasured : long_silence_beyond_any_nak) >=
                longest_pause();
+    }
+    /// Whether the sender has so far always reacted to a NAK or a gap much sooner. False until it has once.
+    bool outlasts_reactions(Nanoseconds wait) const {
+        return slowest_reaction_ != unmeasured && knows_round_trip() &&
+               wait / threshold::nak_and_reaction >= slowest_reaction_ + round_trip();
     }
     /// Whether an answer would have reached the sender in this time, and its reaction the capture point.
     bool outlasts_loop(Nanoseconds wait) const {
@@ -117,6 +132,7 @@ private:
     Nanoseconds round_trip_ = unmeasured;
     Nanoseconds shortest_round_trip_ = unmeasured;
     Nanoseconds shortest_timeout_ = unmeasured;
+    Nanoseconds slowest_reaction_ = unmeasured;
     Nanoseconds start_ = 0;
     Nanoseconds tick_ = coarsest_tick;
 };

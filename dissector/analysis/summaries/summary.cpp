@@ -23,6 +23,7 @@ void merge_end(End& end, const End& later) {
     end.most_messages_in_flight = std::max(end.most_messages_in_flight, later.most_messages_in_flight);
     end.largest_delivered = std::max(end.largest_delivered, later.largest_delivered);
     end.largest_response = std::max(end.largest_response, later.largest_response);
+    end.last_time = std::max(end.last_time, later.last_time);
     end.troubles.merge(later.troubles);
 }
 
@@ -71,15 +72,6 @@ Traffic& Traffic::operator+=(const Traffic& other) {
     responses += other.responses;
     bytes += other.bytes;
     for (std::size_t i = 0; i < operations.size(); ++i) operations[i] += other.operations[i];
-    return *this;
-}
-
-Traffic& Traffic::operator-=(const Traffic& other) {
-    packets -= other.packets;
-    request_packets -= other.request_packets;
-    responses -= other.responses;
-    bytes -= other.bytes;
-    for (std::size_t i = 0; i < operations.size(); ++i) operations[i] -= other.operations[i];
     return *this;
 }
 

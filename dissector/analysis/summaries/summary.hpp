@@ -23,7 +23,6 @@ struct Traffic {
     std::array<std::uint64_t, wire::request_operation_count> operations{};
 
     Traffic& operator+=(const Traffic& other);
-    Traffic& operator-=(const Traffic& other);
     bool operator==(const Traffic&) const = default;
 };
 
@@ -47,6 +46,8 @@ struct End : Party, Traffic {
     /// response.
     std::uint32_t largest_delivered = 0;
     std::uint32_t largest_response = 0;
+    /// Of its latest packet.
+    Nanoseconds last_time = 0;
     /// From CM.
     std::optional<std::uint8_t> ack_timeout;
     std::optional<std::uint8_t> retry_count;

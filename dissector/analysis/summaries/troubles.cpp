@@ -23,19 +23,20 @@ Trouble nth_from(Trouble first, Offset offset) {
 }
 
 Trouble trouble_of(const event::Cause& cause) {
-    return std::visit(Cases{[](event::Unexplained) { return Trouble::unexplained_round; },
-                            [](event::NotReady) { return Trouble::not_ready; },
-                            [](event::Reordering one) {
-                                return one.sign == event::Reordering::Sign::nak ? Trouble::reordering_nak
-                                                                                : Trouble::late_packet;
-                            },
-                            [](event::Loss loss) {
-                                return nth_from(loss.of == event::Loss::Of::request
-                                                    ? Trouble::request_lost_before
-                                                    : Trouble::response_lost_before,
-                                                loss.side);
-                            }},
-                      cause);
+    return std::visit(
+        Cases{[](event::Unexplained) { return Trouble::unexplained_round; },
+              [](const event::Timeout& one) { return nth_from(Trouble::timeout_after_answer, one.passed); },
+              [](event::NotReady) { return Trouble::not_ready; },
+              [](event::Reordering one) {
+                  return one.sign == event::Reordering::Sign::nak ? Trouble::reordering_nak
+                                                                  : Trouble::late_packet;
+              },
+              [](event::Loss loss) {
+                  return nth_from(loss.of == event::Loss::Of::request ? Trouble::request_lost_before
+                                                                      : Trouble::response_lost_before,
+                                  loss.side);
+              }},
+        cause);
 }
 
 }  // namespace
@@ -94,8 +95,7 @@ void Troubles::add_timeout(const Event& event, const event::Timeout& timeout) {
     TroubleDetails& details = edit_details();
     if (timeout.attempt == 1) details.latest_retries = {};
     details.unanswered.reset();
-    for (Tally* tally :
-         {&edit(nth_from(Trouble::timeout_after_answer, timeout.passed)), &details.latest_retries}) {
+    for (Tally* tally : {&edit(trouble_of(timeout)), &details.latest_retries}) {
         tally->add(event.time, event.frame, event.context);
         tally->lose(timeout.wait);
     }

@@ -161,7 +161,7 @@ std::string more_rows(std::size_t count, std::size_t top) {
     return count > top ? fmt::format("  {} more; --top 0 shows all.\n", grouped(count - top)) : "";
 }
 
-std::string describe(const End& end) {
+std::string describe(const Party& end) {
     return to_string(end.address) + (end.qpn ? fmt::format(" QP {:#x}", *end.qpn) : " QP ?");
 }
 

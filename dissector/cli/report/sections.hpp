@@ -29,7 +29,7 @@ Table counter_table(const Diagnosis& diagnosis);
 Table connection_table(const analysis::Report& report, std::size_t rows);
 
 /// "192.0.2.1 QP 0x2d".
-std::string describe(const analysis::End& end);
+std::string describe(const analysis::Party& end);
 /// The line under a table that shows only `top` of `count` rows; otherwise empty.
 std::string more_rows(std::size_t count, std::size_t top);
 /// "12,345".
