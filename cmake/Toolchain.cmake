@@ -21,6 +21,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 # What goes into the plugin uses FMT_FOR_PLUGIN, so that it loads nothing that Wireshark does not.
-# The rest uses fmt::fmt, which takes 3 s less to compile in each file. MinGW cannot link the two together.
-set(FMT_FOR_PLUGIN $<IF:$<PLATFORM_ID:Windows>,fmt::fmt,fmt::fmt-header-only>)
+# The rest uses fmt::fmt, which takes 3 s less to compile in each file. MinGW cannot link the two together,
+# and the fuzzers' build makes no plugin.
+set(FMT_FOR_PLUGIN $<IF:$<OR:$<PLATFORM_ID:Windows>,$<BOOL:${RDMASCOPE_FUZZ}>>,fmt::fmt,fmt::fmt-header-only>)
 find_package(fmt REQUIRED)

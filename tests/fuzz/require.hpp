@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(RDMASCOPE_FUZZ) && defined(NDEBUG)
+#error "The fuzzers check the product's assertions, so they must be built without NDEBUG."
+#endif
+
 #include <cstdio>
 #include <cstdlib>
 

@@ -69,15 +69,15 @@ constexpr Floor floors[] = {
 constexpr std::uint64_t fewest_cases = 50;
 
 /// Rounded down to a tenth, so that 100 means no mistake.
-double percent(std::uint64_t right, std::uint64_t mistakes) {
+double share_right(std::uint64_t right, std::uint64_t mistakes) {
     const std::uint64_t tenths = 1000 * right / (right + mistakes);
     return static_cast<double>(tenths) / 10;
 }
 
 /// To say nothing is precise. Where nothing is due, only a recall floor of 0 is met.
 Level level_of(const Tally& tally) {
-    return {tally.wrong == 0 ? 100 : percent(tally.right + tally.guessed, tally.wrong),
-            tally.right == 0 ? 0 : percent(tally.right, tally.missing)};
+    return {tally.wrong == 0 ? 100 : share_right(tally.right + tally.guessed, tally.wrong),
+            tally.right == 0 ? 0 : share_right(tally.right, tally.missing)};
 }
 
 void find_faults(const Measured& row, std::vector<std::string>& faults) {
