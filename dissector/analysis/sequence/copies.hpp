@@ -44,6 +44,8 @@ public:
     Mirrored state(std::uint64_t packets) const {
         // Half are twins, unless the capture misses some. A few retries can look the same.
         constexpr std::uint64_t one_twin_in = 4, fewest_twins = 10, fewest_packets = 8;
+        // Fewer will do if no packet so far has come without its twin.
+        if (twins_ >= fewest_twins / 2 && twins_ == packets / 2) return Mirrored::yes;
         if (twins_ >= fewest_twins && twins_ * one_twin_in > packets) return Mirrored::yes;
         return packets >= fewest_packets * (2 * twins_ + 1) ? Mirrored::no : Mirrored::unknown;
     }
