@@ -42,7 +42,7 @@ TEST_CASE("loss and silence") {
         };
         scene.play({a.read(100, 3 * a.mtu), response(op::response_first, 100),
                     response(op::response_last, 102), a.read(100, 3 * a.mtu)});
-        CHECK(scene.verdict() == "network_loss/warning/proven");
+        CHECK(scene.verdict() == "network_loss/warning/likely");
         CHECK(says(scene, "ethtool -S on 192.0.2.1"));
         CHECK(says(scene, "In hw_counters, implied_nak_seq_err on 192.0.2.1"));
     }
@@ -82,10 +82,10 @@ TEST_CASE("an MTU black hole is possible after one NAK, and likely once retries 
     Scene scene;
     SECTION("where nothing so large has arrived") {
         scene.settle(100).play(message).play({nak(100)});
-        CHECK(scene.verdict() == "mtu_black_hole/warning/possible >network_loss/warning/proven");
+        CHECK(scene.verdict() == "mtu_black_hole/warning/possible >network_loss/warning/likely");
         retry(scene.play(message), 2, message);
         CHECK(scene.verdict() ==
-              "mtu_black_hole/error/likely >no_response/error/proven >network_loss/warning/proven");
+              "mtu_black_hole/error/likely >no_response/error/proven >network_loss/warning/likely");
     }
     SECTION("but not where one has, on any connection of the path") {
         const Sender other{.qpn = 0x13, .peer_qpn = 0x24, .mtu = 4096, .port = 50000};
@@ -93,7 +93,7 @@ TEST_CASE("an MTU black hole is possible after one NAK, and likely once retries 
             .settle(100)
             .play(message)
             .play({nak(100)});
-        CHECK(scene.verdict() == "network_loss/warning/proven");
+        CHECK(scene.verdict() == "network_loss/warning/likely");
     }
 }
 
@@ -171,7 +171,7 @@ TEST_CASE("a timeout during a pause is filed under it") {
     for (int refresh = 0; refresh < 20; ++refresh) scene.play(pfc_frame(9, 3, 0xffff)).wait(100);
     scene.play(pfc_frame(9, 3, 0)).play({a.write(100), ack(100)});
     CHECK(scene.verdict() == "pause/warning/proven >timeout/warning/proven");
-    CHECK(says(scene, "paused priority 3 for 4.00 ms"));
+    CHECK(says(scene, "paused priority 3 for at most 4.00 ms"));
 }
 
 TEST_CASE("a host whose every ICRC is wrong is told once, and analysed all the same") {

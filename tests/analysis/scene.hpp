@@ -95,7 +95,8 @@ public:
 
 private:
     Nanoseconds round_trip_;
-    Nanoseconds now_ = 1'000'000'000'000;
+    /// Not a round number, or the engine would take the clock for a coarse one.
+    Nanoseconds now_ = 1'000'000'000'001;
     std::uint32_t last_source_ = 0;
     bool omit_ = false;
     std::size_t skipped_ = 0;
