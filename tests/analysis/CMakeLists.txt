@@ -1,2 +1,4 @@
-add_unit_test(analysis_tests SOURCES flags_test.cpp connections_test.cpp findings_test.cpp
+add_unit_test(analysis_tests
+              SOURCES connections_test.cpp events_test.cpp findings_test.cpp flags_test.cpp lifetime_test.cpp
+                      recording_test.cpp summary_test.cpp timing_test.cpp
               LIBRARIES analysis test_frames)

@@ -1,10 +1,9 @@
-// Pairing, QP reuse, selection and eviction.
+// Pairing, QP reuse and selection.
 #include "tests/analysis/scene.hpp"
 
 using namespace rdmascope::testing;
 using rdmascope::analysis::Connection;
 using rdmascope::analysis::Pairing;
-using rdmascope::analysis::Report;
 
 namespace {
 
@@ -93,12 +92,24 @@ TEST_CASE("connections are listed worst first") {
     CHECK(pairs(scene.engine.report()) == "5-103 6-104 3-101 2-100 4-102 ");
 }
 
-TEST_CASE("past the limit, healthy flows are forgotten before troubled ones, and counted") {
-    Scene scene(fast_round_trip, {.max_flows = 100});
-    scene.settle(100).play({a.write(100), nak(100, 2)});
-    for (std::uint32_t n = 0; n < 1000; ++n) scene.play({Sender{.host = 7, .peer_qpn = 0x1000 + n}.write(1)});
+TEST_CASE("short connections that reuse QP numbers without CM give no timeout") {
+    const bool from_psn_0 = GENERATE(false, true);
+    const std::uint32_t messages = GENERATE(1U, 3U);
+    Scene scene;
+    for (std::uint32_t n = 0; n < 20; ++n, scene.wait(5000)) {
+        // Some begin just behind the connection before, as a retry would, and some far away.
+        const std::uint32_t first = from_psn_0 ? 0 : 0x400000 * (n / 4) + 1000 - 50 * n;
+        for (std::uint32_t i = 0; i < messages; ++i)
+            scene.play({a.send(first + i), b.ack(first + i).msn(i + 1)});
+    }
+    CAPTURE(from_psn_0, messages);
     const Report report = scene.engine.report();
-    CHECK(report.connections.size() + report.evicted_flows == 1001);
-    CHECK(report.connections.size() <= 100);
-    CHECK(scene.verdict() == "remote_error/error/proven");
+    CHECK(outcome(report) == "healthy");
+    if (from_psn_0 && messages == 1) {
+        // A lost ACK would look just the same.
+        CHECK(scene.verdict() == "timeout/info/possible");
+    } else {
+        CHECK(scene.verdict().empty());
+        CHECK(report.connections.size() == 20);
+    }
 }

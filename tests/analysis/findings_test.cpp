@@ -2,22 +2,17 @@
 #include "tests/analysis/scene.hpp"
 
 using namespace rdmascope::testing;
+using rdmascope::analysis::Interval;
+using rdmascope::analysis::Obstacle;
 
 namespace {
 
-bool says(const Scene& scene, const std::string& words) {
-    UNSCOPED_INFO(scene.story());
-    return scene.story().find(words) != std::string::npos;
-}
-
-void retry(Scene& scene, int rounds, const std::vector<Draft>& drafts) {
-    for (int round = 0; round < rounds; ++round) scene.wait(1000).play(drafts);
-}
-
-void lose_one(Scene& scene, const Sender& sender) {
-    scene.settle(100, sender);
-    scene.play({sender.write(101), nak(100, 0, sender.peer()), sender.write(100), sender.write(101),
-                ack(101, sender.peer())});
+/// "path 192.0.2.1", for the verdict's first entry.
+std::string blame(const Scene& scene) {
+    const rdmascope::analysis::Blame blames = scene.engine.report().verdict.at(0).blames;
+    std::string text(name(blames.part));
+    for (const rdmascope::wire::Address& host : blames.hosts) text += " " + to_string(host);
+    return text;
 }
 
 }  // namespace
@@ -31,8 +26,8 @@ TEST_CASE("loss and silence") {
     SECTION("loss on the receiver's side") {
         scene.play({a.write(100), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
         CHECK(scene.verdict() == "network_loss/warning/proven");
-        CHECK(says(scene, "Suspect: the path between the capture point and 192.0.2.2"));
-        CHECK(says(scene, "out_of_sequence on 192.0.2.2"));
+        CHECK(scene.says("Suspect: the path between the capture point and 192.0.2.2"));
+        CHECK(scene.says("out_of_sequence on 192.0.2.2"));
         CHECK(scene.engine.report().findings.at(0).filter() == "frame.number in {21, 23}");
         CHECK(scene.verdict({.reported_drops = 3}) == "network_loss/warning/likely capture_loss/info/proven");
     }
@@ -43,25 +38,25 @@ TEST_CASE("loss and silence") {
         scene.play({a.read(100, 3 * a.mtu), response(op::response_first, 100),
                     response(op::response_last, 102), a.read(100, 3 * a.mtu)});
         CHECK(scene.verdict() == "network_loss/warning/likely");
-        CHECK(says(scene, "ethtool -S on 192.0.2.1"));
-        CHECK(says(scene, "In hw_counters, implied_nak_seq_err on 192.0.2.1"));
+        CHECK(scene.says("ethtool -S on 192.0.2.1"));
+        CHECK(scene.says("In hw_counters, implied_nak_seq_err on 192.0.2.1"));
     }
     SECTION("an ACK that passed here and was lost blames the sender's side") {
         scene.play({a.write(100), ack(100)}).wait(1000).play({a.write(100), ack(100)});
         CHECK(scene.verdict() == "timeout/warning/proven");
-        CHECK(says(scene, "Suspect: the path between the capture point and 192.0.2.1"));
+        CHECK(scene.says("Suspect: the path between the capture point and 192.0.2.1"));
     }
     SECTION("a full send queue shows as a plateau") {
         std::vector<Draft> queue;
         for (std::uint32_t psn = 100; psn < 164; ++psn) queue.push_back(a.send(psn));
-        retry(scene.play(queue), 2, queue);
+        scene.play(queue).retry(2, queue);
         CHECK(scene.play({ack(163)}).verdict() == "timeout/warning/proven");
-        CHECK(says(scene, "64 messages waited for an answer, and the sender never had more"));
+        CHECK(scene.says("64 messages waited for an answer, and the sender never had more"));
     }
     SECTION("retries unanswered to the end") {
-        retry(scene.play({a.write(100)}), 3, {a.write(100)});
+        scene.play({a.write(100)}).retry(3, {a.write(100)});
         CHECK(scene.verdict() == "no_response/error/proven");
-        CHECK(says(scene, "retried PSN 100 3 times"));
+        CHECK(scene.says("retried PSN 100 3 times"));
     }
     SECTION("damage explains the loss that follows") {
         scene.play({a.write(100).corrupted(), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
@@ -69,7 +64,7 @@ TEST_CASE("loss and silence") {
     }
     SECTION("the capture's own loss is not the network's") {
         CHECK(scene.play({a.write(105), ack(105)}).verdict() == "capture_loss/info/proven");
-        CHECK(says(scene, "at least 5 packets"));
+        CHECK(scene.says("at least 5 packets"));
     }
     SECTION("reordering without a NAK is harmless") {
         CHECK(scene.play({a.write(101), a.write(100), ack(101)}).verdict() == "reordering/info/likely");
@@ -83,7 +78,7 @@ TEST_CASE("an MTU black hole is possible after one NAK, and likely once retries 
     SECTION("where nothing so large has arrived") {
         scene.settle(100).play(message).play({nak(100)});
         CHECK(scene.verdict() == "mtu_black_hole/warning/possible >network_loss/warning/likely");
-        retry(scene.play(message), 2, message);
+        scene.play(message).retry(2, message);
         CHECK(scene.verdict() ==
               "mtu_black_hole/error/likely >no_response/error/proven >network_loss/warning/likely");
     }
@@ -104,9 +99,9 @@ TEST_CASE("a sender without answers is stuck only if it does not advance") {
         CHECK(scene.verdict() == "one_sided_capture/info/likely");
     }
     SECTION("retrying") {
-        retry(scene.play({a.write(0), a.write(1)}), 3, {a.write(0), a.write(1)});
+        scene.play({a.write(0), a.write(1)}).retry(3, {a.write(0), a.write(1)});
         CHECK(scene.verdict() == "no_response/error/likely");
-        CHECK(says(scene, "no answer on this connection at all"));
+        CHECK(scene.says("no answer on this connection at all"));
     }
 }
 
@@ -116,13 +111,13 @@ TEST_CASE("faults of the hosts") {
     SECTION("receives posted late") {
         scene.play({a.send(100), b.rnr_nak(100, 0).msn(10)}).wait(327'680).play({a.send(100), ack(100)});
         CHECK(scene.verdict() == "receiver_not_ready/warning/proven");
-        CHECK(says(scene, "wait 655 ms"));
+        CHECK(scene.says("wait 655 ms"));
         CHECK(scene.engine.report().findings.at(0).time_lost > 655'360'000);
     }
     SECTION("an access error names the key and address from the message's first packet") {
         CHECK(scene.play(a.write_message(100, 3000)).play({nak(102, 2)}).verdict() ==
               "remote_error/error/proven");
-        CHECK(says(scene, "3,000 bytes at address 0x7f0000000000 with R_Key 0x1234"));
+        CHECK(scene.says("3,000 bytes at address 0x7f0000000000 with R_Key 0x1234"));
     }
     SECTION("a violation explains the refusal") {
         scene.play({a.write_part(100, 4096, 0), a.write(101), nak(101, 1)});
@@ -132,10 +127,10 @@ TEST_CASE("faults of the hosts") {
         const Sender late{.qpn = 0x50, .peer_qpn = 0x51};
         CHECK(scene.play({late.cm_req({}), late.peer().cm_rej(8)}).verdict() ==
               "connect_failure/error/proven");
-        CHECK(says(scene, "a server listens"));
+        CHECK(scene.says("a server listens"));
     }
     SECTION("a connection request that nobody answers") {
-        retry(scene, 3, {Sender{.qpn = 0x50, .peer_host = 9}.cm_req({})});
+        scene.retry(3, {Sender{.qpn = 0x50, .peer_host = 9}.cm_req({})});
         CHECK(scene.verdict() == "connect_failure/error/likely");
     }
 }
@@ -154,7 +149,7 @@ TEST_CASE("a silent sender has stalled only if its host's other connections go o
             scene.play({other.send(other_psn), other.peer().ack(other_psn)}), ++other_psn;
     }
     CHECK(scene.verdict() == (others_go_on ? "sender_stall/warning/likely" : ""));
-    if (others_go_on) CHECK(says(scene, "192.0.2.1 QP 0x11 (IPoIB 10.0.0.1) stopped sending"));
+    if (others_go_on) CHECK(scene.says("192.0.2.1 QP 0x11 (IPoIB 10.0.0.1) stopped sending"));
 }
 
 TEST_CASE("congestion signals are an alarm only where they never let up") {
@@ -171,7 +166,7 @@ TEST_CASE("a timeout during a pause is filed under it") {
     for (int refresh = 0; refresh < 20; ++refresh) scene.play(pfc_frame(9, 3, 0xffff)).wait(100);
     scene.play(pfc_frame(9, 3, 0)).play({a.write(100), ack(100)});
     CHECK(scene.verdict() == "pause/warning/proven >timeout/warning/proven");
-    CHECK(says(scene, "paused priority 3 for at most 4.00 ms"));
+    CHECK(scene.says("paused priority 3 for at most 4.00 ms"));
 }
 
 TEST_CASE("a host whose every ICRC is wrong is told once, and analysed all the same") {
@@ -184,23 +179,124 @@ TEST_CASE("a host whose every ICRC is wrong is told once, and analysed all the s
 TEST_CASE("the verdict tells a shared cause once, and ranks by time lost") {
     Scene scene;
     SECTION("one path") {
-        for (std::uint32_t n = 0; n < 4; ++n)
-            lose_one(
-                scene,
-                {.qpn = 0x100 + n, .peer_qpn = 0x200 + n, .port = static_cast<std::uint16_t>(50000 + n)});
-        CHECK(says(scene, "Seen on 4 connections between 192.0.2.1 and 192.0.2.2"));
+        for (std::uint32_t n = 0; n < 4; ++n) scene.lose_one(nth_qp(n));
+        CHECK(scene.says("Seen on 4 connections between 192.0.2.1 and 192.0.2.2"));
     }
     SECTION("many paths to one host") {
-        for (std::uint32_t n = 0; n < 4; ++n) lose_one(scene, {.host = 10 + n});
-        CHECK(says(scene, "Suspect: what these connections share: 192.0.2.2"));
+        for (std::uint32_t n = 0; n < 4; ++n) scene.lose_one({.host = 10 + n});
+        CHECK(scene.says("Suspect: what these connections share: 192.0.2.2"));
     }
     SECTION("hosts all over") {
-        for (std::uint32_t n = 0; n < 4; ++n) lose_one(scene, {.host = 10 + n, .peer_host = 20 + n});
-        CHECK(says(scene, "Seen on 4 connections of 8 hosts"));
-        CHECK(says(scene, "Suspect: no single host"));
+        for (std::uint32_t n = 0; n < 4; ++n) scene.lose_one({.host = 10 + n, .peer_host = 20 + n});
+        CHECK(scene.says("Seen on 4 connections of 8 hosts"));
+        CHECK(scene.says("Suspect: no single host"));
     }
     CHECK(scene.engine.report().findings.size() == 4);
     const Sender slow{.host = 50, .peer_host = 51};
     scene.settle(100, slow).play({slow.write(100)}).wait(1000).play({slow.write(100), ack(100, slow.peer())});
     CHECK(scene.verdict() == "timeout/warning/proven network_loss/warning/proven");
+}
+
+TEST_CASE("a loss is proven once the answer to its retransmission has come") {
+    Scene scene;
+    scene.settle(100).play({a.write(100), a.write(101), nak(100), a.write(100), a.write(101)});
+    CHECK(scene.verdict() == "network_loss/warning/likely");
+    CHECK(scene.play({ack(101)}).verdict() == "network_loss/warning/proven");
+}
+
+TEST_CASE("one copy is no proof of duplication, and a mirror of everything is") {
+    Scene scene;
+    SECTION("one copy") {
+        scene.settle(100).play({a.write(100), a.write(100), ack(100)});
+        CHECK(scene.verdict() == "duplication/info/likely");
+    }
+    SECTION("a mirror") {
+        for (std::uint32_t psn = 0; psn < 20; ++psn)
+            scene.play({a.write(psn), a.write(psn), b.ack(psn), b.ack(psn)});
+        CHECK(scene.verdict() == "duplication/info/proven");
+        CHECK(blame(scene) == "capture");
+    }
+}
+
+TEST_CASE("pause time follows the link's speed, and without one it is an upper limit") {
+    // 65,535 quanta of 512 bit times.
+    const auto [speed, words] = GENERATE(table<std::uint64_t, const char*>(
+        {{100'000'000'000, "3 for 336 "}, {1'000'000'000, "3 for 33.6 ms"}, {0, "3 for at most 3.36 ms"}}));
+    Scene scene(slow_round_trip);
+    scene.link_speed = speed;
+    scene.settle(100).play(pfc_frame(9, 3, 0xffff)).wait(20).play({a.write(100), ack(100)});
+    CHECK(scene.says(words));
+    CHECK(scene.says("speed is not known") == (speed == 0));
+}
+
+TEST_CASE("a pause of unknown length is no alarm") {
+    const bool knows_speed = GENERATE(true, false);
+    Scene scene;
+    scene.link_speed = knows_speed ? 10'000'000'000 : 0;
+    scene.settle(100).play(pfc_frame(9, 3, 0xffff)).wait(2000);
+    scene.play(pfc_frame(9, 3, 0)).play({a.write(100), ack(100)});
+    CHECK(scene.verdict() == (knows_speed ? "pause/warning/proven" : "pause/info/proven"));
+}
+
+TEST_CASE("the outcome is healthy only for traffic that was judged") {
+    Scene scene;
+    CHECK(outcome(scene.engine.report()) == "no_rdma");
+    SECTION("both directions") {
+        CHECK(outcome(scene.settle(100).engine.report()) == "healthy");
+        const Report nothing = scene.engine.report({}, {.qpns = {0x999}});
+        CHECK(outcome(nothing) == "not_judged");
+        CHECK(nothing.obstacle == Obstacle::empty_selection);
+        // A note leaves it healthy, and a warning does not.
+        CHECK(outcome(scene.play({a.write(100).congested(), ack(100)}).engine.report()) == "healthy");
+        CHECK(outcome(scene.lose_one(nth_qp(1)).engine.report()) == "problems");
+    }
+    SECTION("one direction") {
+        for (std::uint32_t psn = 0; psn < 50; ++psn) scene.play({a.write(psn)});
+        CHECK(outcome(scene.engine.report()) == "not_judged");
+        CHECK(scene.engine.report().obstacle == Obstacle::one_direction);
+    }
+    SECTION("a vendor's opcodes") {
+        for (std::uint32_t psn = 0; psn < 50; ++psn) scene.play({a.packet(0xc1, psn), b.packet(0xc2, psn)});
+        CHECK(outcome(scene.engine.report()) == "not_judged");
+        CHECK(scene.engine.report().obstacle == Obstacle::unknown_opcodes);
+    }
+}
+
+TEST_CASE("a finding blames a part, and the hosts that stand out") {
+    Scene scene;
+    scene.settle(100);
+    SECTION("loss before the capture point, and then after it too") {
+        scene.play({a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
+        CHECK(blame(scene) == "path 192.0.2.1");
+        scene.play({a.write(102), a.write(103), nak(102), a.write(102), a.write(103), ack(103)});
+        CHECK(blame(scene) == "path");
+    }
+    SECTION("a peer that stops answering") {
+        CHECK(blame(scene.play({a.write(100)}).retry(3, {a.write(100)})) == "path 192.0.2.2");
+    }
+    SECTION("receives posted late") {
+        CHECK(blame(scene.play({a.send(100), b.rnr_nak(100).msn(10)})) == "application 192.0.2.2");
+    }
+    SECTION("a wrong length") {
+        CHECK(blame(scene.play({a.write(100, 64).payload(60)})) == "adapter 192.0.2.1");
+    }
+    SECTION("an MTU that is too small") {
+        scene.play({Sender{.mtu = 4096}.write(100, 4096), a.send(101), nak(100)});
+        CHECK(blame(scene) == "configuration 192.0.2.2");
+    }
+    SECTION("packets that the capture missed") {
+        CHECK(blame(scene.play({a.write(105), ack(105)})) == "capture");
+    }
+}
+
+TEST_CASE("a finding's times run from the start of its first wait to its last event") {
+    Scene scene;
+    const Nanoseconds first_sent = scene.settle(100).play({a.write(100)}).now();
+    const Nanoseconds first_resent = scene.retry(1, {a.write(100)}).now();
+    const Nanoseconds second_sent = scene.play({ack(100), a.write(101)}).now();
+    const Nanoseconds second_resent = scene.wait(2000).play({a.write(101)}).now();
+    const auto finding = scene.play({ack(101), a.write(102), ack(102)}).engine.report().findings.at(0);
+    CHECK(finding.when == Interval{first_sent, second_resent});
+    CHECK(finding.longest_wait == Interval{second_sent, second_resent});
+    CHECK(finding.time_lost == first_resent - first_sent + second_resent - second_sent);
 }

@@ -1,0 +1,107 @@
+// Summaries as plain data: merged, trimmed and renumbered, they still give the findings.
+#include "tests/analysis/scene.hpp"
+
+using namespace rdmascope::testing;
+using rdmascope::analysis::FrameNumber;
+using rdmascope::analysis::Summary;
+
+namespace {
+
+/// Three parts with faults of several kinds. Nothing is in flight where they meet.
+void play_part(Scene& scene, int part) {
+    const Sender x = nth_qp(1), y = x.peer();
+    if (part == 0) {
+        scene.lose_one().play(pfc_frame(9, 3, 100)).wait(100).play(pfc_frame(9, 3, 0));
+    } else if (part == 1) {
+        scene.settle(112).play({a.write(112)}).retry(1, {a.write(112)}).play({ack(112)});
+        scene.settle(5000, x).play({x.send(5000), y.rnr_nak(5000).msn(10)});
+        scene.wait(500).play({x.send(5000), ack(5000, y)});
+    } else {
+        scene.settle(123).play({a.write(124), nak(123), a.write(123), a.write(124), ack(124)});
+        scene.play(pfc_frame(9, 3, 100)).wait(100).play(pfc_frame(9, 3, 0));
+        scene.play({nth_qp(2).cm_req({}), nth_qp(2).peer().cm_rej(8)});
+        scene.play({a.write(125)}).retry(3, {a.write(125)});
+    }
+}
+
+}  // namespace
+
+TEST_CASE("parts that are merged give the report of the whole, however they are grouped") {
+    Scene whole, split;
+    std::vector<Summary> parts;
+    for (int part = 0; part < 3; ++part) {
+        play_part(whole, part);
+        play_part(split, part);
+        parts.push_back(split.cut());
+    }
+    Summary from_left = parts[0], from_right = parts[0], tail = parts[1];
+    from_left.merge(parts[1]);
+    from_left.merge(parts[2]);
+    tail.merge(parts[2]);
+    from_right.merge(tail);
+    CHECK(from_left == from_right);
+
+    const Report expected = whole.engine.report(), merged = make_report(from_left);
+    CHECK(expected.findings.size() == 6);
+    CHECK(merged.findings == expected.findings);
+    CHECK(merged.verdict == expected.verdict);
+    CHECK(from_left.totals == whole.engine.summary().totals);
+    REQUIRE(merged.connections.size() == expected.connections.size());
+    for (std::size_t i = 0; i < merged.connections.size(); ++i) {
+        auto connection = merged.connections[i];
+        // Each engine numbers its own flows.
+        connection.a.flow = expected.connections[i].a.flow;
+        connection.b.flow = expected.connections[i].b.flow;
+        CHECK(connection == expected.connections[i]);
+    }
+}
+
+TEST_CASE("an empty summary merges to no effect") {
+    Scene scene;
+    const Summary summary = scene.lose_one().cut();
+    Summary before, after = summary;
+    before.merge(summary);
+    after.merge({});
+    CHECK(before == summary);
+    CHECK(after == summary);
+}
+
+TEST_CASE("what a later part shows decides how a connection ended") {
+    Scene scene;
+    Summary summary = scene.settle(100).play({a.write(100)}).retry(3, {a.write(100)}).cut();
+    CHECK(make_report(summary).findings.at(0).kind == FindingKind::no_response);
+    summary.merge(scene.play({a.write(100), ack(100)}).settle(111).cut());
+    const Report report = make_report(summary);
+    REQUIRE(report.findings.size() == 1);
+    CHECK(report.findings[0].kind == FindingKind::timeout);
+}
+
+TEST_CASE("a merge joins a connection whichever end speaks first, unless it had closed") {
+    const bool expires = GENERATE(false, true);
+    Scene scene;
+    Summary summary = scene.settle(100).advance(expires ? 3600 * second : second).cut();
+    summary.merge(scene.settle(7000, b).cut());
+    REQUIRE(summary.connections.size() == (expires ? 2 : 1));
+    CHECK(summary.connections.back().stream == (expires ? 1 : 0));
+    CHECK(summary.connections[0].a.request_packets == 10);
+    CHECK(summary.connections[0].b.request_packets == (expires ? 0 : 10));
+}
+
+TEST_CASE("a summary that is trimmed keeps its faults, and counts the rest") {
+    Scene scene;
+    for (std::uint32_t n = 0; n < 10; ++n) n == 4 ? scene.lose_one(nth_qp(n)) : scene.settle(100, nth_qp(n));
+    Summary summary = scene.engine.summary();
+    summary.keep_connections(2);
+    const Report report = make_report(summary);
+    CHECK(report.connections.size() == 2);
+    CHECK(report.evicted_flows == 16);
+    CHECK(report.findings == scene.engine.report().findings);
+}
+
+TEST_CASE("evidence frames can be renumbered for a file that has only some of them") {
+    Scene scene;
+    Summary summary = scene.lose_one().cut();
+    CHECK(make_report(summary).findings.at(0).filter() == "frame.number in {21, 22}");
+    summary.renumber_frames([](FrameNumber frame) { return frame > 21 ? frame - 21 : 0; });
+    CHECK(make_report(summary).findings.at(0).filter() == "frame.number in {1}");
+}
