@@ -13,10 +13,11 @@ using enum FindingKind;
 Fault when(bool condition, FindingKind kind) { return condition ? Fault(kind) : std::nullopt; }
 
 /// These count by their flags, as they show on flows that are not paired too.
-Fault judge_flags(Flags flags) {
+Fault judge_flags(Flags flags, bool after_rnr_nak) {
     if (flags.has(Flag::nak_fatal)) return remote_error;
     if (flags.has(Flag::nak_rnr)) return receiver_not_ready;
-    if (flags.has(Flag::nak_seq)) return network_loss;
+    // An RNR NAK can draw a sequence NAK after it. A real loss there has its own event.
+    if (flags.has(Flag::nak_seq) && !after_rnr_nak) return network_loss;
     if (flags.has(Flag::bad_icrc)) return corruption;
     return when(
         flags.any_of({Flag::psn_reuse, Flag::bad_opcode_sequence, Flag::bad_length, Flag::unexpected_ack}),
@@ -34,7 +35,9 @@ Fault FaultWatch::judge(const Event& event) {
         return true;
     };
     return std::visit(
-        Cases{[](const event::Flagged& one) { return judge_flags(one.flags); },
+        Cases{[&](const event::Flagged& one) {
+                  return judge_flags(one.flags, has_sent_rnr_nak(event.flow, one.flags));
+              },
               [](const event::Loss&) { return Fault(network_loss); },
               [](const event::Unexplained&) { return Fault(network_loss); },
               [](const event::NotReady&) { return Fault(receiver_not_ready); },
@@ -55,6 +58,12 @@ Fault FaultWatch::judge(const Event& event) {
               [&](const event::Paused& one) { return judge_pause(event, one); },
               [](const auto&) { return Fault(); }},
         event.what);
+}
+
+bool FaultWatch::has_sent_rnr_nak(FlowId flow, Flags latest) {
+    if (flow >= sent_rnr_nak_.size()) sent_rnr_nak_.resize(flow + 1);
+    if (latest.has(Flag::nak_rnr)) sent_rnr_nak_[flow] = true;
+    return sent_rnr_nak_[flow];
 }
 
 Fault FaultWatch::judge_pause(const Event& event, const event::Paused& paused) {

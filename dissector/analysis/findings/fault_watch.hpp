@@ -18,6 +18,7 @@ public:
 
 private:
     std::optional<FindingKind> judge_pause(const Event& event, const event::Paused& pause);
+    bool has_sent_rnr_nak(FlowId flow, Flags latest);
 
     struct Port {
         Nanoseconds silent = 0;
@@ -28,6 +29,7 @@ private:
     std::map<std::array<std::uint8_t, 6>, Port> ports_;
     /// By FlowId.
     std::vector<bool> congested_;
+    std::vector<bool> sent_rnr_nak_;
 };
 
 }  // namespace rdmascope::analysis
