@@ -68,8 +68,11 @@ void examine_triggers(const Direction& direction, Case& found) {
     for (std::size_t i = 0; i < finding_kind_names.size(); ++i) {
         const auto kind = static_cast<FindingKind>(i);
         const Tally& triggers = direction.troubles()[kind];
-        const bool is_told = found.find(kind) != nullptr || (kind == FindingKind::timeout &&
-                                                             found.find(FindingKind::no_response) != nullptr);
+        // The window may hold too little of the fault for more than a note.
+        const Conclusion* own = found.find(kind);
+        const bool is_told =
+            (own != nullptr && own->severity != Severity::info) ||
+            (kind == FindingKind::timeout && found.find(FindingKind::no_response) != nullptr);
         if (triggers.count == 0 || is_told) continue;
         found.add(direction.conclude(kind, Severity::warning, Confidence::likely, triggers,
                                      Blame::Part::unknown, Place::whole_path,
