@@ -31,14 +31,15 @@ Flow& Tracker::create(const FlowKey& key, const Step& step) {
 /// The one way in which a connection, or what is known of it, ends. It gives the last events of both sides.
 void Tracker::close(Flow& flow, CloseReason reason) {
     assert(flow.life != Life::closed);
+    const Nanoseconds now = std::max(totals_.time.to, advanced_to_);
     for (Flow* side : both_sides(flow)) {
         if (side == nullptr) continue;
         release_held(*side);
         side->jump.reset();
         Events last;
         const bool was_cut_off = side->epoch != static_cast<std::uint32_t>(totals_.omissions);
-        side->requester.tell_last_events(was_cut_off ? CloseReason::omission : reason, totals_.time.to, last);
-        last.push_back({event::Closed{reason}, totals_.time.to});
+        side->requester.tell_last_events(was_cut_off ? CloseReason::omission : reason, now, last);
+        last.push_back({event::Closed{reason}, now});
         for (const Event& event : last) publish(side, event);
 
         side->epoch = totals_.omissions;
@@ -78,7 +79,7 @@ void Tracker::look_again(Flow& flow, Nanoseconds when) {
 }
 
 void Tracker::advance(Nanoseconds now) {
-    now = std::min(now, latest_time - 1);
+    advanced_to_ = now = std::min(now, latest_time - 1);
     while (!looks_.empty() && looks_.top().first <= now) {
         const auto [when, id] = looks_.top();
         looks_.pop();

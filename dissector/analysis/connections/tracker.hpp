@@ -95,6 +95,7 @@ private:
     std::uint64_t requests_ = 0;
     /// The earliest of `looks_`.
     Nanoseconds next_look_ = latest_time;
+    Nanoseconds advanced_to_ = 0;
     FlowTable table_;
     Pairer pairer_{table_};
     Handshakes handshakes_;
