@@ -18,6 +18,21 @@ Nanoseconds last_time_of(const Flow& flow) {
     return std::max(flow.last_time, flow.peer != nullptr ? flow.peer->last_time : 0);
 }
 
+enum class Health : std::uint8_t { clean, flagged, faulty };
+
+/// Every connection of a capture may have ECN marks, copies or missed packets. They must not crowd out a
+/// fault.
+Health health_of(const Troubles& one, const Troubles& other) {
+    const auto has_fault = [](const Troubles& troubles) {
+        return troubles.has_details() || troubles.time_lost() != 0 ||
+               troubles.sum({Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal, Flag::bad_icrc, Flag::psn_reuse,
+                             Flag::bad_opcode_sequence, Flag::bad_length, Flag::unexpected_ack})
+                       .count != 0;
+    };
+    if (one.empty() && other.empty()) return Health::clean;
+    return has_fault(one) || has_fault(other) ? Health::faulty : Health::flagged;
+}
+
 }  // namespace
 
 Flow& Tracker::create(const FlowKey& key, const Step& step) {
@@ -110,13 +125,13 @@ void Tracker::look_at(Flow& flow, Nanoseconds now) {
 /// Forgets a quarter of all connections: the healthy before the troubled, then the dead before the live, and
 /// then the longest idle.
 void Tracker::evict() {
-    using Worth = std::tuple<bool, bool, FrameNumber>;
+    using Worth = std::tuple<Health, bool, FrameNumber>;
     const auto worth_of_closed = [](const ConnectionSummary& one) {
-        return Worth{one.is_troubled(), false, one.last_frame};
+        return Worth{health_of(one.a.troubles, one.b.troubles), false, one.last_frame};
     };
     const auto worth_of_flow = [](const Flow& flow) {
         const Flow& peer = flow.peer != nullptr ? *flow.peer : flow;
-        return Worth{!flow.troubles.empty() || !peer.troubles.empty(), flow.life == Life::live,
+        return Worth{health_of(flow.troubles, peer.troubles), flow.life == Life::live,
                      std::max(flow.last_frame, peer.last_frame)};
     };
     std::vector<Worth> worths;
