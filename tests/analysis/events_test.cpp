@@ -146,8 +146,8 @@ TEST_CASE("the fault watch names what will be a warning or an error, as it happe
     }
     SECTION("a lost READ response, which draws neither a NAK nor a timeout") {
         const auto part = [](std::uint32_t index) { return b.response_part(100, 3072, index).msn(11); };
-        CHECK(faults(scene.play({a.read(100, 3072), part(0), part(2), a.read(100, 3072)})) ==
-              "4:network_loss");
+        scene.play({a.read(100, 3072), part(0), part(2), a.read(100, 3072), part(0), part(1), part(2)});
+        CHECK(faults(scene) == "4:network_loss");
     }
     SECTION("each retry") {
         CHECK(faults(scene.play({a.write(100)}).retry(2, {a.write(100)})) == "2:timeout 3:timeout");

@@ -47,9 +47,11 @@ TEST_CASE("the end of a window is not the end of the capture") {
     scene.settle(100).play({a.write(100)});
     for (int round = 0; round < 3; ++round)
         scene.comment("rdmadump trigger: timeout").retry(1, {a.write(100)});
-    SECTION("in the last window") { CHECK(scene.verdict() == "timeout/warning/proven"); }
+    SECTION("in the last window") {
+        CHECK(scene.verdict() == "timeout/warning/proven");
+        CHECK(scene.says("does not show whether the last retry was answered"));
+    }
     SECTION("in an earlier one") { CHECK(scene.omit().settle(90'000).verdict() == "timeout/warning/likely"); }
-    CHECK(scene.says("does not show whether the last retry was answered"));
 }
 
 TEST_CASE("a fault that only a trigger's comment tells of is still a finding") {

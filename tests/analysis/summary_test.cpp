@@ -7,17 +7,24 @@ using rdmascope::analysis::Summary;
 
 namespace {
 
+/// Acknowledged WRITEs after Scene::settle(100), with MSNs that count on.
+Scene& go_on(Scene& scene, std::uint32_t from, std::uint32_t to) {
+    for (std::uint32_t psn = from; psn < to; ++psn) scene.play({a.write(psn), b.ack(psn).msn(psn - 89)});
+    return scene;
+}
+
 /// Three parts with faults of several kinds. Nothing is in flight where they meet.
 void play_part(Scene& scene, int part) {
     const Sender x = nth_qp(1), y = x.peer();
     if (part == 0) {
         scene.lose_one().play(pfc_frame(9, 3, 100)).wait(100).play(pfc_frame(9, 3, 0));
     } else if (part == 1) {
-        scene.settle(112).play({a.write(112)}).retry(1, {a.write(112)}).play({ack(112)});
+        go_on(scene, 102, 112).play({a.write(112)}).retry(1, {a.write(112)}).play({b.ack(112).msn(23)});
         scene.settle(5000, x).play({x.send(5000), y.rnr_nak(5000).msn(10)});
         scene.wait(500).play({x.send(5000), ack(5000, y)});
     } else {
-        scene.settle(123).play({a.write(124), nak(123), a.write(123), a.write(124), ack(124)});
+        go_on(scene, 113, 123)
+            .play({a.write(124), b.nak(123).msn(33), a.write(123), a.write(124), b.ack(124).msn(35)});
         scene.play(pfc_frame(9, 3, 100)).wait(100).play(pfc_frame(9, 3, 0));
         scene.play({nth_qp(2).cm_req({}), nth_qp(2).peer().cm_rej(8)});
         scene.play({a.write(125)}).retry(3, {a.write(125)});
@@ -70,7 +77,7 @@ TEST_CASE("what a later part shows decides how a connection ended") {
     Scene scene;
     Summary summary = scene.settle(100).play({a.write(100)}).retry(3, {a.write(100)}).cut();
     CHECK(make_report(summary).findings.at(0).kind == FindingKind::no_response);
-    summary.merge(scene.play({a.write(100), ack(100)}).settle(111).cut());
+    summary.merge(go_on(scene, 100, 110).cut());
     const Report report = make_report(summary);
     REQUIRE(report.findings.size() == 1);
     CHECK(report.findings[0].kind == FindingKind::timeout);
