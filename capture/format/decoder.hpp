@@ -20,6 +20,7 @@ struct FileContents {
     std::uint64_t frames = 0;
     std::vector<FileInterface> interfaces;
     std::vector<std::string> comments;
+    std::vector<FileSummaryParts> summaries;
 };
 
 /// How far a decoder came, and what stopped it if that is nowhere.

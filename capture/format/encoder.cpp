@@ -100,6 +100,7 @@ void append_statistics(Buffer& out, const InterfaceStatistics& statistics) {
     append_number(body, isb_ifdrop, statistics.dropped);
     append_number(body, isb_osdrop, statistics.dropped_by_host);
     append_number(body, isb_usrdeliv, statistics.written);
+    for (const Buffer& part : statistics.summary_parts) append_option(body, isb_recorder_summary, part);
     append_block(out, interface_statistics_block, std::move(body), statistics.comments);
 }
 

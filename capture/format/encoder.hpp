@@ -53,6 +53,8 @@ struct InterfaceStatistics {
     std::optional<std::uint64_t> dropped_by_host;
     std::optional<std::uint64_t> written;
     std::vector<std::string> comments;
+    /// Each becomes an isb_recorder_summary option.
+    std::vector<Buffer> summary_parts;
 };
 
 void append_section_header(Buffer& out, const SectionDescription& section);

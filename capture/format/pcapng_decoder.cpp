@@ -16,6 +16,8 @@ using namespace pcapng;
 constexpr std::size_t max_name_length = 256;
 /// Comments on sections and interfaces beyond this many bytes in a file are not kept.
 constexpr std::size_t max_comment_bytes = 1 << 20;
+/// The same for a recorder's summaries. A file has one, unless several files were joined with cat.
+constexpr std::size_t max_summaries = 256, max_summary_bytes = 16 << 20;
 
 /// Journal entries, system call events and custom blocks take a frame number in Wireshark.
 constexpr bool counts_as_frame(std::uint32_t type) {
@@ -74,6 +76,8 @@ struct Section {
     /// A simple packet block has no time, and takes that of the packet before it.
     std::int64_t last_time = 0;
     std::size_t comment_bytes = 0;
+    std::size_t summary_bytes = 0;
+    std::uint64_t frames_before = 0;
     /// The current batch's options, turned little-endian.
     std::vector<std::uint8_t> swapped_options;
 };
@@ -231,6 +235,7 @@ private:
             throw ReadError(fmt::format("pcapng version {} is not supported", half(&block[12])));
         section_.first_interface = contents_.interfaces.size();
         section_.clocks.clear();
+        section_.frames_before = contents_.frames;
         for_each_option<Order>(options_from(block, 24), [&](std::uint16_t code, Bytes value) {
             if (code == opt_comment) keep_comment(value, contents_.comments);
         });
@@ -267,7 +272,9 @@ private:
         FileInterface& described = contents_.interfaces[section_.first_interface + position];
         std::optional<std::uint64_t> drops;
         bool complete = false;
+        FileSummaryParts summary{.frames_before = section_.frames_before, .last_frame = contents_.frames};
         for_each_option<Order>(options_from(block, 20), [&](std::uint16_t code, Bytes value) {
+            if (code == isb_recorder_summary) keep_summary_part(value, summary);
             if (code == opt_comment) keep_comment(value, described.comments);
             if (value.size() != 8) return;
             if (code == isb_starttime)
@@ -280,6 +287,13 @@ private:
         });
         if (drops) described.statistics_drops = drops;
         described.statistics_are_complete = complete;
+        if (!summary.parts.empty() && contents_.summaries.size() < max_summaries)
+            contents_.summaries.push_back(std::move(summary));
+    }
+
+    void keep_summary_part(Bytes part, FileSummaryParts& summary) {
+        section_.summary_bytes += sizeof(std::vector<std::uint8_t>) + part.size();
+        if (section_.summary_bytes <= max_summary_bytes) summary.parts.emplace_back(part.begin(), part.end());
     }
 
     void keep_comment(Bytes text, std::vector<std::string>& comments) {

@@ -41,6 +41,8 @@ inline constexpr std::uint16_t isb_ifrecv = 4;
 inline constexpr std::uint16_t isb_ifdrop = 5;
 inline constexpr std::uint16_t isb_osdrop = 7;
 inline constexpr std::uint16_t isb_usrdeliv = 8;
+/// For local use: a part of the flight recorder's summary.
+inline constexpr std::uint16_t isb_recorder_summary = 0x8052;
 
 constexpr bool is_packet_block(std::uint32_t type) {
     return type == enhanced_packet_block || type == simple_packet_block || type == obsolete_packet_block;

@@ -140,6 +140,7 @@ std::optional<Batch> Reader::next() {
 FileFormat Reader::format() const { return state_->format; }
 std::span<const FileInterface> Reader::interfaces() const { return state_->contents.interfaces; }
 std::span<const std::string> Reader::comments() const { return state_->contents.comments; }
+std::span<const FileSummaryParts> Reader::summaries() const { return state_->contents.summaries; }
 const std::string& Reader::warning() const { return state_->warning; }
 std::uint64_t Reader::frames() const { return state_->contents.frames; }
 std::uint64_t Reader::bytes_read() const { return state_->buffer.input().bytes_read(); }

@@ -26,6 +26,14 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// The isb_recorder_summary options of one statistics block.
+struct FileSummaryParts {
+    std::vector<std::vector<std::uint8_t>> parts;
+    /// The numbers of the last frame before its section, and before the block.
+    std::uint64_t frames_before = 0;
+    std::uint64_t last_frame = 0;
+};
+
 /// An interface as a file describes it. Its text is the file's own: it may hold any bytes.
 struct FileInterface {
     /// A LINKTYPE_ number.
@@ -98,6 +106,8 @@ public:
     std::span<const FileInterface> interfaces() const;
     /// The comments on the sections met so far.
     std::span<const std::string> comments() const;
+    /// The flight recorder's summaries that were met so far.
+    std::span<const FileSummaryParts> summaries() const;
     /// After the end: why reading stopped early (cut off, or damaged), or empty.
     const std::string& warning() const;
     /// The number of the last frame so far.

@@ -20,6 +20,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// On a full disk, a recorder's summary displaces no more bytes of packets than this.
+constexpr std::size_t small_summary = 16 << 10;
+
 bool has_comment(const Record& record) {
     bool found = false;
     for_each_comment(record.options, [&](std::string_view) { found = true; });
@@ -129,7 +132,7 @@ void CaptureWriter::write(std::span<const Record> records) {
     for (; done < count; ++done) {
         const Record& record = records[done];
         if (rotation_.due(record.time, queue_.size())) [[unlikely]] {
-            add(written_, done - std::exchange(counted, done));
+            count_written(records.first(done).subspan(std::exchange(counted, done)));
             rotate(record.time);
             if (satisfied()) break;
         }
@@ -139,12 +142,23 @@ void CaptureWriter::write(std::span<const Record> records) {
         ++of_packet.written;
         of_packet.told_drops += record.dropped_before;
     }
-    add(written_, done - counted);
+    count_written(records.first(done).subspan(counted));
     if (pcap) lost_comments_ = lost_comments_ || std::ranges::any_of(records.first(done), has_comment);
     if (done != 0) latest_time_ = records[done - 1].time;
     if (!satisfied() && written_ == options_.packet_limit) state_ = State::complete;
     for (const Record& record : records.subspan(done)) discard(record.interface_id, 1);
     attend();
+}
+
+void CaptureWriter::count_written(std::span<const Record> records) {
+    add(written_, records.size());
+    if (!summariser_ || records.empty()) return;
+    auto [earliest, latest] = packet_times_.value_or(std::pair(records.front().time, records.front().time));
+    for (const Record& record : records) {
+        earliest = std::min(earliest, record.time);
+        latest = std::max(latest, record.time);
+    }
+    packet_times_ = {earliest, latest};
 }
 
 void CaptureWriter::idle(std::int64_t time) {
@@ -191,7 +205,9 @@ void CaptureWriter::recover() {
     queue_.drain();
     fail("write", queue_.error());
     const WriteQueue::Failure failure = queue_.take_failure();
-    const std::size_t room = own_file_ ? std::min(failure.written, room_for_statistics) : 0;
+    const std::size_t wanted = room_for_statistics + (summariser_ ? small_summary : 0);
+    const std::size_t room = own_file_ ? std::min(failure.written, wanted) : 0;
+    room_for_summary_ = room - std::min(room, room_for_statistics);
     const Salvage kept = salvage(options_.format, failure.bytes, failure.written - room);
     described_ -= kept.lost_interfaces;
     for (const auto& [interface_id, packets] : kept.lost_packets) {
@@ -241,6 +257,16 @@ void CaptureWriter::close_file(std::int64_t time, bool last) {
     if (file_ && ::close(file_.release()) != 0) fail("write", errno);
 }
 
+std::vector<format::Buffer> CaptureWriter::summary(bool last) {
+    if (!summariser_) return {};
+    ClosingFile file{.is_last = last, .room = room_for_summary_};
+    for (const Interface& ours : interfaces_) file.packets += ours.written;
+    file.packets_before = written_ - file.packets;
+    if (const auto times = std::exchange(packet_times_, std::nullopt))
+        std::tie(file.earliest_time, file.latest_time) = *times;
+    return summariser_(file);
+}
+
 /// One block an interface, with this file's share alone: with more than one, Wireshark shows no drops.
 format::Buffer CaptureWriter::statistics(std::int64_t time, bool last) {
     format::Buffer blocks;
@@ -270,6 +296,7 @@ format::Buffer CaptureWriter::statistics(std::int64_t time, bool last) {
         if (ours.unwritten != 0)
             block.comments.push_back(fmt::format("Dropped at the output: {}", ours.unwritten));
         if (id == 0) {
+            block.summary_parts = summary(last);
             const std::lock_guard lock(remarks_mutex_);
             for (std::string& remark : std::exchange(remarks_, {}))
                 block.comments.push_back(std::move(remark));

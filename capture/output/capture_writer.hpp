@@ -38,6 +38,22 @@ struct WriterCounts {
     std::uint64_t files = 0;
 };
 
+/// A pcapng file that is about to be closed.
+struct ClosingFile {
+    /// Those in the earlier files, and in this one.
+    std::uint64_t packets_before = 0;
+    std::uint64_t packets = 0;
+    /// Of its packets. Both are 0 if it has none.
+    std::int64_t earliest_time = 0;
+    std::int64_t latest_time = 0;
+    bool is_last = false;
+    /// For the summary. It is small on a full disk.
+    std::size_t room = 0;
+};
+
+/// Returns InterfaceStatistics::summary_parts. It is called from within write(), idle() and close().
+using Summariser = std::function<std::vector<format::Buffer>(const ClosingFile&)>;
+
 class CaptureWriter final : public Sink {
 public:
     /// Opens the first file and writes its header. `feed` describes the interfaces, and outlasts the writer.
@@ -48,6 +64,8 @@ public:
     void finish() override {}
     bool satisfied() const override { return state_.load(std::memory_order_relaxed) != State::writing; }
 
+    /// Call it before the first packet.
+    void summarise_with(Summariser summariser) { summariser_ = std::move(summariser); }
     /// Ends the last file with the feed's final counts.
     void close();
     std::uint64_t surplus(std::uint32_t interface_id) const {
@@ -89,6 +107,8 @@ private:
     void close_file(std::int64_t time, bool last);
     void recover();
     format::Buffer statistics(std::int64_t time, bool last);
+    std::vector<format::Buffer> summary(bool last);
+    void count_written(std::span<const Record> records);
     void discard(std::uint32_t interface_id, std::uint64_t packets);
     void fail(std::string message);
     void fail(std::string_view action, int error);
@@ -109,6 +129,11 @@ private:
     std::chrono::steady_clock::time_point next_flush_;
     std::string failure_;
     bool lost_comments_ = false;
+
+    Summariser summariser_;
+    std::size_t room_for_summary_ = std::numeric_limits<std::size_t>::max();
+    /// The earliest and the latest packet of the current file. Kept only for the summariser.
+    std::optional<std::pair<std::int64_t, std::int64_t>> packet_times_;
 
     std::mutex remarks_mutex_;
     std::vector<std::string> remarks_;

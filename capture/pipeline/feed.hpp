@@ -73,6 +73,8 @@ public:
     virtual std::vector<std::string> opening_comments(std::uint32_t interface_id) const = 0;
     virtual std::vector<std::string> closing_comments(std::uint32_t interface_id) const = 0;
     virtual FeedCounts counts(std::uint32_t interface_id) const = 0;
+    /// The flight recorder's summary, if the input is one recording and has been read to its end.
+    virtual std::vector<format::Buffer> summary_parts() const { return {}; }
 
     // For the control thread.
 

@@ -144,6 +144,12 @@ FeedCounts FileFeed::counts(std::uint32_t interface_id) const {
     return {lane.received, lane.filtered, 0, drops_of(reader_->interfaces().subspan(interface_id, 1))};
 }
 
+std::vector<format::Buffer> FileFeed::summary_parts() const {
+    const std::span<const FileSummaryParts> all = reader_->summaries();
+    if (all.size() != 1 || all[0].frames_before != 0 || all[0].last_frame != reader_->frames()) return {};
+    return all[0].parts;
+}
+
 std::vector<SourceEvent> FileFeed::supervise() {
     const std::lock_guard lock(mutex_);
     return std::exchange(events_, {});

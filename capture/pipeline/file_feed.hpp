@@ -30,6 +30,7 @@ public:
     std::vector<std::string> opening_comments(std::uint32_t interface_id) const override;
     std::vector<std::string> closing_comments(std::uint32_t interface_id) const override;
     FeedCounts counts(std::uint32_t interface_id) const override;
+    std::vector<format::Buffer> summary_parts() const override;
 
     std::int64_t start_time() const override { return start_time_; }
     bool is_live() const override { return false; }

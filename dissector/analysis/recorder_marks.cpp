@@ -1,11 +1,15 @@
 #include "dissector/analysis/recorder_marks.hpp"
 
 #include <charconv>
+#include <utility>
+
+#include "dissector/analysis/wording/units.hpp"
 
 namespace rdmascope::analysis {
 namespace {
 
 constexpr std::string_view omission_prefix = "rdmadump: packets left out on purpose before this one: ";
+constexpr std::string_view remark_prefix = "Flight recorder: ", remark_suffix = " left out on purpose";
 constexpr std::string_view trigger_prefix = "rdmadump trigger: ", fault_prefix = "fault ", separator = ", ";
 
 }  // namespace
@@ -31,6 +35,37 @@ std::string trigger_cause(const RecordedTrigger& trigger) {
             text.append(text.empty() ? "" : separator).append(definition.name);
     }
     return text;
+}
+
+std::string unplaced_fault_cause(FindingKind fault) {
+    return trigger_cause({.fault = fault}) + " (not of this packet)";
+}
+
+std::string closing_remark(std::uint64_t triggers, std::uint64_t left_out) {
+    return std::string(remark_prefix)
+        .append(format_count(triggers, "trigger"))
+        .append(separator)
+        .append(format_count(left_out, "packet"))
+        .append(remark_suffix);
+}
+
+std::uint64_t parse_closing_remark(std::string_view comment) {
+    const std::size_t last_separator = comment.rfind(separator);
+    if (!comment.starts_with(remark_prefix) || !comment.ends_with(remark_suffix) ||
+        last_separator == std::string_view::npos)
+        return 0;
+    std::string count(comment.substr(last_separator + separator.size()));
+    std::erase(count, ',');
+    std::uint64_t packets = 0;
+    std::from_chars(count.data(), count.data() + count.size(), packets);
+    return packets;
+}
+
+void RecorderMarks::hand_over(Frame& frame) {
+    const bool has_bth = frame.packet.content == wire::Content::transport;
+    if (has_bth) frame.after_omission = std::exchange(waiting_.after_omission, false);
+    if (has_bth || frame.packet.content == wire::Content::pause)
+        frame.trigger = std::exchange(waiting_.trigger, std::nullopt);
 }
 
 std::uint64_t read_recorder_mark(std::string_view comment, Frame& frame) {

@@ -98,6 +98,8 @@ Report make_report(Summary summary, const CaptureFacts& facts, const Selection& 
         if (finding.caused_by) finding.suspect = finding.advice = std::string();
     }
     report.connections = worst_first(std::move(summary.connections), report.findings);
+    for (Connection& connection : report.connections)
+        connection.is_counted_in_full = report.obstacle != Obstacle::omissions;
     if (selection.empty()) {
         report.totals = summary.totals.flags;
     } else {
@@ -107,13 +109,13 @@ Report make_report(Summary summary, const CaptureFacts& facts, const Selection& 
 }
 
 std::optional<double> Connection::goodput() const {
-    if (last_time <= first_time) return std::nullopt;
+    if (last_time <= first_time || !is_counted_in_full) return std::nullopt;
     return static_cast<double>(a.bytes + b.bytes) * 8e9 / static_cast<double>(last_time - first_time);
 }
 
 std::optional<double> Connection::retransmitted_share() const {
     const std::uint64_t requests = a.request_packets + b.request_packets;
-    if (requests == 0) return std::nullopt;
+    if (requests == 0 || !is_counted_in_full) return std::nullopt;
     return static_cast<double>(std::min(count(Flag::retransmission), requests)) /
            static_cast<double>(requests);
 }

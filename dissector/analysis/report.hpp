@@ -31,6 +31,8 @@ struct Connection : ConnectionSummary {
     bool operator==(const Connection&) const = default;
 
     std::optional<Latency> ack_latency;
+    /// False if a recorder left packets out that nobody has counted. Rates and shares are unknown then.
+    bool is_counted_in_full = true;
 };
 
 /// A Conclusion in words. Its text is ours alone: nothing in it is copied from a packet but numbers and

@@ -4,7 +4,7 @@
 
 namespace rdmascope::analysis {
 
-Flags Skimmer::analyse(const Frame& frame) {
+Result Skimmer::result_of(const Frame& frame) {
     const wire::Packet& packet = frame.packet;
     Flow* flow =
         packet.content == wire::Content::transport ? tracker_.table().find(FlowKey::of(packet)) : nullptr;
@@ -12,7 +12,7 @@ Flags Skimmer::analyse(const Frame& frame) {
     tracker_.analyse(frame, flow, result);
     if (!close_stale_lanes() && flow != nullptr && packet.source.is_ipv4() && packet.destination.is_ipv4())
         update_lane(*flow);
-    return result.flags;
+    return result;
 }
 
 void Skimmer::advance(Nanoseconds now) {

@@ -25,7 +25,8 @@ public:
     /// Takes an Ethernet frame that follows no omission, if it is unremarkable. Else it changes nothing, and
     /// the frame is for the parser and analyse(). `time` is at most `latest_time`.
     inline bool take(wire::Bytes bytes, FrameNumber number, Nanoseconds time);
-    Flags analyse(const Frame& frame);
+    Result result_of(const Frame& frame);
+    Flags analyse(const Frame& frame) { return result_of(frame).flags; }
     /// In place of Engine::advance().
     void advance(Nanoseconds now);
 

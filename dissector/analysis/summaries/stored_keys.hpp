@@ -1,0 +1,227 @@
+// The keys and names in a stored summary. They are part of the file format: add to them, and change none.
+//
+// Each list serves for writing and for reading. `io(key, member)` takes a third argument, the highest number
+// allowed, where the usual one is wrong: see stored_json.cpp.
+#pragma once
+
+#include "dissector/analysis/summaries/stored.hpp"
+
+namespace rdmascope::analysis::stored_keys {
+
+inline constexpr std::uint64_t any_number = ~std::uint64_t{0};
+inline constexpr std::uint64_t five_bits = 31, twenty_four_bits = 0xff'ffff;
+
+template <auto Last, class... Names>
+constexpr auto names_up_to(Names... all) {
+    static_assert(sizeof...(all) == static_cast<std::size_t>(Last) + 1);
+    return std::array<std::string_view, sizeof...(all)>{all...};
+}
+
+// In the order of each enum.
+constexpr auto names(wire::Transport) {
+    return names_up_to<wire::Transport::unknown>("rc", "uc", "rd", "ud", "xrc", "unknown");
+}
+constexpr auto names(wire::Network) {
+    return names_up_to<wire::Network::infiniband>("roce_v2", "roce_v1", "infiniband");
+}
+constexpr auto names(wire::Operation) {
+    return names_up_to<wire::Operation::other>("send", "write", "read", "atomic", "placement",
+                                               "read_response", "atomic_acknowledge", "acknowledge", "cnp",
+                                               "other");
+}
+constexpr auto names(Pairing) { return names_up_to<Pairing::cm>("none", "provisional", "established", "cm"); }
+constexpr auto names(CloseReason) {
+    return names_up_to<CloseReason::evicted>("end_of_capture", "omission", "restart", "expired", "evicted");
+}
+constexpr auto names(event::Unanswered::Answers) {
+    return names_up_to<event::Unanswered::Answers::never>("seen", "out_of_view", "never");
+}
+constexpr auto names(event::Unanswered::Awaited) {
+    return names_up_to<event::Unanswered::Awaited::unknown>("seen", "missing", "answered_here", "unknown");
+}
+
+void members(auto& io, Interval& one) {
+    io("from", one.from);
+    io("to", one.to);
+}
+
+void members(auto& io, wire::Address& one) {
+    io("high", one.high, any_number);
+    io("low", one.low, any_number);
+}
+
+void members(auto& io, Tally& one) {
+    io("count", one.count);
+    io("time_lost", one.time_lost);
+    io("longest_wait", one.longest_wait);
+    io("when", one.when);
+    io("frames", one.frames);
+    io.require(one.count == 0 || one.when, "when");
+}
+
+void members(auto& io, wire::RemoteMemory& one) {
+    io("virtual_address", one.virtual_address, any_number);
+    io("r_key", one.r_key);
+    io("length", one.length);
+}
+
+void members(auto& io, RequestFacts& one) {
+    io("first_frame", one.first_frame);
+    io("latest_frame", one.latest_frame);
+    io("operation", one.operation);
+    io("size", one.size);
+    io("remote", one.remote);
+}
+
+void members(auto& io, event::FatalNak& one) {
+    io("code", one.code, five_bits);
+    io("psn", one.psn, twenty_four_bits);
+    io("request", one.request);
+}
+
+void members(auto& io, event::Unanswered& one) {
+    io("reason", one.reason);
+    io("answers", one.answers);
+    io("awaited", one.awaited);
+    io("psn", one.psn, twenty_four_bits);
+    io("rounds", one.rounds);
+    io("timeouts", one.timeouts);
+    io("messages_waiting", one.messages_waiting);
+    io("request", one.request);
+    io("smallest_follower", one.smallest_follower);
+    io("nak_asked_for_it", one.nak_asked_for_it);
+    io("gave_up", one.gave_up);
+}
+
+void members(auto& io, TroubleDetails& one) {
+    io("fatal_nak", one.fatal_nak);
+    io("unanswered", one.unanswered);
+    io("latest_retries", one.latest_retries);
+    io("shortest_timeout", one.shortest_timeout);
+    io("most_messages_waiting", one.most_messages_waiting);
+    io("rnr_timer", one.rnr_timer, five_bits);
+}
+
+void members(auto& io, End& one) {
+    io("address", one.address);
+    io("qpn", one.qpn, twenty_four_bits);
+    io("inner_address", one.inner_address);
+    io("packets", one.packets);
+    io("request_packets", one.request_packets);
+    io("responses", one.responses);
+    io("bytes", one.bytes, any_number);
+    io("operations", one.operations);
+    io("most_messages_in_flight", one.most_messages_in_flight);
+    io("largest_delivered", one.largest_delivered);
+    io("largest_response", one.largest_response);
+    io("ack_timeout", one.ack_timeout, five_bits);
+    io("retry_count", one.retry_count);
+    io("troubles", one.troubles);
+}
+
+void members(auto& io, LatencyHistogram& one) {
+    io("counts", one.counts);
+    io("min", one.min);
+    io("max", one.max);
+    io("lowest", one.lowest, LatencyHistogram::last_bucket);
+    io.require(one.lowest + one.counts.size() <= LatencyHistogram::last_bucket + 1, "counts");
+    io.require(one.counts.empty() || one.min <= one.max, "min");
+}
+
+void members(auto& io, ConnectionSummary& one) {
+    io("stream", one.stream);
+    io("transport", one.transport);
+    io("network", one.network);
+    io("pairing", one.pairing);
+    io("close_reason", one.close_reason);
+    io("a", one.a);
+    io("b", one.b);
+    io("path_mtu", one.path_mtu);
+    io("latencies", one.latencies);
+    io("first_frame", one.first_frame);
+    io("last_frame", one.last_frame);
+    io("first_time", one.first_time);
+    io("last_time", one.last_time);
+    io.require(one.a.qpn || one.b.qpn, "qpn");
+}
+
+void members(auto& io, HostSummary& one) {
+    io("address", one.address);
+    io("has_good_icrc", one.has_good_icrc);
+    io("unproven_icrcs", one.unproven_icrcs);
+    io.require(one.unproven_icrcs.count != 0, "unproven_icrcs");
+}
+
+void members(auto& io, HandshakeSummary& one) {
+    io("active", one.active);
+    io("passive", one.passive);
+    io("stream", one.stream);
+    io("requests", one.requests);
+    io("rejects", one.rejects);
+    io("reject_reason", one.reject_reason);
+    io("rejected_by_active", one.rejected_by_active);
+    io("answered", one.answered);
+    io.require(one.is_troubled(), "handshakes");
+}
+
+void members(auto& io, PauseSummary& one) {
+    io("port", one.port);
+    io("priority", one.priority, event::Paused::whole_link);
+    io("paused", one.paused);
+    io("silent", one.silent);
+    io("at_most", one.at_most);
+    io.require(one.paused.count != 0, "paused");
+}
+
+void members(auto& io, Totals& one) {
+    io("rdma_packets", one.rdma_packets);
+    io("flags", one.flags);
+    io("time", one.time);
+    io("evicted_flows", one.evicted_flows);
+    io("evicted_missed_packets", one.evicted_missed_packets);
+    io("omissions", one.omissions);
+    io("triggers", one.triggers);
+}
+
+template <class Items, class Key>
+bool ascends(const Items& items, Key key) {
+    return std::ranges::adjacent_find(items, std::greater_equal(), key) == items.end();
+}
+
+void members(auto& io, Summary& one) {
+    io("totals", one.totals);
+    io("connections", one.connections);
+    io("hosts", one.hosts);
+    io("handshakes", one.handshakes);
+    io("pauses", one.pauses);
+    io.require(std::ranges::is_sorted(one.connections, {}, &ConnectionSummary::stream), "connections");
+    io.require(ascends(one.hosts, &HostSummary::address), "hosts");
+    io.require(ascends(one.pauses, [](const PauseSummary& of) { return std::pair(of.port, of.priority); }),
+               "pauses");
+}
+
+void members(auto& io, FramePlace& one) {
+    io("in_run", one.in_run);
+    io("in_file", one.in_file);
+}
+
+void members(auto& io, StoredSummary& one) {
+    io("summary", one.summary);
+    io("run", one.run);
+    io("seen_packets", one.seen_packets);
+    io("triggers", one.triggers);
+    io("reported_drops", one.reported_drops, any_number);
+    io("has_unseen_omissions", one.has_unseen_omissions);
+    io("ends_run", one.ends_run);
+    io("unlisted_connections", one.unlisted_connections);
+    io("unlisted_troubles", one.unlisted_troubles);
+    io("file_packets", one.file_packets);
+    io("file_time", one.file_time);
+    io("places", one.places);
+    const auto is_in_file = [&](const FramePlace& place) {
+        return place.in_file >= 1 && place.in_file <= one.file_packets;
+    };
+    io.require(std::ranges::all_of(one.places, is_in_file), "places");
+}
+
+}  // namespace rdmascope::analysis::stored_keys

@@ -1,0 +1,88 @@
+// From a capture's records to the engine's frames, for rdmascope and rdmadump. This is their hot loop.
+#pragma once
+
+#include <vector>
+
+#include "capture/format/options.hpp"
+#include "capture/record.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
+#include "dissector/analysis/skimmer.hpp"
+#include "dissector/analysis/summaries/stored.hpp"
+
+namespace rdmascope::records {
+
+static_assert(capture::pcapng::isb_recorder_summary == analysis::summary_option_code);
+
+class FrameMaker {
+public:
+    /// The parser must outlast it.
+    explicit FrameMaker(const wire::Parser& parser) : parser_(parser) {}
+
+    /// For each interface, in the order of Record::interface_id, before its first record.
+    void add_link(std::uint32_t link_type, std::optional<std::uint64_t> bits_per_second) {
+        links_.push_back({static_cast<wire::LinkType>(link_type), bits_per_second.value_or(0)});
+    }
+    /// The next file numbers its interfaces anew.
+    void forget_links() { links_.clear(); }
+    std::size_t link_count() const { return links_.size(); }
+    wire::LinkType link_type(const capture::Record& record) const { return links_[record.interface_id].type; }
+    /// By the recorder's marks so far.
+    std::uint64_t omitted_packets() const { return marks_.omitted_packets(); }
+
+    /// Once for each record, in order. Returns the frame's content.
+    [[gnu::always_inline]] wire::Content make(const capture::Record& record, analysis::FrameNumber number,
+                                              analysis::Frame& frame) {
+        if (wire::rarely(!record.options.empty())) read_marks(record);
+        const Link& link = links_[record.interface_id];
+        const wire::Content content = parser_.parse(link.type, record.data, frame.packet);
+        frame.number = number;
+        frame.time = record.time;
+        if (wire::rarely(content == wire::Content::pause)) frame.link_speed = link.bits_per_second;
+        marks_.put_on(frame);
+        return content;
+    }
+
+    /// Gives the records to the skimmer, in place of make(). Calls plain(record) for each that it takes as it
+    /// is, and other(record, frame, result) for the rest.
+    template <class Plain, class Other>
+    [[gnu::always_inline]] void skim(analysis::Skimmer& skimmer, std::span<const capture::Record> records,
+                                     analysis::FrameNumber number, Plain&& plain, Other&& other) {
+        const Link* const links = links_.data();
+        for (const capture::Record& record : records) {
+            if (wire::rarely(links[record.interface_id].type != wire::LinkType::ethernet) ||
+                wire::rarely(!record.options.empty()) || wire::rarely(marks_.are_waiting()) ||
+                wire::rarely(!skimmer.take(record.data, number, record.time))) {
+                const analysis::Result result = analyse(skimmer, record, number);
+                other(record, frame_, result);
+            } else {
+                plain(record);
+            }
+            ++number;
+        }
+    }
+
+private:
+    struct Link {
+        wire::LinkType type;
+        /// 0 if unknown.
+        std::uint64_t bits_per_second;
+    };
+
+    [[gnu::noinline]] void read_marks(const capture::Record& record) {
+        capture::for_each_comment(record.options, [&](std::string_view comment) { marks_.read(comment); });
+    }
+
+    [[gnu::noinline]] analysis::Result analyse(analysis::Skimmer& skimmer, const capture::Record& record,
+                                               analysis::FrameNumber number) {
+        const wire::Content content = make(record, number, frame_);
+        const bool is_for_engine = content == wire::Content::transport || content == wire::Content::pause;
+        return is_for_engine ? skimmer.result_of(frame_) : analysis::Result{};
+    }
+
+    const wire::Parser& parser_;
+    std::vector<Link> links_;
+    analysis::RecorderMarks marks_;
+    analysis::Frame frame_;
+};
+
+}  // namespace rdmascope::records
