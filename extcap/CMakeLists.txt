@@ -10,9 +10,10 @@ add_library(extcap_select STATIC
     select/handshake_selector.cpp
     select/packet_cutter.cpp
     select/qp_selector.cpp
+    select/recorder_summary.cpp
     select/trigger.cpp
 )
-target_link_libraries(extcap_select PUBLIC analysis capture_pipeline PRIVATE PkgConfig::libpcap fmt::fmt)
+target_link_libraries(extcap_select PUBLIC records capture_pipeline PRIVATE PkgConfig::libpcap fmt::fmt)
 
 add_library(extcap_target STATIC target.cpp)
 target_link_libraries(extcap_target PRIVATE capture_netdev capture_verbs fmt::fmt)

@@ -23,7 +23,7 @@ std::string wrapped(std::string text) {
 
 constexpr const char* help_footer = R"(Examples:
   rdmadump -i mlx5_0 -w out.pcapng --duration 10
-  rdmadump -i mlx5_0 -w out.pcapng --trigger nak,timeout --before 20ms
+  rdmadump -i mlx5_0 -w out.pcapng --trigger fault --before 20ms
   rdmadump -i mlx5_0,mlx5_1 -w '{host}.pcapng' -C 1000 -W 20
   rdmadump -r big.pcapng -w small.pcapng --qp 0x244
 
@@ -31,8 +31,9 @@ Exit status: 0 done, even with drops; 1 failed; 2 wrong usage.)";
 
 std::string trigger_help() {
     std::string text =
-        "Write only the packets around these events: nak (any), rnr, counter:NAME (an adapter counter "
-        "rises), signal (SIGUSR1, which works with the others too), or a flag of the analysis:";
+        "Write only the packets around these events: fault (whatever rdmascope would report as a warning or "
+        "an error), nak (any), rnr, counter:NAME (an adapter counter rises), signal (SIGUSR1, which works "
+        "with the others too), or a flag of the analysis:";
     for (const analysis::FlagDefinition& flag : analysis::flag_definitions)
         text += fmt::format(" {},", flag.name);
     text.pop_back();

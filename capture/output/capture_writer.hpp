@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "capture/format/reader.hpp"
+#include "capture/output/closing_file.hpp"
 #include "capture/output/rotation.hpp"
 #include "capture/output/write_queue.hpp"
 #include "capture/pipeline/feed.hpp"
@@ -36,19 +37,6 @@ struct WriterCounts {
     /// After the limit, or after the reader had left: no part of the capture.
     std::uint64_t surplus = 0;
     std::uint64_t files = 0;
-};
-
-/// A pcapng file that is about to be closed.
-struct ClosingFile {
-    /// Those in the earlier files, and in this one.
-    std::uint64_t packets_before = 0;
-    std::uint64_t packets = 0;
-    /// Of its packets. Both are 0 if it has none.
-    std::int64_t earliest_time = 0;
-    std::int64_t latest_time = 0;
-    bool is_last = false;
-    /// For the summary. It is small on a full disk.
-    std::size_t room = 0;
 };
 
 /// Returns InterfaceStatistics::summary_parts. It is called from within write(), idle() and close().

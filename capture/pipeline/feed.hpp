@@ -61,8 +61,13 @@ public:
     Feed& operator=(const Feed&) = delete;
     virtual ~Feed() = default;
 
+    /// Before run(). A file then passes its packets on whole, and the sink must cut() those that it keeps.
+    /// A live capture has only what its cutters kept.
+    virtual void defer_cutting() {}
+
     // For the recording thread.
 
+    virtual Record cut(const Record& record) const { return record; }
     /// Passes packets on until the input ends, or until stop() has been called and none is left.
     virtual void run(Sink& sink) = 0;
     /// Of those met so far.

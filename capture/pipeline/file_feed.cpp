@@ -84,7 +84,7 @@ void FileFeed::run(Sink& sink) {
     std::string warning;
     try {
         while (batch_ && !stopping_) {
-            cut(batch_->records);
+            select(batch_->records);
             sink.write(kept_);
             if (sink.satisfied()) break;
             sink.idle(latest_time_);
@@ -99,7 +99,15 @@ void FileFeed::run(Sink& sink) {
     if (!warning.empty()) events_.push_back({name_ + ": " + warning});
 }
 
-void FileFeed::cut(std::span<const Record> records) {
+Record FileFeed::cut(const Record& record) const {
+    std::uint32_t length = 0;
+    lanes_[record.interface_id].cutter->measure({&record, 1}, {&length, 1});
+    Record kept = record;
+    kept.data = record.data.first(std::min<std::size_t>(length, record.data.size()));
+    return kept;
+}
+
+void FileFeed::select(std::span<const Record> records) {
     kept_.clear();
     new_options_.clear();
     for (const Record& record : records) {
@@ -115,7 +123,7 @@ void FileFeed::cut(std::span<const Record> records) {
             continue;
         }
         Record& kept = kept_.emplace_back(record);
-        kept.data = record.data.first(length);
+        if (!defers_cutting_) kept.data = record.data.first(length);
         if (!options.empty()) kept.options = new_options_.emplace_back(std::move(options));
         kept.dropped_before = std::exchange(lane.untold_drops, 0);
     }

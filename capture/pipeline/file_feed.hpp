@@ -24,6 +24,8 @@ public:
         return {reader_->comments().begin(), reader_->comments().end()};
     }
 
+    void defer_cutting() override { defers_cutting_ = true; }
+    Record cut(const Record& record) const override;
     void run(Sink& sink) override;
     std::uint32_t interface_count() const override { return lanes_.size(); }
     const format::InterfaceDescription& description(std::uint32_t interface_id) const override;
@@ -53,10 +55,11 @@ private:
     };
 
     void read_batch();
-    void cut(std::span<const Record> records);
+    void select(std::span<const Record> records);
     bool keep_waiting();
 
     std::string name_;
+    bool defers_cutting_ = false;
     MakeCutter make_cutter_;
     std::map<std::uint32_t, std::unique_ptr<Cutter>> cutters_;
     std::atomic<bool> stopping_ = false;

@@ -85,7 +85,10 @@ std::vector<Connection> worst_first(std::vector<ConnectionSummary> summaries,
 }  // namespace
 
 Report make_report(Summary summary, const CaptureFacts& facts, const Selection& selection) {
-    const Judgement judgement = judge(summary, facts, selection);
+    CaptureFacts all_facts = facts;
+    // Nothing marks what a recorder left out after its last window.
+    all_facts.has_unseen_omissions |= summary.totals.triggers != 0;
+    const Judgement judgement = judge(summary, all_facts, selection);
     Report report{.outcome = judgement.outcome,
                   .obstacle = judgement.obstacle,
                   .rdma_packets = summary.totals.rdma_packets,

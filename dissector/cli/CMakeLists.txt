@@ -31,10 +31,11 @@ add_executable(rdmascope
     report/annotate.cpp
     report/diagnosis.cpp
     report/json_report.cpp
+    report/recording.cpp
     report/sections.cpp
     report/table.cpp
     report/text_report.cpp
 )
 target_include_directories(rdmascope PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(rdmascope PRIVATE analysis capture_format CLI11::CLI11 fmt::fmt
+target_link_libraries(rdmascope PRIVATE records CLI11::CLI11 fmt::fmt
                       nlohmann_json::nlohmann_json)

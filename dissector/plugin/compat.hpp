@@ -18,6 +18,7 @@
 #include <epan/srt_table.h>
 #include <epan/stat_tap_ui.h>
 #include <epan/tap.h>
+#include <wiretap/pcapng_module.h>
 #include <wiretap/wtap.h>
 #include <wsutil/report_message.h>
 
@@ -60,6 +61,8 @@ auto start_option(const char* argument, void*) {
     return true;
 #endif
 }
+
+inline bool is_tshark() { return g_strcmp0(g_get_prgname(), "tshark") == 0; }
 
 inline nstime_t to_nstime(std::int64_t nanoseconds) {
     return {nanoseconds / 1'000'000'000, static_cast<int>(nanoseconds % 1'000'000'000)};

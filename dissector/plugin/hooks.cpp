@@ -8,7 +8,6 @@
 
 #include <epan/etypes.h>
 
-#include "dissector/analysis/recorder_marks.hpp"
 #include "dissector/plugin/annotate.hpp"
 #include "dissector/plugin/builtin.hpp"
 #include "dissector/plugin/fields.hpp"
@@ -56,10 +55,9 @@ analysis::Nanoseconds nanoseconds(const nstime_t& time) {
     return std::clamp<std::int64_t>(time.secs, 0, latest) * 1'000'000'000 + time.nsecs;
 }
 
-Boolean read_packet_option(wtap_block_t, unsigned option, wtap_opttype_e, wtap_optval_t* value, void* frame) {
+Boolean read_packet_option(wtap_block_t, unsigned option, wtap_opttype_e, wtap_optval_t* value, void*) {
     if (option == OPT_PKT_DROPCOUNT) session->add_reported_drops(value->uint64val);
-    if (option == OPT_COMMENT && analysis::parse_omission_comment(value->stringval))
-        static_cast<analysis::Frame*>(frame)->after_omission = true;
+    if (option == OPT_COMMENT) session->read_comment(value->stringval);
     return true;
 }
 
@@ -81,7 +79,7 @@ int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::
         frame.number = pinfo->num;
         frame.time = nanoseconds(pinfo->abs_ts);
         if (pinfo->rec->block != nullptr)
-            wtap_block_foreach_option(pinfo->rec->block, read_packet_option, &frame);
+            wtap_block_foreach_option(pinfo->rec->block, read_packet_option, nullptr);
         if (!session->analyse(frame))
             report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", pinfo->num);
     }

@@ -47,8 +47,20 @@ void open_capture() {
     analysis::Options options;
     if (path_mtu != 0) options.path_mtu = path_mtu;
     options.stall_threshold = stall_threshold_ms * millisecond;
-    session.emplace(options, check_icrc);
+    if (session && session->has_frames()) {
+        session->restart_numbers();
+    } else {
+        session.emplace(options, check_icrc);
+    }
     install_hooks();
+}
+
+/// tshark reads one capture. With -M or a ring buffer it starts anew in the middle, and prints its tables
+/// only at the end.
+void close_capture() {
+    if (is_tshark()) return;
+    session.reset();
+    doubt_summaries();
 }
 
 void register_protocol() {
@@ -56,7 +68,8 @@ void register_protocol() {
     register_preferences();
     register_statistics();
     register_init_routine(open_capture);
-    register_cleanup_routine([] { session.reset(); });
+    register_cleanup_routine(close_capture);
+    register_summary_reader();
 }
 
 void register_handoff() {

@@ -3,9 +3,25 @@
 #include <exception>
 #include <utility>
 
-namespace rdmascope::plugin {
+#include "dissector/analysis/wording/report.hpp"
 
-Session::Session(analysis::Options options, bool check_icrc) : engine_(with_callback(std::move(options))) {
+namespace rdmascope::plugin {
+namespace {
+
+/// The preferences that differ from what the recorder uses.
+std::vector<std::string> changed_settings(const analysis::Options& options, bool checks_icrc) {
+    std::vector<std::string> names;
+    if (options.path_mtu) names.emplace_back("rdma.path_mtu");
+    if (options.stall_threshold != analysis::Options{}.stall_threshold)
+        names.emplace_back("rdma.stall_threshold");
+    if (!checks_icrc) names.emplace_back("rdma.check_icrc");
+    return names;
+}
+
+}  // namespace
+
+Session::Session(analysis::Options options, bool check_icrc)
+    : unused_settings_(changed_settings(options, check_icrc)), engine_(with_callback(std::move(options))) {
     first_parser_.check_icrc(check_icrc);
     later_parser_.check_icrc(false);
 }
@@ -13,26 +29,69 @@ Session::Session(analysis::Options options, bool check_icrc) : engine_(with_call
 analysis::Options Session::with_callback(analysis::Options options) {
     options.tell_acknowledgements = true;
     options.on_event = [this](const analysis::Event& event) {
-        if (event.as<analysis::event::Acknowledged>() != nullptr)
-            frames_.acknowledge(event.context, event.frame);
+        if (event.as<analysis::event::Acknowledged>() != nullptr && shown(event.context) != 0)
+            frames_.acknowledge(shown(event.context), shown(event.frame));
     };
     return options;
 }
 
-bool Session::analyse(const analysis::Frame& frame) noexcept {
+bool Session::analyse(analysis::Frame& frame) noexcept {
     if (failed_) return true;
     try {
         const bool is_request =
             frame.packet.content == wire::Content::transport && frame.packet.info.is_request();
-        frames_.put(frame.number, engine_.analyse(frame), is_request);
+        marks_.put_on(frame);
+        count(frame);
+        frame.number += numbered_before_;
+        analysis::Result result = engine_.analyse(frame);
+        for (analysis::FrameNumber* link :
+             {&result.acks_frame, &result.original_frame, &result.nak_for_frame})
+            *link = shown(*link);
+        frames_.put(shown(frame.number), result, is_request);
     } catch (const std::exception&) {
         failed_ = true;
     }
     return !failed_;
 }
 
+void Session::count(const analysis::Frame& frame) {
+    if (seen_.count++ == 0) seen_.time = {frame.time, frame.time};
+    seen_.time = {std::min(seen_.time.from, frame.time), std::max(seen_.time.to, frame.time)};
+    seen_.are_renumbered |= frame.number <= seen_.last_number;
+    seen_.last_number = frame.number;
+    seen_.last_time = frame.time;
+}
+
+void Session::restart_numbers() {
+    numbered_before_ += std::exchange(seen_.last_number, 0);
+    seen_.are_renumbered = true;
+    frames_ = {};
+}
+
 void Session::add_reported_drops(std::uint64_t drops) {
-    facts_.reported_drops = facts_.reported_drops.value_or(0) + drops;
+    reported_drops_ = reported_drops_.value_or(0) + drops;
+}
+
+Diagnosis Session::diagnose() const {
+    Diagnosis diagnosis{
+        .reading = {.omitted_packets = marks_.omitted_packets(), .reported_drops = reported_drops_}};
+    std::vector<std::string>& warnings = diagnosis.warnings;
+    analysis::Summary summary = engine_.summary();
+    if (const analysis::StoredRuns runs = summaries_for(seen_, warnings); !runs.empty()) {
+        summary = runs.combine(summary);
+        diagnosis.reading.recorder = runs.facts();
+        for (const std::string& name : unused_settings_)
+            warnings.push_back(analysis::unused_setting_warning(name));
+    }
+    if (numbered_before_ != 0) summary.renumber_frames([](analysis::FrameNumber) { return 0; });
+    diagnosis.report = make_report(std::move(summary), diagnosis.reading.facts());
+    for (std::string& warning :
+         limit_warnings(diagnosis.report, diagnosis.reading, analysis::Options{}.max_flows))
+        warnings.push_back(std::move(warning));
+    diagnosis.reading.has_warnings = failed_ || !warnings.empty();
+    if (numbered_before_ != 0 && !diagnosis.report.verdict.empty())
+        warnings.push_back(analysis::restarted_numbers_warning());
+    return diagnosis;
 }
 
 std::optional<std::uint32_t> Session::stream_of(analysis::FlowId flow) const {

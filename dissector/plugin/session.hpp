@@ -5,10 +5,19 @@
 #include <optional>
 
 #include "dissector/analysis/engine.hpp"
+#include "dissector/analysis/reading.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 #include "dissector/plugin/frame_store.hpp"
+#include "dissector/plugin/recording.hpp"
 #include "dissector/wire/parser.hpp"
 
 namespace rdmascope::plugin {
+
+struct Diagnosis {
+    analysis::Report report;
+    analysis::Reading reading;
+    std::vector<std::string> warnings;
+};
 
 class Session {
 public:
@@ -21,21 +30,36 @@ public:
 
     /// Once for each frame, in order. Returns false for the frame at which memory runs out; the
     /// frames after it are left out.
-    bool analyse(const analysis::Frame& frame) noexcept;
+    bool analyse(analysis::Frame& frame) noexcept;
+    /// For the comments of a frame, before it is analysed.
+    void read_comment(std::string_view comment) { marks_.read(comment); }
+    /// The capture goes on, but Wireshark numbers its frames from 1 again.
+    void restart_numbers();
+    bool has_frames() const { return seen_.count != 0; }
     void add_reported_drops(std::uint64_t drops);
 
     const FrameStore& frames() const { return frames_; }
     std::optional<std::uint32_t> stream_of(analysis::FlowId flow) const;
     std::optional<std::uint32_t> source_qp_of(analysis::FlowId flow) const;
-    analysis::Report report() const { return engine_.report(facts_); }
+    Diagnosis diagnose() const;
 
 private:
     analysis::Options with_callback(analysis::Options options);
+    void count(const analysis::Frame& frame);
+    /// From the engine's number to Wireshark's. 0 for a frame from before restart_numbers().
+    analysis::FrameNumber shown(analysis::FrameNumber frame) const {
+        return frame > numbered_before_ ? frame - numbered_before_ : 0;
+    }
 
+    std::vector<std::string> unused_settings_;
     wire::Parser first_parser_;
     wire::Parser later_parser_;
     analysis::Engine engine_;
-    analysis::CaptureFacts facts_;
+    analysis::RecorderMarks marks_;
+    std::optional<std::uint64_t> reported_drops_;
+    SeenFrames seen_;
+    /// The engine's numbers never restart.
+    analysis::FrameNumber numbered_before_ = 0;
     FrameStore frames_;
     bool failed_ = false;
 };

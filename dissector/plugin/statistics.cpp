@@ -33,7 +33,7 @@ std::optional<std::uint32_t> stream_of(const packet_info* pinfo) {
 }
 
 std::vector<Row> current_rows(const Table& table) {
-    return table.rows(session ? session->report() : analysis::Report{});
+    return table.rows(session ? session->diagnose() : Diagnosis{});
 }
 
 /// The boundary that C++ exceptions must not cross.
@@ -128,7 +128,7 @@ public:
         for (Row& made : current_rows(*table_)) {
             Entry& entry = entries_.emplace_back(Entry{std::move(made)});
             for (const std::uint32_t stream : entry.row.streams) waiting_.emplace(stream, &entry);
-            if (entry.row.streams.empty()) show(entry);
+            if (entry.row.streams.empty() || !entry.row.has_frames) show(entry);
         }
     }
 
@@ -187,7 +187,7 @@ void start_printout(const char* argument) {
 /// Wireshark's callbacks carry no context, hence one instance of this for each table.
 template <const Table& table>
 void register_table() {
-    if (g_strcmp0(g_get_prgname(), "tshark") == 0) {
+    if (is_tshark()) {
         static stat_tap_ui option{REGISTER_PACKET_STAT_GROUP_UNSORTED, table.title, table.option,
                                   start_option<start_printout<table>>};
         register_stat_tap_ui(&option, nullptr);

@@ -6,7 +6,9 @@
 #include <array>
 #include <optional>
 #include <string_view>
+#include <unordered_set>
 
+#include "dissector/analysis/wording/report.hpp"
 #include "dissector/analysis/wording/units.hpp"
 
 namespace rdmascope::plugin {
@@ -57,6 +59,8 @@ void pad_numbers(std::vector<Row>& rows, std::span<const Column> columns) {
     }
 }
 
+bool has_frames(const analysis::Connection& connection) { return connection.a.flow + connection.b.flow != 0; }
+
 Row connection_row(const analysis::Connection& connection) {
     const auto& latency = connection.ack_latency;
     return {{connection.stream},
@@ -77,11 +81,14 @@ Row connection_row(const analysis::Connection& connection) {
                 scaled(connection.goodput(), 1e6),
                 latency ? scaled(latency->p50, 1e3) : std::string(unknown),
                 latency ? scaled(latency->p99, 1e3) : std::string(unknown),
-                fmt::format("rdma.stream == {}", connection.stream),
-            }};
+                has_frames(connection) ? fmt::format("rdma.stream == {}", connection.stream)
+                                       : std::string(unknown),
+            },
+            has_frames(connection)};
 }
 
-std::vector<Row> connection_rows(const analysis::Report& report) {
+std::vector<Row> connection_rows(const Diagnosis& diagnosis) {
+    const analysis::Report& report = diagnosis.report;
     std::vector<Row> rows;
     rows.reserve(report.connections.size());
     for (const analysis::Connection& connection : report.connections)
@@ -118,19 +125,31 @@ std::string details(const analysis::Finding& finding) {
     return text;
 }
 
-std::vector<Row> findings_rows(const analysis::Report& report) {
+/// What is said of the capture as a whole.
+std::string remarks(const Diagnosis& diagnosis) {
+    std::string text = wrap(table_headline(diagnosis.report, diagnosis.reading));
+    const auto add = [&](const std::string& paragraph) {
+        text += (text.empty() ? "" : "\n") + wrap(paragraph);
+    };
+    if (const auto& recorder = diagnosis.reading.recorder) add(recorder_note(*recorder));
+    for (const std::string& warning : diagnosis.warnings) add("Warning: " + warning + ".");
+    return text;
+}
+
+std::vector<Row> findings_rows(const Diagnosis& diagnosis) {
+    const analysis::Report& report = diagnosis.report;
+    std::unordered_set<std::uint32_t> without_frames;
+    for (const analysis::Connection& connection : report.connections) {
+        if (!has_frames(connection)) without_frames.insert(connection.stream);
+    }
+    const auto is_in_file = [&](std::uint32_t stream) { return !without_frames.contains(stream); };
     std::vector<Row> rows;
-    rows.reserve(report.verdict.size());
-    for (const analysis::Finding& finding : report.verdict)
-        rows.push_back({finding.streams, {fmt::to_string(rows.size() + 1), details(finding)}});
-    if (rows.empty()) {
-        const std::string all_clear =
-            report.rdma_packets == 0
-                ? "There is no RDMA in this capture. RDMA bypasses ordinary capture: choose an rdma- "
-                  "interface."
-                : fmt::format("No trouble found in {}.",
-                              analysis::format_count(report.rdma_packets, "RDMA packet"));
-        rows.push_back({{}, {"", wrap(all_clear)}});
+    if (std::string text = remarks(diagnosis); !text.empty()) rows.push_back({{}, {"", std::move(text)}});
+    std::size_t rank = 0;
+    for (const analysis::Finding& finding : report.verdict) {
+        rows.push_back({finding.streams,
+                        {fmt::to_string(++rank), details(finding)},
+                        std::ranges::any_of(finding.streams, is_in_file)});
     }
     pad_numbers(rows, findings_columns);
     return rows;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dissector/analysis/report.hpp"
+#include "dissector/plugin/session.hpp"
 
 namespace rdmascope::plugin {
 
@@ -21,6 +21,8 @@ struct Row {
     std::vector<std::uint32_t> streams;
     /// A cell may have several lines.
     std::vector<std::string> cells;
+    /// False if only a recorder's summary tells of its connections.
+    bool has_frames = true;
 };
 
 struct Table {
@@ -28,7 +30,7 @@ struct Table {
     /// What follows -z.
     const char* option;
     std::span<const Column> columns;
-    std::vector<Row> (*rows)(const analysis::Report& report);
+    std::vector<Row> (*rows)(const Diagnosis& diagnosis);
 };
 
 extern const Table connection_table;

@@ -29,9 +29,9 @@ public:
     /// By the recorder's marks so far.
     std::uint64_t omitted_packets() const { return marks_.omitted_packets(); }
 
-    /// Once for each record, in order. Returns the frame's content.
-    [[gnu::always_inline]] wire::Content make(const capture::Record& record, analysis::FrameNumber number,
-                                              analysis::Frame& frame) {
+    /// Once for each record, in order.
+    [[gnu::always_inline]] void make(const capture::Record& record, analysis::FrameNumber number,
+                                     analysis::Frame& frame) {
         if (wire::rarely(!record.options.empty())) read_marks(record);
         const Link& link = links_[record.interface_id];
         const wire::Content content = parser_.parse(link.type, record.data, frame.packet);
@@ -39,7 +39,6 @@ public:
         frame.time = record.time;
         if (wire::rarely(content == wire::Content::pause)) frame.link_speed = link.bits_per_second;
         marks_.put_on(frame);
-        return content;
     }
 
     /// Gives the records to the skimmer, in place of make(). Calls plain(record) for each that it takes as it
@@ -74,7 +73,8 @@ private:
 
     [[gnu::noinline]] analysis::Result analyse(analysis::Skimmer& skimmer, const capture::Record& record,
                                                analysis::FrameNumber number) {
-        const wire::Content content = make(record, number, frame_);
+        make(record, number, frame_);
+        const wire::Content content = frame_.packet.content;
         const bool is_for_engine = content == wire::Content::transport || content == wire::Content::pause;
         return is_for_engine ? skimmer.result_of(frame_) : analysis::Result{};
     }

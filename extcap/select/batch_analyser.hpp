@@ -3,65 +3,60 @@
 
 #include <array>
 #include <span>
-#include <vector>
+#include <utility>
 
 #include "capture/pipeline/feed.hpp"
-#include "dissector/analysis/skimmer.hpp"
+#include "dissector/records/frame_maker.hpp"
 
 namespace rdmascope::extcap {
 
 class BatchAnalyser {
 public:
-    BatchAnalyser(const capture::Feed& feed, const wire::Parser& parser) : feed_(feed), parser_(parser) {}
+    BatchAnalyser(const capture::Feed& feed, const wire::Parser& parser, analysis::Options options = {})
+        : feed_(feed), parser_(parser), engine_(std::move(options)) {}
 
-    /// Calls visit(record, packet, result) for each record, in order.
+    /// Calls visit(record, frame, result) for each record, in order.
     template <typename Visit>
     void for_each(std::span<const capture::Record> records, Visit&& visit) {
         while (!records.empty()) {
             const std::size_t count = std::min(records.size(), batch_size);
             analyse(records.first(count));
-            for (std::size_t i = 0; i < count; ++i) visit(records[i], frames_[i].packet, results_[i]);
+            for (std::size_t i = 0; i < count; ++i) visit(records[i], frames_[i], results_[i]);
             records = records.subspan(count);
         }
     }
 
-    /// Calls visit(record, flags), and is faster. An analyser is used in one of the two ways only.
-    template <typename Visit>
-    void for_each_flags(std::span<const capture::Record> records, Visit&& visit) {
-        if (!skimmer_.suits()) {
-            return for_each(records, [&](const capture::Record& record, const wire::Packet&,
-                                         const analysis::Result& result) { visit(record, result.flags); });
-        }
-        learn_link_types();
-        for (const capture::Record& record : records) {
-            const bool plain =
-                link_types_[record.interface_id] == wire::LinkType::ethernet && record.options.empty();
-            if (plain && skimmer_.take(record.data, frame_count_ + 1, record.time)) [[likely]] {
-                ++frame_count_;
-                visit(record, analysis::Flags{});
-            } else {
-                visit(record, skimmer_.analyse(parse(record, frames_[0])));
-            }
-        }
+    /// The same, but faster: it may call plain(record) instead, for a packet with no flag and no event.
+    /// An analyser is used in one of the two ways only.
+    template <typename Plain, typename Visit>
+    void skim(std::span<const capture::Record> records, Plain&& plain, Visit&& visit) {
+        if (!skimmer_.suits()) return for_each(records, visit);
+        learn_links();
+        const analysis::FrameNumber first = frame_count_ + 1;
+        frame_count_ += records.size();
+        maker_.skim(skimmer_, records, first, plain, visit);
     }
 
+    /// Time has passed with no packet.
+    void advance(analysis::Nanoseconds now) { skimmer_.advance(now); }
     /// For a record that has been visited.
     bool has_bth(const capture::Record& record) const;
+    /// Includes the whole of a batch that is being visited.
+    analysis::FrameNumber frame_count() const { return frame_count_; }
     const analysis::Engine& engine() const { return engine_; }
 
 private:
     /// Frames and results of this many stay in the first-level cache.
     static constexpr std::size_t batch_size = 64;
 
-    void learn_link_types();
-    const analysis::Frame& parse(const capture::Record& record, analysis::Frame& frame);
+    void learn_links();
     void analyse(std::span<const capture::Record> records);
 
     const capture::Feed& feed_;
     wire::Parser parser_;
     analysis::Engine engine_;
     analysis::Skimmer skimmer_{engine_, parser_};
-    std::vector<wire::LinkType> link_types_;
+    records::FrameMaker maker_{parser_};
     analysis::FrameNumber frame_count_ = 0;
     std::array<analysis::Frame, batch_size> frames_;
     std::array<analysis::Result, batch_size> results_;

@@ -1,23 +1,16 @@
 #include "extcap/select/flight_recorder.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "dissector/analysis/recorder_marks.hpp"
+#include "dissector/analysis/summaries/stored_runs.hpp"
 
 namespace rdmascope::extcap {
 namespace {
 
 constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
-
-std::string names(analysis::Flags flags, analysis::Flags wanted) {
-    std::string text;
-    for (const analysis::FlagDefinition& definition : analysis::flag_definitions) {
-        if (!flags.has(definition.flag) || !wanted.has(definition.flag)) continue;
-        text.append(text.empty() ? "" : ", ").append(definition.name);
-    }
-    return text;
-}
 
 /// A file's own timestamps may be anything.
 std::int64_t saturated_sum(std::int64_t time, std::int64_t duration) {
@@ -29,10 +22,52 @@ std::int64_t saturated_sum(std::int64_t time, std::int64_t duration) {
 FlightRecorder::FlightRecorder(TriggerOptions options, std::size_t memory_bytes, const capture::Feed& feed,
                                const wire::Parser& parser, Sink& next)
     : options_(std::move(options)),
-      analyser_(feed, parser),
+      feed_(feed),
+      analyser_(feed, parser, engine_options()),
+      watch_(feed.start_time()),
       outlet_(next),
+      summary_(feed),
       past_(memory_bytes, {}),
       live_(feed.is_live()) {}
+
+analysis::Options FlightRecorder::engine_options() {
+    analysis::Options options;
+    if (options_.faults) options.on_event = [this](const analysis::Event& event) { note_fault(event); };
+    return options;
+}
+
+void FlightRecorder::note_fault(const analysis::Event& event) {
+    if (const auto kind = watch_.judge(event)) faults_.push_back({*kind, event.frame, event.flow});
+}
+
+/// Why the frame is a trigger; empty if it is none. The engine may be some frames ahead, and its faults wait
+/// for them.
+std::string FlightRecorder::take_cause(analysis::FrameNumber frame, const analysis::Result& result) {
+    analysis::RecordedTrigger trigger;
+    for (const analysis::FlagDefinition& definition : analysis::flag_definitions) {
+        if (result.flags.has(definition.flag) && options_.flags.has(definition.flag))
+            trigger.flags.set(definition.flag);
+    }
+    std::optional<analysis::FindingKind> elsewhere;
+    std::erase_if(faults_, [&](const Fault& fault) {
+        if (fault.frame > frame) return false;
+        const bool is_here = fault.flow == result.flow || (fault.flow != 0 && fault.flow == result.requester);
+        std::optional<analysis::FindingKind>& first = is_here ? trigger.fault : elsewhere;
+        first = first.value_or(fault.kind);
+        return true;
+    });
+    const std::string cause = analysis::trigger_cause(trigger);
+    return cause.empty() && elsewhere ? analysis::unplaced_fault_cause(*elsewhere) : cause;
+}
+
+analysis::OptionValues FlightRecorder::summarise(const capture::ClosingFile& file) {
+    analysis::StoredSummary stored{.summary = analyser_.engine().summary(),
+                                   .seen_packets = analyser_.frame_count(),
+                                   .triggers = triggers_};
+    // A full file, or the last window that was asked for, says nothing of how the traffic ended.
+    if (!file.is_last || satisfied()) leave_open(stored.summary);
+    return summary_.pack(std::move(stored), file);
+}
 
 void FlightRecorder::write(std::span<const capture::Record> records) {
     while (!records.empty()) {
@@ -47,15 +82,33 @@ void FlightRecorder::write(std::span<const capture::Record> records) {
     }
 }
 
+template <class Cut>
+void FlightRecorder::analyse(std::span<const capture::Record> records, Cut cut) {
+    const auto no_trigger = [&](const capture::Record& record) {
+        if (window_end_) [[unlikely]] {
+            take(cut(record), {});
+        } else {
+            remember(cut(record));
+        }
+    };
+    analyser_.skim(
+        records, no_trigger,
+        [&](const capture::Record& record, const analysis::Frame& frame, const analysis::Result& result) {
+            if (result.flags.any_of(options_.flags) || !faults_.empty()) [[unlikely]] {
+                take(cut(record), take_cause(frame.number, result));
+            } else {
+                no_trigger(record);
+            }
+        });
+}
+
 /// For packets that no request falls between.
 void FlightRecorder::write_run(std::span<const capture::Record> records) {
-    analyser_.for_each_flags(records, [&](const capture::Record& record, analysis::Flags flags) {
-        if (window_end_ || flags.any_of(options_.flags)) [[unlikely]] {
-            take(record, flags);
-        } else {
-            remember(record);
-        }
-    });
+    if (live_) {
+        analyse(records, std::identity());
+    } else {
+        analyse(records, [this](const capture::Record& record) { return feed_.cut(record); });
+    }
     outlet_.flush();
     latest_time_ = records.back().time;
     forget_old(latest_time_);
@@ -64,6 +117,11 @@ void FlightRecorder::write_run(std::span<const capture::Record> records) {
 
 void FlightRecorder::idle(std::int64_t time) {
     serve_requests(std::max(time, latest_time_));
+    // A file's clock moves only with its packets.
+    if (live_) analyser_.advance(time);
+    if (!faults_.empty() && accepts_triggers())
+        open_window(std::max(time, latest_time_), analysis::unplaced_fault_cause(faults_.front().kind), true);
+    faults_.clear();
     if (!accepts_triggers() && !in_window(time)) done_ = true;
     outlet_.next().idle(time);
 }
@@ -86,9 +144,9 @@ bool FlightRecorder::too_old(std::uint64_t packets_back, std::int64_t time, std:
                                                 : saturated_sum(time, before.amount) < now;
 }
 
-void FlightRecorder::take(const capture::Record& record, analysis::Flags flags) {
-    if (flags.any_of(options_.flags) && accepts_triggers()) {
-        open_window(record.time, names(flags, options_.flags), false);
+void FlightRecorder::take(const capture::Record& record, const std::string& cause) {
+    if (!cause.empty() && accepts_triggers()) {
+        open_window(record.time, cause, false);
         pass(record);
     } else if (in_window(record.time)) {
         if (options_.after.unit == Extent::Unit::packets) window_end_ = window_end_.value_or(1) - 1;
@@ -181,7 +239,7 @@ void FlightRecorder::open_window(std::int64_t time, std::string_view cause, bool
             pass(oldest);
     };
     pass_remembered(on_last_remembered ? 1 : 0);
-    const std::string comment = std::string("rdmadump trigger: ").append(cause);
+    const std::string comment = analysis::trigger_comment(cause);
     // On a silent link the same cause may come again and again before any packet does.
     if (std::ranges::find(comments_, comment) == comments_.end()) comments_.push_back(comment);
     pass_remembered(0);
@@ -192,6 +250,7 @@ void FlightRecorder::open_window(std::int64_t time, std::string_view cause, bool
 }
 
 void FlightRecorder::pass(const capture::Record& record) {
+    summary_.count_passed(outlet_.left_out());
     const bool mark = marked_ != outlet_.left_out() && analyser_.has_bth(record);
     if (!mark && comments_.empty()) return outlet_.pass(record);
 

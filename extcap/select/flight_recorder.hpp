@@ -6,9 +6,11 @@
 #include <mutex>
 
 #include "capture/pipeline/record_ring.hpp"
+#include "dissector/analysis/findings/fault_watch.hpp"
 #include "extcap/select/batch_analyser.hpp"
 #include "extcap/select/bell.hpp"
 #include "extcap/select/outlet.hpp"
+#include "extcap/select/recorder_summary.hpp"
 #include "extcap/select/trigger.hpp"
 
 namespace rdmascope::extcap {
@@ -24,7 +26,7 @@ public:
         std::uint64_t short_windows = 0;
     };
 
-    /// `memory_bytes` holds the past.
+    /// `memory_bytes` holds the past. It does the cutting that the feed has deferred.
     FlightRecorder(TriggerOptions options, std::size_t memory_bytes, const capture::Feed& feed,
                    const wire::Parser& parser, Sink& next);
 
@@ -37,6 +39,9 @@ public:
 
     /// Makes each ring of `bell` a trigger. Call it before the first packet. The bell outlasts the recorder.
     void listen_to(Bell& bell, std::string cause) { bells_.emplace_back(&bell, std::move(cause)); }
+
+    /// For the writer, when it closes a file.
+    analysis::OptionValues summarise(const capture::ClosingFile& file);
 
     // For any thread.
 
@@ -52,11 +57,22 @@ private:
         std::int64_t time = 0;
     };
 
+    struct Fault {
+        analysis::FindingKind kind{};
+        analysis::FrameNumber frame = 0;
+        analysis::FlowId flow = 0;
+    };
+
+    analysis::Options engine_options();
+    void note_fault(const analysis::Event& event);
+    std::string take_cause(analysis::FrameNumber frame, const analysis::Result& result);
     bool accepts_triggers() const { return options_.limit == 0 || triggers_ < options_.limit; }
     bool in_window(std::int64_t time) const;
     bool too_old(std::uint64_t packets_back, std::int64_t time, std::int64_t now) const;
     void write_run(std::span<const capture::Record> records);
-    void take(const capture::Record& record, analysis::Flags flags);
+    template <class Cut>
+    void analyse(std::span<const capture::Record> records, Cut cut);
+    void take(const capture::Record& record, const std::string& cause);
     void remember(const capture::Record& record);
     void forget(const capture::Record& oldest);
     void forget_old(std::int64_t now);
@@ -66,8 +82,13 @@ private:
     void pass(const capture::Record& record);
 
     TriggerOptions options_;
+    const capture::Feed& feed_;
     BatchAnalyser analyser_;
+    analysis::FaultWatch watch_;
+    /// Those that the engine has told of, and that have not fired yet.
+    std::vector<Fault> faults_;
     Outlet outlet_;
+    RecorderSummary summary_;
 
     capture::RecordRing past_;
     std::uint64_t remembered_ = 0;

@@ -59,9 +59,9 @@ void QpSelector::settle(const capture::Record& record, const Clue& clue, bool wa
 }
 
 void QpSelector::write(std::span<const capture::Record> records) {
-    analyser_.for_each(records, [&](const capture::Record& record, const wire::Packet& packet,
+    analyser_.for_each(records, [&](const capture::Record& record, const analysis::Frame& frame,
                                     const analysis::Result& result) {
-        const Clue clue = examine(packet, result.flow);
+        const Clue clue = examine(frame.packet, result.flow);
         if (clues_.empty()) {
             if (const std::optional<bool> wanted = decide(clue)) return settle(record, clue, *wanted);
         }

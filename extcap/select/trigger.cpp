@@ -33,6 +33,8 @@ void TriggerOptions::add(std::string_view name) {
     enabled = true;
     if (const auto flag = analysis::find_flag(name)) {
         flags.set(*flag);
+    } else if (name == "fault") {
+        faults = true;
     } else if (name == "nak") {
         for (const Flag each : {Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal}) flags.set(each);
     } else if (name == "rnr") {
@@ -40,7 +42,7 @@ void TriggerOptions::add(std::string_view name) {
     } else if (name.starts_with(counter_prefix) && name != counter_prefix) {
         counters.emplace_back(name.substr(counter_prefix.size()));
     } else if (name != "signal") {
-        std::string known = "nak, rnr, signal, counter:NAME";
+        std::string known = "fault, nak, rnr, signal, counter:NAME";
         for (const analysis::FlagDefinition& definition : analysis::flag_definitions)
             known.append(", ").append(definition.name);
         throw std::invalid_argument(fmt::format("'{}' is not a trigger. There are: {}", name, known));

@@ -24,6 +24,8 @@ Extent parse_extent(std::string_view text);
 struct TriggerOptions {
     /// Whether the flight recorder is on. It then always obeys SIGUSR1.
     bool enabled = false;
+    /// Whatever would become a warning or an error.
+    bool faults = false;
     analysis::Flags flags;
     /// Adapter counters, by their names in sysfs.
     std::vector<std::string> counters;
@@ -32,7 +34,7 @@ struct TriggerOptions {
     /// The capture ends with the window of this trigger; 0 is no limit.
     std::uint64_t limit = 0;
 
-    /// A flag, "nak", "rnr", "counter:NAME" or "signal". Throws std::invalid_argument.
+    /// "fault", a flag, "nak", "rnr", "counter:NAME" or "signal". Throws std::invalid_argument.
     void add(std::string_view name);
 };
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "capture/system/time.hpp"
-#include "dissector/analysis/wording/units.hpp"
+#include "dissector/analysis/recorder_marks.hpp"
 #include "extcap/select/qp_selector.hpp"
 #include "extcap/session/counter_watch.hpp"
 #include "extcap/session/inputs.hpp"
@@ -47,11 +47,10 @@ public:
           writer_(writer_options(options, inputs_, output_fd), feed_) {
         Bell* const button = front_end.listen();
         if (options.trigger.enabled) {
-            const wire::Parser parser =
-                options.cut.parser(options.trigger.flags.has(analysis::Flag::bad_icrc));
-            head_ = &recorder_.emplace(options.trigger, memory_for_past(options), feed_, parser, *head_);
-            recorder_->listen_to(user_signal(), "SIGUSR1");
-            if (button != nullptr) recorder_->listen_to(*button, "the toolbar's button");
+            add_recorder(button);
+        } else if (!feed_.is_live()) {
+            writer_.summarise_with(
+                [this](const capture::ClosingFile& file) { return inherited_summary(file); });
         }
         if (!options.qpns.empty())
             head_ = &selector_.emplace(options.qpns, feed_, options.cut.parser(false), *head_);
@@ -79,6 +78,26 @@ public:
     }
 
 private:
+    void add_recorder(Bell* button) {
+        const TriggerOptions& trigger = options_.trigger;
+        // A live capture has the ICRC of data packets only with -s 0.
+        const bool checks_icrc = !feed_.is_live() || trigger.flags.has(analysis::Flag::bad_icrc) ||
+                                 (trigger.faults && options_.cut.snap_length == 0U);
+        feed_.defer_cutting();
+        FlightRecorder& recorder = recorder_.emplace(trigger, memory_for_past(options_), feed_,
+                                                     options_.cut.parser(checks_icrc), *head_);
+        recorder.listen_to(user_signal(), "SIGUSR1");
+        if (button != nullptr) recorder.listen_to(*button, "the toolbar's button");
+        writer_.summarise_with([&](const capture::ClosingFile& file) { return recorder.summarise(file); });
+        head_ = &recorder;
+    }
+
+    /// A copy of a recording keeps its summary if it has every packet.
+    std::vector<capture::format::Buffer> inherited_summary(const capture::ClosingFile& file) const {
+        if (!file.is_last || file.packets != feed_.totals().received) return {};
+        return feed_.summary_parts();
+    }
+
     void record() {
         pthread_setname_np(pthread_self(), "record");
         feed_.run(*head_);
@@ -181,9 +200,7 @@ private:
         head_->finish();
         if (recorder_) {
             const FlightRecorder::Counts counts = recorder_->counts();
-            writer_.remark(fmt::format("Flight recorder: {}, {} left out on purpose",
-                                       analysis::format_count(counts.triggers, "trigger"),
-                                       analysis::format_count(counts.left_out, "packet")));
+            writer_.remark(analysis::closing_remark(counts.triggers, counts.left_out));
             if (counts.short_windows != 0)
                 front_end_.warn("the buffer could not hold all that --before asks for: raise -B.");
         }

@@ -64,6 +64,7 @@ void add_trigger_options(Dialog& dialog) {
         "--trigger", "Show only packets around", "{type=multicheck}",
         "Trigger mode, for links faster than Wireshark: every packet is analysed, and only those around the "
         "chosen events are shown. With none chosen, all packets are shown");
+    dialog.choice("fault", "Any fault (recommended)");
     dialog.choice("nak", "Any NAK");
     dialog.choice("signal", "The toolbar's Trigger now button alone");
     for (const analysis::FlagDefinition& flag : analysis::flag_definitions) {

@@ -1,7 +1,5 @@
 #include "dissector/analysis/findings/fault_watch.hpp"
 
-#include <utility>
-
 #include "dissector/analysis/findings/rules.hpp"
 
 namespace rdmascope::analysis {
@@ -9,6 +7,9 @@ namespace {
 
 using Fault = std::optional<FindingKind>;
 using enum FindingKind;
+
+/// Congestion or pauses count anew once they have fallen this many times below the level that does harm.
+constexpr int calm_factor = 2;
 
 Fault when(bool condition, FindingKind kind) { return condition ? Fault(kind) : std::nullopt; }
 
@@ -29,10 +30,11 @@ Fault judge_flags(Flags flags, bool after_rnr_nak) {
 Fault FaultWatch::judge(const Event& event) {
     const auto is_new_congestion = [&](const event::CongestionSignal& so_far) {
         if (event.flow >= congested_.size()) congested_.resize(event.flow + 1);
-        if (congested_[event.flow] || !is_harmful_congestion(so_far.signals, so_far.packets, false))
-            return false;
-        congested_[event.flow] = true;
-        return true;
+        // A share that hovers at the limit must not fire again and again.
+        const bool was_harmful = congested_[event.flow];
+        congested_[event.flow] =
+            is_harmful_congestion(so_far.signals * (was_harmful ? calm_factor : 1), so_far.packets, false);
+        return congested_[event.flow] && !was_harmful;
     };
     return std::visit(
         Cases{[&](const event::Flagged& one) {
@@ -45,7 +47,7 @@ Fault FaultWatch::judge(const Event& event) {
                   return when(one.sign == event::Reordering::Sign::nak, reordering);
               },
               [](const event::Timeout& one) {
-                  return when(one.passed != event::Timeout::Passed::every_answer, timeout);
+                  return when(one.passed != event::Timeout::Passed::every_answer || one.attempt > 1, timeout);
               },
               [](const event::Stall&) { return Fault(sender_stall); },
               [](const event::RecordedFault& one) { return Fault(one.kind); },
@@ -69,8 +71,10 @@ bool FaultWatch::has_sent_rnr_nak(FlowId flow, Flags latest) {
 Fault FaultWatch::judge_pause(const Event& event, const event::Paused& paused) {
     Port& port = ports_[paused.port];
     if (paused.silent) port.silent = add_time(port.silent, paused.held.length());
-    return when(is_harmful_pause(port.silent, elapsed(start_, event.time)) && !std::exchange(port.told, true),
-                FindingKind::pause);
+    const bool was_harmful = port.is_harmful;
+    port.is_harmful =
+        is_harmful_pause(port.silent, elapsed(start_, event.time) / (was_harmful ? calm_factor : 1));
+    return when(port.is_harmful && !was_harmful, FindingKind::pause);
 }
 
 }  // namespace rdmascope::analysis

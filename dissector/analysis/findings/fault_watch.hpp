@@ -13,7 +13,7 @@ public:
     explicit FaultWatch(Nanoseconds start) : start_(start) {}
 
     /// The kind of finding that the event leads to, as far as is known now. Congestion and pauses go on and
-    /// on, so they count once: when they first do harm.
+    /// on, so they count only when they begin to do harm.
     std::optional<FindingKind> judge(const Event& event);
 
 private:
@@ -22,7 +22,7 @@ private:
 
     struct Port {
         Nanoseconds silent = 0;
-        bool told = false;
+        bool is_harmful = false;
     };
 
     Nanoseconds start_;

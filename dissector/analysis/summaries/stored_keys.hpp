@@ -114,6 +114,7 @@ void members(auto& io, End& one) {
     io("most_messages_in_flight", one.most_messages_in_flight);
     io("largest_delivered", one.largest_delivered);
     io("largest_response", one.largest_response);
+    io("last_time", one.last_time);
     io("ack_timeout", one.ack_timeout, five_bits);
     io("retry_count", one.retry_count);
     io("troubles", one.troubles);

@@ -21,34 +21,31 @@ std::string describe(Obstacle obstacle, const Reading& reading) {
         return fmt::format("no trigger fired, so the recorder kept none of {}",
                            format_count(reading.omitted_packets, "packet"));
     }
-    return "the recorder left packets out, and no summary of them was read";
+    return "this is a flight recording, and no summary covers the packets that it left out";
 }
 
 std::string_view remedy(Obstacle obstacle) {
     switch (obstacle) {
         case Obstacle::one_direction:
-            return "Without both directions, loss and timeouts may go unnoticed. Capture both, on one of the "
-                   "two "
-                   "hosts if you can.";
+            return "Without both directions, loss and timeouts may go unnoticed. Capture both, on one of "
+                   "the two hosts if you can.";
         case Obstacle::sample:
-            return "Loss and timeouts do not show in a sample. Capture every packet, or run rdmadump "
-                   "--trigger "
-                   "fault on one of the two hosts.";
+            return "Loss and timeouts do not show in a sample. Capture every packet, or run "
+                   "rdmadump --trigger fault on one of the two hosts.";
         case Obstacle::unknown_opcodes:
             return "Vendor, reserved and RD opcodes are only counted. Loss and timeouts among them go "
                    "unnoticed.";
         case Obstacle::omissions:
-            return "Faults, goodput and resent packets outside the windows are unknown. rdmadump --trigger "
-                   "stores a summary at the end of each file. It is missing if the recorder is still "
-                   "running, "
-                   "was killed or is an older one, or if editcap, mergecap or tshark -w has copied the file.";
+            return "Faults, goodput and resent packets outside the windows are unknown. The recorder stores "
+                   "its summary at the end of each file. It is missing if the recorder is still running, was "
+                   "killed or is an older one, or if another tool has copied the packets.";
         case Obstacle::empty_selection: break;
     }
     return "Leave these options out to list the connections.";
 }
 
 std::string no_trigger_fired(const Reading& reading) {
-    if (!reading.recorder || reading.recorder->triggers != 0) return {};
+    if (!reading.recorder || reading.recorder->triggers != 0 || reading.packets > 0U) return {};
     return fmt::format("No trigger fired: the recorder watched {} and kept none.",
                        format_count(reading.recorder->packets, "packet"));
 }
@@ -105,12 +102,16 @@ std::string headline_advice(const Report& report, const Reading& reading) {
 }
 
 std::string table_headline(const Report& report, const Reading& reading) {
+    if (report.outcome == Outcome::problems) return headline_advice(report, reading);
     if (report.obstacle) return headline(report, reading) + " " + headline_advice(report, reading);
     if (report.outcome == Outcome::no_rdma)
         return "There is no RDMA in this capture. RDMA bypasses ordinary capture: choose an rdma- interface.";
-    if (report.outcome == Outcome::problems) return {};
     if (!report.verdict.empty()) return headline(report, reading);
-    return fmt::format("No trouble found in {}.", format_count(report.rdma_packets, "RDMA packet"));
+    const std::string all_clear =
+        fmt::format("No trouble found in {}{}.", format_count(report.rdma_packets, "RDMA packet"),
+                    reading.has_warnings ? ", as far as they could be read" : "");
+    const std::string advice = no_trigger_fired(reading);
+    return advice.empty() ? all_clear : all_clear + " " + advice;
 }
 
 std::string finding_title(const Finding& finding) {
@@ -126,9 +127,9 @@ std::string finding_title(const Finding& finding) {
 
 std::string coverage(const Report& report, const Reading& reading) {
     std::string text = missed_packets(report);
-    text += reading.reported_drops ? fmt::format(" The capturing tool reported {}.",
-                                                 format_count(*reading.reported_drops, "drop"))
-                                   : " The file does not say whether the capturing tool dropped any.";
+    const std::optional<std::uint64_t> drops = reading.facts().reported_drops;
+    text += drops ? fmt::format(" The capturing tool reported {}.", format_count(*drops, "drop"))
+                  : " The file does not say whether the capturing tool dropped any.";
     if (reading.omitted_packets != 0) {
         text += fmt::format(" The recorder left out {} on purpose.",
                             format_count(reading.omitted_packets, "packet"));

@@ -1,22 +1,10 @@
 // The sentences about a capture as a whole, for the command and the plugin.
 #pragma once
 
+#include "dissector/analysis/reading.hpp"
 #include "dissector/analysis/report.hpp"
-#include "dissector/analysis/summaries/stored_runs.hpp"
 
 namespace rdmascope::analysis {
-
-/// What a reader knows of a capture, beside the report.
-struct Reading {
-    /// All packets in the files, RDMA or not. The plugin does not know them.
-    std::optional<std::uint64_t> packets;
-    std::uint64_t omitted_packets = 0;
-    std::optional<std::uint64_t> reported_drops;
-    /// A warning says that a part could not be read.
-    bool has_warnings = false;
-    /// Set if the report comes from the recorder's summary.
-    std::optional<RecorderFacts> recorder;
-};
 
 /// One line, by Report::outcome.
 std::string headline(const Report& report, const Reading& reading);

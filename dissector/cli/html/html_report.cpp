@@ -75,8 +75,9 @@ std::string finding_html(const Finding& finding, const CaptureSummary& capture,
 }
 
 std::string verdict_html(const Diagnosis& diagnosis, const std::set<std::string>& plotted) {
-    std::string html = fmt::format("<section id=verdict><h1>{}</h1>\n", escape(headline(diagnosis)));
-    if (const std::string advice = headline_advice(diagnosis); !advice.empty())
+    std::string html = fmt::format("<section id=verdict><h1>{}</h1>\n",
+                                   escape(headline(diagnosis.report, diagnosis.reading)));
+    if (const std::string advice = headline_advice(diagnosis.report, diagnosis.reading); !advice.empty())
         html += "<p>" + escape(advice) + "</p>\n";
     const std::span<const Finding> verdict = diagnosis.report.verdict;
     std::size_t causes = 0;

@@ -20,8 +20,11 @@ constexpr std::size_t max_evidence_frames = 16;
 
 using FindingsByStream = boost::unordered_flat_map<std::uint32_t, std::vector<const Finding*>>;
 
+/// A recorder's summary also has flows that its files have no packet of.
+bool has_requests(const End& end) { return end.request_packets != 0 && end.flow != 0; }
+
 std::size_t requesters(const Connection& connection) {
-    return (connection.a.request_packets != 0 ? 1 : 0) + (connection.b.request_packets != 0 ? 1 : 0);
+    return (has_requests(connection.a) ? 1 : 0) + (has_requests(connection.b) ? 1 : 0);
 }
 
 /// Those that the verdict names first lead, so that each of its causes is shown before any is shown twice.
@@ -84,7 +87,7 @@ Plots choose_plots(const Report& report) {
         const std::vector<const Finding*>& own = findings[connection->stream];
         for (const auto& [from, to] :
              {std::pair(&connection->a, &connection->b), std::pair(&connection->b, &connection->a)}) {
-            if (from->request_packets == 0) continue;
+            if (!has_requests(*from)) continue;
             plots.plots.push_back({connection, from, to, own,
                                    Timeline(*connection, total_marks / plot_count, evidence_frames(own))});
         }

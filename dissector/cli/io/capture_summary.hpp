@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "capture/format/counters.hpp"
+#include "capture/format/reader.hpp"
 #include "dissector/analysis/frame.hpp"
 
 namespace rdmascope::cli {
@@ -21,6 +22,7 @@ struct FileSummary {
     analysis::Nanoseconds last_time = 0;
     /// Why reading stopped before its end, or empty.
     std::string warning;
+    std::vector<capture::FileSummaryParts> recorder_summaries;
 };
 
 struct CaptureSummary {

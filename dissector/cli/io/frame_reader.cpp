@@ -1,13 +1,8 @@
 #include "dissector/cli/io/frame_reader.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <stdexcept>
 #include <utility>
-
-#include "capture/format/options.hpp"
-#include "dissector/analysis/recorder_marks.hpp"
-#include "dissector/analysis/skimmer.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -42,18 +37,12 @@ std::map<std::string, Counters> counter_changes(std::span<const capture::FileInt
     return changes;
 }
 
-/// From rdmadump's closing remark, "Flight recorder: 2 triggers, 12,345 packets left out on purpose". It also
-/// counts those after the last window, which no packet is there to mark.
+/// The closing remark also counts the packets after the last window, which no packet is there to mark.
 std::uint64_t left_out_in_all(std::span<const capture::FileInterface> interfaces) {
     std::uint64_t most = 0;
     for (const capture::FileInterface& described : interfaces) {
-        for (const std::string& comment : described.comments) {
-            if (!comment.starts_with("Flight recorder: ") || !comment.ends_with(" left out on purpose"))
-                continue;
-            std::string count = comment.substr(comment.rfind(", ") + 1);
-            std::erase(count, ',');
-            most = std::max<std::uint64_t>(most, std::strtoull(count.c_str(), nullptr, 10));
-        }
+        for (const std::string& comment : described.comments)
+            most = std::max(most, analysis::parse_closing_remark(comment));
     }
     return most;
 }
@@ -63,6 +52,7 @@ std::uint64_t left_out_in_all(std::span<const capture::FileInterface> interfaces
 FrameReader::FrameReader(std::span<const InputFile> files, const wire::Parser& parser, std::string label)
     : files_(files),
       parser_(parser),
+      maker_(parser),
       progress_(std::move(label), total_size(files)),
       frames_(capture::max_batch_records) {}
 
@@ -73,7 +63,7 @@ const capture::Reader& FrameReader::file() const {
 
 bool FrameReader::next() {
     if (!next_batch()) return false;
-    parse(batch_.records);
+    parse_batch();
     return true;
 }
 
@@ -84,7 +74,7 @@ void FrameReader::feed(analysis::Engine& engine) {
         if (skimmer.suits()) {
             skim_batch(skimmer);
         } else {
-            parse(batch_.records);
+            parse_batch();
             engine.analyse(frames(), results);
         }
     }
@@ -99,7 +89,7 @@ bool FrameReader::next_batch() {
     progress_.erase();
     frame_count_ = 0;
     summary_.reported_drops = capture::reported_drops(interfaces_);
-    summary_.omitted_packets = std::max(summary_.omitted_packets, left_out_in_all(interfaces_));
+    summary_.omitted_packets = std::max(maker_.omitted_packets(), left_out_in_all(interfaces_));
     summary_.adapter_counters = counter_changes(interfaces_);
     return false;
 }
@@ -110,6 +100,8 @@ bool FrameReader::read_batch() {
             open_next_file();
         } else if (const auto batch = reader_->next()) {
             batch_ = *batch;
+            for (const capture::FileInterface& added : reader_->interfaces().subspan(maker_.link_count()))
+                maker_.add_link(added.link_type, added.bits_per_second);
             count_batch();
             progress_.update(closed_bytes_ + reader_->bytes_read(), summary_.packets);
             return true;
@@ -132,12 +124,14 @@ void FrameReader::open_next_file() {
         summary_.files.back().warning = "it is empty";
     } else {
         reader_.emplace(input.path);
+        maker_.forget_links();
     }
 }
 
 void FrameReader::close_file(const capture::Reader& reader) {
     summary_.files.back().frames = reader.frames();
     summary_.files.back().warning = reader.warning();
+    summary_.files.back().recorder_summaries.assign(reader.summaries().begin(), reader.summaries().end());
     closed_bytes_ += reader.bytes_read();
     interfaces_.insert(interfaces_.end(), reader.interfaces().begin(), reader.interfaces().end());
 }
@@ -150,66 +144,40 @@ void FrameReader::count_batch() {
     summary_.packets += batch_.records.size();
 }
 
-analysis::FrameNumber FrameReader::number_of(const capture::Record& record) const {
-    return summary_.files.back().frames_before + batch_.first_frame + (&record - batch_.records.data());
+analysis::FrameNumber FrameReader::first_number() const {
+    return summary_.files.back().frames_before + batch_.first_frame;
+}
+
+/// Counts what the engine cannot use, or only in part.
+inline bool FrameReader::is_for_engine(const capture::Record& record, const wire::Packet& packet) {
+    if (packet.content == wire::Content::transport) [[likely]] {
+        if (wire::rarely(!packet.has_extension && !packet.too_short)) ++summary_.cut_extensions;
+        return true;
+    }
+    if (packet.content != wire::Content::pause) note_skipped(record, packet.content);
+    return packet.content == wire::Content::pause;
 }
 
 void FrameReader::skim_batch(analysis::Skimmer& skimmer) {
-    if (batch_.records.empty()) return;
-    const capture::FileInterface* const interfaces = file().interfaces().data();
-    analysis::FrameNumber number = number_of(batch_.records.front());
-    for (const capture::Record& record : batch_.records) {
-        const auto link_type = static_cast<wire::LinkType>(interfaces[record.interface_id].link_type);
-        if (wire::rarely(link_type != wire::LinkType::ethernet) || wire::rarely(!record.options.empty()) ||
-            wire::rarely(after_omission_) || wire::rarely(!skimmer.take(record.data, number, record.time))) {
-            parse({&record, 1});
-            if (frame_count_ != 0) skimmer.analyse(frames_[0]);
-        }
-        ++number;
-    }
+    maker_.skim(
+        skimmer, batch_.records, first_number(), [](const capture::Record&) {},
+        [&](const capture::Record& record, const analysis::Frame& frame, const analysis::Result&) {
+            is_for_engine(record, frame.packet);
+        });
 }
 
-void FrameReader::parse(std::span<const capture::Record> records) {
-    frame_count_ = 0;
-    if (records.empty()) return;
-    const capture::FileInterface* const interfaces = file().interfaces().data();
-    const wire::Parser& parser = parser_;
-    analysis::FrameNumber number = number_of(records.front());
+void FrameReader::parse_batch() {
+    analysis::FrameNumber number = first_number();
     analysis::Frame* frame = frames_.data();
-    for (const capture::Record& record : records) {
-        if (!record.options.empty()) [[unlikely]] {
-            note_omission(record);
-        }
-        const auto link_type = static_cast<wire::LinkType>(interfaces[record.interface_id].link_type);
-        const wire::Content content = parser.parse(link_type, record.data, frame->packet);
-        frame->number = number++;
-        frame->time = record.time;
-        if (content == wire::Content::transport) [[likely]] {
-            frame->after_omission = std::exchange(after_omission_, false);
-            if (!frame->packet.has_extension && !frame->packet.too_short) [[unlikely]] {
-                ++summary_.cut_extensions;
-            }
-            ++frame;
-        } else if (content == wire::Content::pause) {
-            frame++->after_omission = false;
-        } else {
-            note_skipped(record, link_type, content);
-        }
+    for (const capture::Record& record : batch_.records) {
+        maker_.make(record, number++, *frame);
+        if (is_for_engine(record, frame->packet)) ++frame;
     }
     frame_count_ = frame - frames_.data();
 }
 
-void FrameReader::note_omission(const capture::Record& record) {
-    capture::for_each_comment(record.options, [&](std::string_view comment) {
-        if (const auto packets = analysis::parse_omission_comment(comment)) {
-            summary_.omitted_packets += *packets;
-            after_omission_ = true;
-        }
-    });
-}
-
-void FrameReader::note_skipped(const capture::Record& record, wire::LinkType link_type,
-                               wire::Content content) {
+void FrameReader::note_skipped(const capture::Record& record, wire::Content content) {
+    const wire::LinkType link_type = maker_.link_type(record);
     const std::size_t captured = record.data.size();
     if (!wire::is_supported(link_type)) {
         ++summary_.unsupported_packets[static_cast<std::uint32_t>(link_type)];

@@ -11,7 +11,7 @@
 #include "dissector/cli/io/capture_summary.hpp"
 #include "dissector/cli/io/inputs.hpp"
 #include "dissector/cli/io/progress.hpp"
-#include "dissector/wire/parser.hpp"
+#include "dissector/records/frame_maker.hpp"
 
 namespace rdmascope::cli {
 
@@ -39,20 +39,20 @@ private:
     void open_next_file();
     void close_file(const capture::Reader& reader);
     void count_batch();
-    void parse(std::span<const capture::Record> records);
+    void parse_batch();
     void skim_batch(analysis::Skimmer& skimmer);
-    analysis::FrameNumber number_of(const capture::Record& record) const;
-    void note_omission(const capture::Record& record);
-    void note_skipped(const capture::Record& record, wire::LinkType link_type, wire::Content content);
+    analysis::FrameNumber first_number() const;
+    bool is_for_engine(const capture::Record& record, const wire::Packet& packet);
+    void note_skipped(const capture::Record& record, wire::Content content);
 
     std::span<const InputFile> files_;
     const wire::Parser& parser_;
+    records::FrameMaker maker_;
     ProgressBar progress_;
     std::optional<capture::Reader> reader_;
     capture::Batch batch_;
     std::vector<analysis::Frame> frames_;
     std::size_t frame_count_ = 0;
-    bool after_omission_ = false;
     /// Those of the files that have been closed.
     std::vector<capture::FileInterface> interfaces_;
     std::uint64_t closed_bytes_ = 0;

@@ -27,7 +27,7 @@ std::string finding_comment(const Finding& finding) {
 }
 
 std::vector<std::string> file_comments(const Diagnosis& diagnosis) {
-    std::vector<std::string> comments{std::string(prefix) + headline(diagnosis)};
+    std::vector<std::string> comments{std::string(prefix) + headline(diagnosis.report, diagnosis.reading)};
     for (const Finding& finding : diagnosis.report.verdict) {
         if (comments.size() <= max_file_comments) comments.push_back(finding_comment(finding));
     }

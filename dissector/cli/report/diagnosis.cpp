@@ -1,8 +1,7 @@
 #include "dissector/cli/report/diagnosis.hpp"
 
-#include <fmt/format.h>
-
-#include "dissector/analysis/wording/units.hpp"
+#include "dissector/analysis/wording/report.hpp"
+#include "dissector/cli/report/recording.hpp"
 
 namespace rdmascope::cli {
 
@@ -12,18 +11,20 @@ Diagnosis diagnose(std::span<const InputFile> files, const Options& options) {
     reader.feed(engine);
 
     const CaptureSummary& capture = reader.summary();
-    Diagnosis diagnosis{
-        .capture = capture,
-        .report = engine.report({.reported_drops = capture.reported_drops}, options.selection),
-        .narrowed = !options.selection.empty(),
-        .warnings = capture.warnings()};
-    if (diagnosis.report.rdma_packets == 0) capture.refuse_if_unreadable();
-    if (diagnosis.report.evicted_flows != 0) {
-        diagnosis.warnings.push_back(fmt::format(
-            "{} had to be forgotten to stay within the limit of {}; their packets count in the totals only",
-            analysis::format_count(diagnosis.report.evicted_flows, "idle flow"),
-            fmt::group_digits(options.engine.max_flows)));
-    }
+    analysis::Summary own = engine.summary();
+    if (own.totals.rdma_packets == 0) capture.refuse_if_unreadable();
+    Diagnosis diagnosis{.capture = capture,
+                        .reading = {.packets = capture.packets,
+                                    .omitted_packets = capture.omitted_packets,
+                                    .reported_drops = capture.reported_drops},
+                        .rdma_packets = own.totals.rdma_packets,
+                        .warnings = capture.warnings()};
+    analysis::Summary whole = summary_of_whole(std::move(own), files, options, diagnosis);
+    analysis::Reading& reading = diagnosis.reading;
+    diagnosis.report = make_report(std::move(whole), reading.facts(), options.selection);
+    for (std::string& warning : limit_warnings(diagnosis.report, reading, options.engine.max_flows))
+        diagnosis.warnings.push_back(std::move(warning));
+    reading.has_warnings = !diagnosis.warnings.empty();
     return diagnosis;
 }
 

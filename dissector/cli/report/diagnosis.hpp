@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dissector/analysis/reading.hpp"
 #include "dissector/analysis/report.hpp"
 #include "dissector/cli/io/frame_reader.hpp"
 #include "dissector/cli/options.hpp"
@@ -15,8 +16,9 @@ namespace rdmascope::cli {
 struct Diagnosis {
     CaptureSummary capture;
     analysis::Report report;
-    /// Whether --qp or --host has narrowed the report.
-    bool narrowed = false;
+    analysis::Reading reading;
+    /// In the files. The report's count includes those that a recorder left out.
+    std::uint64_t rdma_packets = 0;
     /// They quote file names, and so may hold any bytes.
     std::vector<std::string> warnings;
 };

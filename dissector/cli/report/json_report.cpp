@@ -25,9 +25,10 @@ public:
         add_end("b", connection.b);
         add_member("path_mtu", connection.path_mtu);
         add_member("max_messages_in_flight", connection.max_messages_in_flight());
-        add(FMT_COMPILE(R"(,"first_frame":{},"last_frame":{},"duration_ns":{},"time_lost_ns":{})"),
-            connection.first_frame, connection.last_frame, connection.last_time - connection.first_time,
-            connection.time_lost());
+        add_frame("first_frame", connection.first_frame);
+        add_frame("last_frame", connection.last_frame);
+        add(FMT_COMPILE(R"(,"duration_ns":{},"time_lost_ns":{})"),
+            connection.last_time - connection.first_time, connection.time_lost());
         add_member("goodput_bps", connection.goodput());
         add_member("retransmitted_share", connection.retransmitted_share());
         add(FMT_COMPILE(R"(,"naks":{},"missed_packets":{})"), connection.naks(), connection.missed_packets());
@@ -51,6 +52,11 @@ private:
         } else {
             add(FMT_COMPILE(R"(,"{}":null)"), key);
         }
+    }
+
+    /// A recording may have no packet of a connection.
+    void add_frame(std::string_view key, analysis::FrameNumber frame) {
+        add_member(key, frame != 0 ? std::optional(frame) : std::nullopt);
     }
 
     void add_end(std::string_view key, const analysis::End& end) {
@@ -86,8 +92,20 @@ private:
     fmt::memory_buffer text_;
 };
 
+Json recorder_json(const analysis::RecorderFacts& recorder) {
+    const bool has_times = recorder.rdma_packets != 0;
+    return {{"packets", recorder.packets},
+            {"rdma_packets", recorder.rdma_packets},
+            {"triggers", recorder.triggers},
+            {"reported_drops", or_null(recorder.reported_drops)},
+            {"start_time_ns", has_times ? Json(recorder.time.from) : Json(nullptr)},
+            {"duration_ns", has_times ? Json(recorder.time.length()) : Json(nullptr)},
+            {"finished", recorder.is_finished}};
+}
+
 Json capture_json(const Diagnosis& diagnosis) {
     const CaptureSummary& capture = diagnosis.capture;
+    const std::optional<analysis::RecorderFacts>& recorder = diagnosis.reading.recorder;
     Json files = Json::array();
     for (const FileSummary& file : capture.files) {
         files.push_back(
@@ -95,7 +113,7 @@ Json capture_json(const Diagnosis& diagnosis) {
     }
     return {{"files", files},
             {"packets", capture.packets},
-            {"rdma_packets", diagnosis.report.rdma_packets},
+            {"rdma_packets", diagnosis.rdma_packets},
             {"reported_drops", or_null(capture.reported_drops)},
             {"missed_packets", diagnosis.report.missed_packets},
             {"omitted_packets", capture.omitted_packets},
@@ -104,6 +122,7 @@ Json capture_json(const Diagnosis& diagnosis) {
             {"duration_ns", or_null(capture.duration())},
             {"adapter_counters",
              capture.adapter_counters.empty() ? Json(nullptr) : Json(capture.adapter_counters)},
+            {"recorder", recorder ? recorder_json(*recorder) : Json(nullptr)},
             {"warnings", diagnosis.warnings}};
 }
 
@@ -114,15 +133,24 @@ Json totals_json(const analysis::FlagCounts& counts) {
     return totals;
 }
 
+Json blame_json(const analysis::Blame& blame) {
+    Json hosts = Json::array();
+    for (const wire::Address& host : blame.hosts) hosts.push_back(to_string(host));
+    return {{"part", name(blame.part)}, {"hosts", hosts}};
+}
+
 Json finding_json(const Finding& finding) {
     Json json;
     json["kind"] = name(finding.kind);
     json["severity"] = name(finding.severity);
     json["confidence"] = name(finding.confidence);
+    json["blames"] = blame_json(finding.blames);
     json["stream"] = finding.streams.size() == 1 ? Json(finding.streams.front()) : Json(nullptr);
     json["streams"] = finding.streams;
     json["frames"] = finding.frames;
     json["filter"] = finding.frames.empty() ? Json(nullptr) : Json(finding.filter());
+    json["first_time_ns"] = finding.when ? Json(finding.when->from) : Json(nullptr);
+    json["last_time_ns"] = finding.when ? Json(finding.when->to) : Json(nullptr);
     json["time_lost_ns"] = or_null(finding.time_lost);
     json["summary"] = finding.summary;
     json["suspect"] = finding.suspect.empty() ? Json(nullptr) : Json(finding.suspect);
@@ -135,8 +163,9 @@ Json finding_json(const Finding& finding) {
 
 void write_json(const Diagnosis& diagnosis, Output& out) {
     const analysis::Report& report = diagnosis.report;
-    out.write(fmt::format("{{\"schema\":{},\n\"capture\":{},\n\"totals\":{}", json_schema,
-                          dump(capture_json(diagnosis)), dump(totals_json(report.totals))));
+    out.write(fmt::format("{{\"schema\":{},\n\"outcome\":\"{}\",\n\"capture\":{},\n\"totals\":{}",
+                          json_schema, name(report.outcome), dump(capture_json(diagnosis)),
+                          dump(totals_json(report.totals))));
     ConnectionFormatter formatter;
     write_array(out, "connections", report.connections,
                 [&](const Connection& one) { return formatter.format(one); });

@@ -5,7 +5,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/units.hpp"
@@ -127,23 +126,6 @@ void add_files(const CaptureSummary& capture, std::vector<Fact>& facts) {
     }
 }
 
-std::string completeness(const Diagnosis& diagnosis) {
-    const CaptureSummary& capture = diagnosis.capture;
-    const std::uint64_t missed = diagnosis.report.missed_packets;
-    std::string text =
-        missed == 0 ? "The PSNs show no packet that the capture missed."
-                    : fmt::format("The PSNs show {} that the capture missed and the network delivered.",
-                                  format_count(missed, "packet"));
-    text += capture.reported_drops ? fmt::format(" The capturing tool reported {}.",
-                                                 format_count(*capture.reported_drops, "drop"))
-                                   : " The file does not say whether the capturing tool dropped any.";
-    if (capture.omitted_packets != 0) {
-        text += fmt::format(" The recorder left out {} on purpose.",
-                            format_count(capture.omitted_packets, "packet"));
-    }
-    return text;
-}
-
 std::string flag_totals(const FlagCounts& totals) {
     std::vector<std::string> parts;
     for (const FlagDefinition& flag : flag_definitions) {
@@ -163,51 +145,6 @@ std::string more_rows(std::size_t count, std::size_t top) {
 
 std::string describe(const Party& end) {
     return to_string(end.address) + (end.qpn ? fmt::format(" QP {:#x}", *end.qpn) : " QP ?");
-}
-
-std::string headline(const Diagnosis& diagnosis) {
-    const Report& report = diagnosis.report;
-    const std::string connections = format_count(report.connections.size(), "connection");
-    std::size_t problems = 0;
-    for (const Finding& finding : report.verdict)
-        problems += !finding.caused_by && finding.severity != Severity::info;
-    if (problems != 0)
-        return fmt::format("Found {}{}.", format_count(problems, "problem"),
-                           problems > 1 ? ", the costliest first" : "");
-    if (diagnosis.capture.packets == 0 && diagnosis.capture.omitted_packets != 0) {
-        return fmt::format("No trigger fired: the recorder watched {} and kept none.",
-                           format_count(diagnosis.capture.omitted_packets, "packet"));
-    }
-    if (report.rdma_packets == 0) {
-        return fmt::format("No RDMA traffic in this capture of {}.",
-                           format_count(diagnosis.capture.packets, "packet"));
-    }
-    if (diagnosis.narrowed && report.connections.empty())
-        return "No connection in this capture matches --qp and --host.";
-    if (!report.verdict.empty())
-        return fmt::format("No harm to the traffic was found in {}, but note:", connections);
-    if (!diagnosis.warnings.empty())
-        return fmt::format("Healthy as far as it could be read: no fault was found in {}.", connections);
-    return fmt::format("Healthy: no fault was found in {}.", connections);
-}
-
-std::string headline_advice(const Diagnosis& diagnosis) {
-    if (diagnosis.report.rdma_packets != 0 || diagnosis.capture.omitted_packets != 0) return {};
-    return "RDMA bypasses ordinary capture: the adapter sends and receives it without the kernel, so "
-           "tcpdump and Wireshark do not see it on the network interface. Capture with rdmadump "
-           "(rdmadump -D lists the ports) or on a mirror port. If RoCEv2 runs on another UDP port than "
-           "4791, name it with --port.";
-}
-
-std::string finding_title(const Finding& finding) {
-    std::string kind(name(finding.kind));
-    std::ranges::replace(kind, '_', ' ');
-    kind.front() = static_cast<char>(std::toupper(kind.front()));
-    if (finding.kind == FindingKind::mtu_black_hole) kind = "MTU black hole";
-    if (finding.kind == FindingKind::one_sided_capture) kind = "One-sided capture";
-    const Nanoseconds lost = finding.time_lost.value_or(0);
-    return fmt::format("{} ({}, {}{})", kind, name(finding.severity), name(finding.confidence),
-                       lost > 0 ? "; cost " + format_duration(lost) : "");
 }
 
 std::vector<Fact> finding_facts(const Finding& finding, const CaptureSummary& capture) {
@@ -230,16 +167,18 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
     std::vector<Fact> facts;
     add_files(capture, facts);
     std::string packets =
-        fmt::format("{}, of which {} RDMA", grouped(capture.packets), grouped(diagnosis.report.rdma_packets));
+        fmt::format("{}, of which {} RDMA", grouped(capture.packets), grouped(diagnosis.rdma_packets));
     if (const auto start = capture.first_time()) {
         const std::tm utc = fmt::gmtime(static_cast<std::time_t>(*start / 1'000'000'000));
         packets +=
             fmt::format(", over {} from {:%F %T} UTC", format_duration(capture.duration().value_or(0)), utc);
     }
     facts.push_back({"Packets", packets});
+    if (const auto& recorder = diagnosis.reading.recorder)
+        facts.push_back({"Recorder", recorder_note(*recorder)});
     const bool has_connections = !diagnosis.report.connections.empty();
     if (has_connections || capture.reported_drops.value_or(0) != 0)
-        facts.push_back({"Coverage", completeness(diagnosis)});
+        facts.push_back({"Coverage", coverage(diagnosis.report, diagnosis.reading)});
     if (has_connections) facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
     const auto listed =
         std::span(diagnosis.warnings).first(std::min(diagnosis.warnings.size(), max_listed_files));

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/report/diagnosis.hpp"
 #include "dissector/cli/report/table.hpp"
 
@@ -12,13 +13,6 @@ namespace rdmascope::cli {
 /// Causes that are told in full. A person reads no more than a few.
 inline constexpr std::size_t causes_in_full = 4;
 
-/// One line: that all is well, that there is nothing to judge, or how much was found.
-std::string headline(const Diagnosis& diagnosis);
-/// What to do about a capture with nothing to judge; otherwise empty.
-std::string headline_advice(const Diagnosis& diagnosis);
-
-/// "Network loss (warning, proven; cost 12.3 ms)".
-std::string finding_title(const analysis::Finding& finding);
 std::vector<Fact> finding_facts(const analysis::Finding& finding, const CaptureSummary& capture);
 
 /// What was read, and how complete it is.

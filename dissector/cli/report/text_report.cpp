@@ -15,8 +15,9 @@ std::string_view first_sentence(std::string_view text) {
 }
 
 void write_verdict(const Diagnosis& diagnosis, std::size_t top, Output& out) {
-    out.write(headline(diagnosis) + '\n');
-    if (const std::string advice = headline_advice(diagnosis); !advice.empty()) out.write(wrap("", advice));
+    out.write(headline(diagnosis.report, diagnosis.reading) + '\n');
+    if (const std::string advice = headline_advice(diagnosis.report, diagnosis.reading); !advice.empty())
+        out.write(wrap("", advice));
     const std::size_t in_full =
         top == std::numeric_limits<std::size_t>::max() ? top : std::min(top, causes_in_full);
     std::size_t causes = 0;
