@@ -30,6 +30,7 @@ struct Seen {
     /// A NAK has passed since the last round began.
     bool has_open_nak = false;
     Role last_nak = Role::ack;
+    Position last_nak_position = -1;
     /// How often the sender has gone back, and when last for another cause than a sequence NAK.
     std::uint32_t rounds = 0;
     std::uint32_t last_odd_round = 0;
@@ -58,6 +59,9 @@ public:
         // Without IDs, two rounds can put the same packet on the wire twice in a row.
         hide_if(Flag::duplicate, !has_ids() && !scenario_.tap.mirrors_twice &&
                                      (sent.packet.resent || seen.has_open_nak || !seen.is_measured));
+        // Without IDs, an original that comes after the NAK for it looks like the retransmission.
+        hide_if(Flag::out_of_order, !has_ids() && sent.packet.role == Role::request && seen.has_open_nak &&
+                                        seen.last_nak_position == sent.packet.position);
         // It was overtaken, and nothing in the capture says that it had been sent before.
         if (is_overtaken(sent) && sent.packet.resent && !seen_.contains(key_of(sent)))
             frame.excused.set(Flag::out_of_order);
@@ -120,7 +124,8 @@ private:
         if (packet.role != Role::request) {
             seen.is_measured |= packet.role <= Role::ack && seen.sent_once.contains(packet.position);
             seen.has_open_nak |= packet.role > Role::ack;
-            if (packet.role > Role::ack) seen.last_nak = packet.role;
+            if (packet.role > Role::ack)
+                std::tie(seen.last_nak, seen.last_nak_position) = std::pair(packet.role, packet.position);
             return;
         }
         if (packet.resent && packet.position <= seen.last_position) {
@@ -177,7 +182,7 @@ bool shows_black_hole(const History& history, const Truth& truth) {
 
 void hide_findings(const Scenario& scenario, const History& history, Truth& truth) {
     std::map<std::pair<std::size_t, int>, int> shown_timeouts, unanswered;
-    bool shows_copy = false;
+    bool shows_copy = false, shows_late_packet = false;
     for (const Labelled& frame : truth.frames) {
         const Transmission& sent = history.sent[frame.serial];
         if (frame.due.has(Flag::timeout) && !frame.hidden.has(Flag::timeout))
@@ -187,6 +192,7 @@ void hide_findings(const Scenario& scenario, const History& history, Truth& trut
         if (frame.capture == Capture::kept && sent.packet.role != Role::request &&
             sent.packet.role < Role::cnp)
             unanswered[{sent.connection, sent.requester()}] = 0;
+        shows_late_packet |= frame.due.has(Flag::out_of_order) && !frame.hidden.has(Flag::out_of_order);
         shows_copy |= frame.due.has(Flag::duplicate) && !frame.hidden.has(Flag::duplicate);
     }
     const auto hide_if = [&](FindingKind kind, bool condition) {
@@ -198,6 +204,7 @@ void hide_findings(const Scenario& scenario, const History& history, Truth& trut
             std::ranges::none_of(unanswered, [](const auto& space) { return space.second >= 2; }));
     hide_if(FindingKind::mtu_black_hole, !shows_black_hole(history, truth));
     hide_if(FindingKind::duplication, !shows_copy);
+    hide_if(FindingKind::reordering, !shows_late_packet);
 
     // A packet that is held up out of view draws the same NAK, or the same repeated READ, as one that is
     // lost.

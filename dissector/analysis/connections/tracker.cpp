@@ -157,6 +157,7 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
 
     step.id_order = follow_id(*flow, step);
     flag_signals(packet, step.result.flags);
+    if (step.result.flags.has(Flag::nak_rnr)) step.capture.rnr_timer = packet.aeth.code();
     if (packet.info.transport == Transport::ud) return datagram(flow, step);
     if (packet.info.is_request()) {
         flow = request(flow, step);
@@ -190,6 +191,7 @@ bool Tracker::is_copy(Flow& flow, Step& step) {
         flow.copies.compare(step, requester.timing(), requester.may_repeat_at_once(packet));
 
     if (likeness == Likeness::original) {
+        step.follows_copy = flow.copies.latest_had_copy();
         flow.copies.remember(CopyDetector::fingerprint(packet), step.now);
         return false;
     }

@@ -80,16 +80,18 @@ void examine_triggers(const Direction& direction, Case& found) {
     }
 }
 
-std::optional<Conclusion> examine_capture_loss(const facts::CaptureLoss& loss, const Tally& shown_by) {
+std::optional<Conclusion> examine_capture_loss(const facts::CaptureLoss& loss, const Tally& shown_by,
+                                               std::uint64_t doubtful_packets) {
     // A packet or two can seem missed where they only stand out of order at the capture's start or end.
     constexpr std::uint64_t missed_beyond_doubt = 5;
     const bool reported = loss.reported_drops.value_or(0) != 0;
     if (loss.missed_packets == 0 && !reported) return std::nullopt;
     return Conclusion{
         .kind = FindingKind::capture_loss,
-        .confidence = reported || (shown_by.count > 0 && loss.missed_packets >= missed_beyond_doubt)
-                          ? Confidence::proven
-                          : Confidence::likely,
+        .confidence =
+            reported || (shown_by.count > 0 && loss.missed_packets >= doubtful_packets + missed_beyond_doubt)
+                ? Confidence::proven
+                : Confidence::likely,
         .blames = {Blame::Part::capture},
         .evidence = shown_by,
         .observations = {{.facts = loss}},

@@ -178,6 +178,7 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
     std::vector<Conclusion>& conclusions = judgement.conclusions;
     facts::CaptureLoss loss{.reported_drops = facts.reported_drops};
     Tally loss_shown_by;
+    std::uint64_t doubtful_misses = 0;
     Obstacles obstacles;
     for (const ConnectionSummary& connection : summary.connections) {
         Case found = examine(connection, paths, is_partial);
@@ -190,6 +191,7 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
             for (const End* end : {&connection.a, &connection.b}) {
                 loss_shown_by.count += end->troubles[Flag::missed_by_capture].count;
                 loss_shown_by.cite(end->troubles[Trouble::missed_packets]);
+                doubtful_misses += end->troubles[Trouble::missed_at_start].count;
             }
         }
         std::ranges::move(found.conclusions, std::back_inserter(conclusions));
@@ -210,7 +212,7 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
     if (!selects_nothing) {
         examine_pauses(summary, conclusions);
         if (!loss_shown_by.when && summary.totals.rdma_packets != 0) loss_shown_by.cover(summary.totals.time);
-        if (auto conclusion = examine_capture_loss(loss, loss_shown_by))
+        if (auto conclusion = examine_capture_loss(loss, loss_shown_by, doubtful_misses))
             conclusions.push_back(std::move(*conclusion));
     }
     rank(conclusions);

@@ -14,7 +14,7 @@ std::uint64_t count_missed_responses(const Recovery& recovery, const Timing& tim
         const bool had_time = recovery.round
                                   ? timing.outlasts_loop(timing.since(gap.time, timing.last_request()))
                                   : timing.outlasts_loop(timing.since(gap.time, now));
-        if (!gap.asked_again && had_time) packets += gap.to - gap.from;
+        if (!gap.asked_again && had_time && recovery.late_packets == 0) packets += gap.to - gap.from;
     }
     return packets;
 }

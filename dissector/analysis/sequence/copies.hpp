@@ -31,7 +31,7 @@ inline Likeness judge_lag(Nanoseconds lag, const Timing& timing, Mirrored mirror
     if (timing.knows_round_trip() && lag <= timing.shortest_round_trip() * 3 / 4) return Likeness::copy;
     if (timing.knows_round_trip() && (mirrored == Mirrored::no || lag > timing.round_trip() * 2))
         return Likeness::original;
-    if (mirrored == Mirrored::no) return copy_if(lag < timer_unit / 4);
+    if (mirrored == Mirrored::no) return copy_if(lag < back_to_back);
     return lag < shortest_silence ? Likeness::copy
            : lag < mirror_lag     ? Likeness::maybe_copy
                                   : Likeness::original;
@@ -101,13 +101,15 @@ public:
                 return Likeness::original;
         }
         Likeness likeness = judge_lag(lag, timing, mirrored);
-        if (likeness == Likeness::copy && mirrored == Mirrored::unknown && back > 0 &&
+        const bool is_right_behind = back == 0 && lag < threshold::back_to_back;
+        if (likeness == Likeness::copy && mirrored == Mirrored::unknown && !is_right_behind &&
             std::popcount(copies_) <= 1)
             likeness = Likeness::maybe_copy;
         if (likeness != Likeness::original) copies_ |= 1U << back;
         return likeness;
     }
 
+    bool latest_had_copy() const { return (copies_ & 1) != 0; }
     /// For every packet that is not a copy.
     [[gnu::always_inline]] void remember(std::uint64_t print, Nanoseconds now) {
         recent_[++newest_ % remembered] = {print, now};

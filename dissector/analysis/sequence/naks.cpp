@@ -1,4 +1,6 @@
 // NAKs: which request each names, and on which side of the capture point it was lost.
+#include <utility>
+
 #include "dissector/analysis/sequence/rules.hpp"
 
 namespace rdmascope::analysis {
@@ -75,9 +77,23 @@ bool explain_round_afterwards(const Situation& at, const Sent* entry) {
     return true;
 }
 
+/// A fill that took less time than its answer does cannot have been asked for.
+void settle_late_request(const Situation& at) {
+    std::optional<LateRequests>& late = at.recovery.late;
+    if (!late || !late->unsettled || at.psn < late->first) return;
+    const Claim claim = *std::exchange(late->unsettled, std::nullopt);
+    if (at.recovery.round || !at.shows_order() ||
+        claim.wait.length() > at.since(claim.wait.to) * threshold::nak_and_reaction)
+        return;
+    claim.tell(at.step);
+    ++at.recovery.late_packets;
+    if (at.step.packet.is_nak()) at.recovery.reordered_below = at.space.next_psn();
+}
+
 void judge_sequence_nak(const Situation& at, const Sent* entry) {
     Step& step = at.step;
     Recovery& recovery = at.recovery;
+    settle_late_request(at);
     // The packets behind one that drew an RNR NAK can draw a sequence NAK. Nothing was lost.
     if (recovery.rnr_nak && recovery.rnr_nak->psn == at.psn) {
         if (recovery.round && recovery.round->first_frame > recovery.rnr_nak->claim.frame)
@@ -174,6 +190,7 @@ void blame_reordering(const Situation& at, Nak& nak) {
     if (!at.shows_order()) return;
     at.recovery.reordered_below = at.space.next_psn();
     if (!claim.is<Loss>() || claim.frame == 0) return;
+
     claim.take_back(at.step);
     claim.cause = event::Reordering{event::Reordering::Sign::nak};
     claim.tell(at.step);
@@ -186,6 +203,7 @@ void blame_reordering(const Situation& at, Nak& nak) {
 
 void review_naks(const Situation& at, Psn through) {
     Recovery& recovery = at.recovery;
+    settle_late_request(at);
     const auto is_covered = [&](const Nak& nak) {
         return nak.psn >= at.space.acknowledged() && nak.psn < through;
     };
@@ -195,7 +213,8 @@ void review_naks(const Situation& at, Psn through) {
     };
     // The receiver has the packet although it was not sent again, so it came late.
     for (Nak& nak : recovery.open_naks) {
-        if (is_covered(nak) && !was_sent_since(nak) && at.step.capture.is_faithful() && !at.answers.doubted)
+        if (is_covered(nak) && !was_sent_since(nak) && at.step.capture.is_faithful() && !at.answers.doubted &&
+            at.since(nak.time) < at.timing.round_trip())
             blame_reordering(at, nak);
     }
     if (!recovery.round || recovery.round->cause != Round::Cause::sequence_nak || !recovery.round->nak)

@@ -10,6 +10,9 @@
 
 namespace rdmascope::analysis {
 
+/// Fewer requests than this give no measure of a sender.
+inline constexpr int few_requests = 16;
+
 /// What the sender repeats after a sequence NAK: all from that PSN on, or only that packet.
 enum class RecoveryMode : std::uint8_t { unknown, go_back_n, selective_repeat };
 
@@ -82,7 +85,10 @@ struct Retries {
 struct LateRequests {
     Psn first = 0;
     Psn next = 0;
+    /// It has no frame unless the first was flagged.
     Claim claim;
+    /// The first, if it came before any answer. The first answer settles it.
+    std::optional<Claim> unsettled;
 };
 
 struct Recovery {
@@ -136,6 +142,9 @@ struct Situation {
     /// Those that the capture has, on this flow.
     std::uint64_t requests;
 
+    bool sees_naks() const { return answers.any && step.capture.is_faithful(); }
+    /// The capture may have begun within a round, whose first transmissions it lacks.
+    bool is_near_start(Psn other) const { return other - space.start() < few_requests; }
     bool is_silent() const { return timing.is_long_silence(step.now); }
     Nanoseconds since(Nanoseconds then) const { return timing.since(then, step.now); }
     /// Whether the sender has not yet come back to new PSNs, and this PSN is still to come in its round.

@@ -5,9 +5,6 @@
 namespace rdmascope::analysis {
 namespace {
 
-/// Fewer requests than this give no measure of the sender's pace.
-constexpr std::uint64_t few_requests = 16;
-
 /// A READ may be resumed anywhere in its range; anything else is sent again as it was.
 bool is_same_request(const Sent& entry, const wire::Packet& packet, Psn psn) {
     if (!entry.is_packet()) return true;
@@ -40,7 +37,7 @@ const Sent* find_original(const Situation& at) {
 /// A copy that more packets have come between than the CopyDetector remembers.
 bool is_stray_copy(const Situation& at, const Sent& entry) {
     return at.step.id_order == IdOrder::unknown && entry.is_packet() && entry.psn == at.psn &&
-           !at.is_due_in_round() && at.recovery.open_naks.empty() &&
+           !at.step.follows_copy && !at.is_due_in_round() && at.recovery.open_naks.empty() &&
            (at.step.capture.mirrored == Mirrored::yes
                 ? judge_lag(elapsed(entry.time, at.step.now), at.timing, Mirrored::unknown) == Likeness::copy
                 : at.step.capture.mirrored == Mirrored::unknown && !at.recovery.round && !at.recovery.late &&
@@ -83,12 +80,15 @@ bool is_surely_late(const Situation& at, const Sent& hole) {
     if (at.timing.knows_round_trip() && at.timing.silence(at.step.now) / round_trips > at.timing.round_trip())
         return false;
     if (!at.timing.knows_round_trip() && at.recovery.round) return false;
-    if (at.timing.knows_round_trip() && at.step.capture.is_faithful() && hole.seen == Seen::missing)
+    if (at.timing.knows_round_trip() && at.step.capture.is_faithful() && hole.seen == Seen::missing &&
+        !at.answers.doubted)
         return true;
 
-    if ((at.recovery.round || hole.seen == Seen::before_start) && at.recovery.late_packets == 0) return false;
+    if ((at.recovery.round || hole.seen == Seen::before_start || !at.step.capture.is_faithful()) &&
+        at.recovery.late_packets == 0)
+        return false;
     return at.recovery.late_packets > 0 ||
-           at.since(hole.time) <= std::max(at.timing.usual_pause(), timer_unit / 4);
+           at.since(hole.time) <= std::max(at.timing.usual_pause(), threshold::back_to_back);
 }
 
 void take_late_original(const Situation& at, const Sent hole) {
@@ -103,11 +103,14 @@ void take_late_original(const Situation& at, const Sent hole) {
     }
     if (!recovery.late || recovery.late->next != at.psn) recovery.late = LateRequests{.first = at.psn};
     recovery.late->next = at.space.end_of_request(at.psn);
+    const Claim claim{event::Reordering{}, step.frame, hole.frame, {hole.time, step.now}};
+    if (!at.timing.knows_round_trip() && !is_sure && hole.seen == Seen::missing &&
+        step.id_order == IdOrder::unknown)
+        recovery.late->unsettled = claim;
     if (!is_sure) return;
 
     step.flag(Flag::out_of_order);
     ++recovery.late_packets;
-    const Claim claim{event::Reordering{}, step.frame, hole.frame};
     claim.tell(step);
     if (recovery.late->first == at.psn) recovery.late->claim = claim;
     // An older ID is proof, so nothing that follows can correct it.
@@ -144,6 +147,7 @@ void judge_repeat(const Situation& at) {
     if (entry->seen != Seen::resent)
         return step.capture.mirrored == Mirrored::yes ? step.flag(Flag::duplicate)
                                                       : judge_retransmission(at, entry);
+
     step.flag(Flag::out_of_order);
     step.tell(event::Reordering{});
     ++at.recovery.late_packets;

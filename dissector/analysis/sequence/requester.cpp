@@ -189,11 +189,13 @@ void Requester::acknowledge(Step& step, Psn psn, Psn through) {
         judge_new_response(step, psn, space_, answers_, recovery_ && recovery_->response_gaps.replaying);
     }
     const Sent* latest = nullptr;
+
     space_.acknowledge(through, [&](const Sent& entry, Psn from, Psn to) {
         const bool is_next_answer = carries_data && from == psn && !entry.is_hole();
         if ((entry.is_hole() || entry.needs_response()) && !is_next_answer)
             judge_passed_over(situation(step, psn), entry, from, to);
         largest_delivered_ = std::max(largest_delivered_, entry.size);
+
         if (!entry.is_packet() || from != entry.psn) return;
         latest = &entry;
         if (!step.tells_acknowledgements) return;
@@ -212,7 +214,9 @@ void Requester::acknowledge(Step& step, Psn psn, Psn through) {
     if (latest->seen == Seen::resent || latest->psn != psn || packet.is_nak() || step.now < latest->time)
         return;
     step.result.ack_rtt = step.now - latest->time;
-    timing_.note_round_trip(step.result.ack_rtt);
+    // With selective repeat, the answer may have waited for the round to fill a gap.
+    const bool waited = recovery_ && recovery_->round && recovery_->round->first_frame > latest->frame;
+    if (!waited) timing_.note_round_trip(step.result.ack_rtt);
 }
 
 }  // namespace rdmascope::analysis

@@ -63,8 +63,12 @@ void judge_old_response(const Situation& at) {
         step.result.new_bytes = step.packet.payload_length;
         // After a long silence it answers a request that the capture missed.
         const bool overdue = at.timing.knows_round_trip() && at.is_silent();
-        if (step.id_order == IdOrder::older || (!asked_again && !overdue)) {
-            if (at.answers.doubted || !at.shows_order()) return;
+        if (step.id_order == IdOrder::older ||
+            (!asked_again && !overdue && step.id_order == IdOrder::unknown)) {
+            if (at.answers.doubted || !at.shows_order() ||
+                (step.id_order != IdOrder::older && at.recovery.round && at.is_near_start(at.psn)))
+                return;
+
             step.flag(Flag::out_of_order);
             step.tell(event::Reordering{}, gap->frame);
             ++at.recovery.late_packets;
@@ -105,7 +109,7 @@ void judge_passed_over(const Situation& at, const Sent& entry, Psn from, Psn to)
         const Psn packets = to - from + (holds_own_psn && info.starts_message());
         if (packets <= 0 || at.answers.doubted) return;
         step.flag(Flag::missed_by_capture);
-        step.tell(event::MissedPackets{packets});
+        step.tell(event::MissedPackets{packets, at.is_near_start(entry.psn)});
         step.capture.misses_packets = true;
         return;
     }

@@ -41,8 +41,10 @@ void follow(const Situation& at, Round& round, bool seen_before) {
     Recovery& recovery = at.recovery;
     if (at.psn != round.next) {
         recovery.skipped_below = at.space.next_psn();
+
         // The round before goes on, so the packet that seemed to begin this one was only late.
         if (round.packets == 1 && round.nak && recovery.previous_round &&
+            at.step.id_order == IdOrder::unknown && recovery.mode == RecoveryMode::go_back_n &&
             at.psn == recovery.previous_round->next)
             blame_reordering(at, *round.nak);
     }
@@ -130,19 +132,20 @@ bool may_follow_implied_nak(const Situation& at) {
 bool may_follow_rnr_nak(const Situation& at) {
     const wire::OpcodeInfo& info = at.step.packet.info;
     const bool takes_receive_buffer = info.operation == wire::Operation::send || info.immediate_at != 0;
-    const bool sees_naks = at.answers.any && at.step.capture.is_faithful();
-    if (sees_naks || (!takes_receive_buffer && !at.recovery.rnr_nak)) return false;
+    const bool may_be_hidden = !at.sees_naks() && (takes_receive_buffer || at.recovery.rnr_nak);
     const Sent* entry = at.space.find(at.psn);
     const Nanoseconds shortest = at.since(at.timing.last_request());
     const Nanoseconds longest =
         elapsed(entry != nullptr ? entry->time : at.timing.last_request(), at.step.now) + at.timing.tick();
     for (std::uint8_t code = 0; code < wire::rnr_timer_codes; ++code) {
         const Nanoseconds delay = wire::rnr_delay(code);
-        const bool is_known =
-            at.recovery.rnr_nak && std::get<event::NotReady>(at.recovery.rnr_nak->claim.cause).timer == code;
+        const bool is_known = at.step.capture.rnr_timer == code;
         const Nanoseconds slack =
             delay / 16 + (is_known ? threshold::whole_loop * at.timing.round_trip() : 0);
-        if (longest > delay && shortest < delay + slack) return true;
+        if ((may_be_hidden || (is_known && takes_receive_buffer && at.psn >= at.space.acknowledged() - 1 &&
+                               shortest < delay + delay / 16)) &&
+            longest > delay && shortest < delay + slack)
+            return true;
     }
     return false;
 }
@@ -160,6 +163,8 @@ bool timer_explains(const Situation& at, const Sent* entry) {
         return at.answers.any || entry == nullptr || !entry->is_hole() || recovery.round ||
                at.since(timing.last_request()) >= threshold::slowest_nak;
     }
+    // Rounds can cross RNR NAKs for the same packet, so the round before may have taken this one's.
+    if (recovery.rnr_nak && recovery.rnr_nak->psn == at.psn) return false;
     // The round that took the latest NAK may have been the timer's, and this one the NAK's.
     if (at.since(recovery.last_nak_time) / threshold::long_silence < timing.round_trip()) return false;
     const Nanoseconds since_round = at.since(recovery.round ? recovery.round->first_time : 0);
@@ -233,9 +238,10 @@ std::optional<Nak> correct_late_requests(const Situation& at) {
         late->claim.take_back(at.step);
         --at.recovery.late_packets;
     }
-    const Loss loss{Loss::Of::request, Side::before_capture_point};
-    if (late->first < at.space.start()) return std::nullopt;
-    return Nak{late->first, at.step.now, {loss, at.step.frame, late->claim.context}};
+    Nak nak{late->first, at.step.now, {event::Unexplained{}, at.step.frame, late->claim.context}};
+    if (late->first >= at.space.start())
+        nak.claim.cause = Loss{Loss::Of::request, Side::before_capture_point};
+    return nak;
 }
 
 /// One NAK, one lone fill, and soon the same PSN again: that fill was the late original.
@@ -248,15 +254,20 @@ bool correct_lone_fill(const Situation& at, const Sent* entry, std::optional<Nak
     }
     // Its IP ID would have shown a late original, and so would its answer by now.
     const bool is_unanswered =
-        at.timing.last_response() < last->first_time &&
+        at.timing.knows_round_trip() && at.timing.last_response() < last->first_time &&
         at.since(last->first_time) / threshold::nak_and_reaction > at.timing.round_trip();
     if (at.step.id_order == IdOrder::newer || (is_unanswered && entry->messages != 0)) return false;
+    if (!at.shows_order() || at.recovery.response_gaps.shown_to_requester ||
+        (at.timing.knows_round_trip() &&
+         at.timing.silence(at.step.now) / threshold::long_silence > at.timing.round_trip()))
+        return false;
     // A NAK for the same PSN, or the timer, would explain a second round by itself.
 
     if (nak ? nak->psn <= at.psn
             : at.timing.is_like_earlier_timeout(at.since(last->first_time)) || last->end == last->reached ||
                   at.recovery.mode == RecoveryMode::selective_repeat)
         return false;
+
     blame_reordering(at, *last->nak);
     if (nak && nak->psn > at.psn) blame_reordering(at, *nak);
     at.step.events.push_back({event::Reordering{}, entry->time, entry->frame});
@@ -274,7 +285,23 @@ void explain(const Situation& at, const Sent* entry, Interval wait, Round& round
         step.tell(event::Resend{claim.cause, wait});
     };
     round.nak = take_nak(at);
+    // It runs on from the packet that the NAK asked for, which therefore began it: the NAK is stamped late.
+    if (round.nak && round.nak->claim.is<event::Reordering>() && at.recovery.late &&
+        at.recovery.late->first == round.nak->psn && at.psn > at.space.acknowledged()) {
+        if (const std::optional<Nak> lost = correct_late_requests(at)) {
+            round.nak->claim.take_back(step);
+            round.nak = lost;
+            round.nak->claim.tell(step);
+            at.recovery.reordered_below.reset();
+            step.capture.is_skewed = true;
+        }
+    }
     correct_lone_fill(at, entry, round.nak);
+    // The receiver had the packet before it was sent again, so it came late.
+    if (round.nak && entry != nullptr && entry->seen == Seen::once && round.nak->psn == at.psn &&
+        at.psn < at.space.acknowledged() && !at.answers.doubted &&
+        at.since(at.timing.last_response()) > threshold::back_to_back)
+        blame_reordering(at, *round.nak);
     if (round.nak)
         return blame(round.nak->is_rnr() ? Round::Cause::rnr_nak : Round::Cause::sequence_nak,
                      round.nak->claim);

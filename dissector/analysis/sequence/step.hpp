@@ -20,6 +20,8 @@ struct CaptureTraits {
     bool misses_packets = false;
     /// One direction is stamped later than the other, by more than it takes to answer.
     bool is_skewed = false;
+    /// That of its latest RNR NAK.
+    std::optional<std::uint8_t> rnr_timer;
 
     bool is_faithful() const { return !misses_packets && !is_skewed; }
 };
@@ -32,6 +34,8 @@ struct Step {
     Events& events;
     IdOrder id_order = IdOrder::unknown;
     CaptureTraits capture;
+    /// The packet before this one on its flow has had its copy.
+    bool follows_copy = false;
     /// Whether to tell event::Acknowledged.
     bool tells_acknowledgements = false;
 

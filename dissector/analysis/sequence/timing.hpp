@@ -14,6 +14,8 @@ namespace threshold {
 
 /// A shorter silence shows nothing: an adapter can take this long just to fetch the next work request.
 inline constexpr Nanoseconds shortest_silence = 4 * timer_unit;
+/// No sender reacts to anything in this time, about 1 us.
+inline constexpr Nanoseconds back_to_back = timer_unit / 4;
 /// No NAK takes this long, about 17 ms, to come back within a site.
 inline constexpr Nanoseconds slowest_nak = 4096 * timer_unit;
 /// A busy host's IPv4 ID counter wraps in about this time.
