@@ -131,8 +131,8 @@ struct Stall {
 /// PSNs that arrived and are not in the capture. Negative if some have come after all.
 struct MissedPackets {
     std::int64_t packets = 0;
-    /// They are among the first PSNs. If the capture began within a round, they were sent before it.
-    bool at_start = false;
+    /// They may have been sent before the capture began, or stand elsewhere in it.
+    bool doubtful = false;
 };
 
 /// On closing: PSNs that were skipped, and neither seen later nor acknowledged.

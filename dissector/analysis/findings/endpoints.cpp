@@ -51,9 +51,14 @@ void examine_violations(const Direction& direction, Case& found) {
     if (all.count == 0) return;
     // A stray ACK may answer requests that the capture lacks.
     const bool only_strays = direction.troubles()[Flag::unexpected_ack].count == all.count;
+    // One odd response may have been held against another connection's request.
+    const bool rests_on_pairing =
+        all.count == 1 && direction.sender.responses > 0 && direction.connection.pairing != Pairing::cm;
     found.add(direction.conclude(FindingKind::protocol_violation, Severity::warning,
-                                 only_strays ? Confidence::possible : Confidence::proven, all, Part::adapter,
-                                 Place::senders_side, violations));
+                                 only_strays        ? Confidence::possible
+                                 : rests_on_pairing ? Confidence::likely
+                                                    : Confidence::proven,
+                                 all, Part::adapter, Place::senders_side, violations));
 }
 
 }  // namespace

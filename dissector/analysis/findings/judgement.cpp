@@ -191,7 +191,7 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
             for (const End* end : {&connection.a, &connection.b}) {
                 loss_shown_by.count += end->troubles[Flag::missed_by_capture].count;
                 loss_shown_by.cite(end->troubles[Trouble::missed_packets]);
-                doubtful_misses += end->troubles[Trouble::missed_at_start].count;
+                doubtful_misses += end->troubles[Trouble::doubtful_miss].count;
             }
         }
         std::ranges::move(found.conclusions, std::back_inserter(conclusions));
@@ -212,6 +212,10 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
     if (!selects_nothing) {
         examine_pauses(summary, conclusions);
         if (!loss_shown_by.when && summary.totals.rdma_packets != 0) loss_shown_by.cover(summary.totals.time);
+        // Where packets overtake each other, a gap in responses that no later frame confirms shows nothing.
+        if (loss_shown_by.frames.empty() && summary.totals.evicted_missed_packets == 0 &&
+            summary.totals.flags[Flag::out_of_order] != 0)
+            loss.missed_packets = 0;
         if (auto conclusion = examine_capture_loss(loss, loss_shown_by, doubtful_misses))
             conclusions.push_back(std::move(*conclusion));
     }

@@ -20,7 +20,10 @@ bool is_left_out(const Unanswered& last) {
 
 /// One retry at the end of a capture may simply not have been answered yet.
 bool is_hopeless(const Unanswered& last) {
-    return !is_left_out(last) && last.awaited != Unanswered::Awaited::answered_here && last.timeouts >= 2;
+    // Where answers are out of view, the last of a few retries has most likely been answered.
+    const std::uint32_t fewest_retries = last.answers == Unanswered::Answers::out_of_view ? 4 : 2;
+    return !is_left_out(last) && last.awaited != Unanswered::Awaited::answered_here &&
+           last.timeouts >= fewest_retries;
 }
 
 facts::WaitingMessages waiting_messages(const Direction& direction, std::uint32_t count) {

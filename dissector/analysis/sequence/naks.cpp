@@ -25,7 +25,9 @@ Side find_side(const Situation& at, const Sent& entry) {
     // That a packet is not in the capture says little if the capture lacks others too.
     const Side absent = at.step.capture.misses_packets ? Side::unknown : Side::before_capture_point;
     if (entry.seen == Seen::missing) return absent;
-    if (entry.seen == Seen::before_start || (entry.is_packet() && entry.psn != at.psn)) return Side::unknown;
+    if (entry.seen == Seen::before_start || entry.seen == Seen::late_or_resent ||
+        (entry.is_packet() && entry.psn != at.psn))
+        return Side::unknown;
 
     const bool never_skipped = !recovery.skipped_below || *recovery.skipped_below <= at.psn;
     const bool is_fresh = recovery.round && recovery.round->is_fresh;
@@ -34,8 +36,8 @@ Side find_side(const Situation& at, const Sent& entry) {
     const Round* skipping = find_skipping_round(at, entry);
     if (skipping == nullptr) {
         const bool certain = never_skipped || entry.seen == Seen::once ||
-                             (is_fresh && !may_have_crossed &&
-                              recovery.mode != RecoveryMode::selective_repeat && !at.has_reordered());
+                             (is_fresh && !may_have_crossed && recovery.mode == RecoveryMode::go_back_n &&
+                              !at.has_reordered());
         return certain ? Side::after_capture_point : Side::unknown;
     }
     // A timer may resend the oldest packet alone, whatever a NAK would make the sender do.
@@ -50,7 +52,10 @@ Side find_side(const Situation& at, const Sent& entry) {
         skipping->cause == Round::Cause::rnr_nak || skipping->cause == Round::Cause::lost_response;
     if (recovery.mode == RecoveryMode::selective_repeat && !went_back_n)
         return entry.seen == Seen::once ? Side::after_capture_point : Side::unknown;
-    return went_back_n && is_fresh ? absent : Side::unknown;
+    // A round of one packet may have been a late original.
+    return went_back_n && is_fresh && (skipping->packets > 1 || at.step.id_order != IdOrder::unknown)
+               ? absent
+               : Side::unknown;
 }
 
 /// In a capture whose answers are stamped late, a NAK stands after the round that it caused.
@@ -82,9 +87,8 @@ void settle_late_request(const Situation& at) {
     std::optional<LateRequests>& late = at.recovery.late;
     if (!late || !late->unsettled || at.psn < late->first) return;
     const Claim claim = *std::exchange(late->unsettled, std::nullopt);
-    if (at.recovery.round || !at.shows_order() ||
-        claim.wait.length() > at.since(claim.wait.to) * threshold::nak_and_reaction)
-        return;
+    const bool is_prompt = claim.wait.length() / threshold::nak_and_reaction <= at.since(claim.wait.to);
+    if (at.recovery.round || !at.shows_order() || (!is_prompt && !at.step.packet.is_nak())) return;
     claim.tell(at.step);
     ++at.recovery.late_packets;
     if (at.step.packet.is_nak()) at.recovery.reordered_below = at.space.next_psn();
@@ -224,7 +228,8 @@ void review_naks(const Situation& at, Psn through) {
         // An answer that comes too soon for the retransmission may be that to a late original.
         const bool in_time =
             elapsed(round.first_time, at.step.now) + at.timing.tick() >= at.timing.shortest_round_trip() / 2;
-        if (in_time && would_have_shown_if_late(at, *round.nak)) at.step.tell(event::LossConfirmed{});
+        if (in_time && !at.timing.is_coarse() && would_have_shown_if_late(at, *round.nak))
+            at.step.tell(event::LossConfirmed{});
     }
     // The responder had kept what this round left out.
     const Sent* resent = at.space.find(round.first);

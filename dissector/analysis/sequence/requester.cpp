@@ -103,8 +103,11 @@ void Requester::measure(const PlainPacket& request, Result& result) const {
 }
 
 void Requester::response(Step& step) {
-    if (space_.state() == PsnSpace::State::unknown) return;
     const wire::Packet& packet = step.packet;
+    if (space_.state() == PsnSpace::State::unknown) {
+        if (packet.info.operation != Operation::acknowledge) skip_responses();
+        return;
+    }
     const Psn psn = unwrap(packet.psn, space_.acknowledged());
     step.result.relative_psn = relative_psn(psn);
     if (packet.info.operation == Operation::read_response) {

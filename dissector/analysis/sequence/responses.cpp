@@ -109,7 +109,7 @@ void judge_passed_over(const Situation& at, const Sent& entry, Psn from, Psn to)
         const Psn packets = to - from + (holds_own_psn && info.starts_message());
         if (packets <= 0 || at.answers.doubted) return;
         step.flag(Flag::missed_by_capture);
-        step.tell(event::MissedPackets{packets, at.is_near_start(entry.psn)});
+        step.tell(event::MissedPackets{packets, at.is_near_start(entry.psn) || step.capture.is_skewed});
         step.capture.misses_packets = true;
         return;
     }

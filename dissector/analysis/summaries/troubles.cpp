@@ -13,7 +13,7 @@ constexpr auto trouble_names =
                                      "timeout_or_restart",   "timeout_incomplete",  "timeout_unanswered",
                                      "timeout_unplaced",     "certain_timeout",     "not_ready",
                                      "late_packet",          "reordering_nak",      "stall",
-                                     "missed_packets",       "missed_at_start",     "unfilled_psns"});
+                                     "missed_packets",       "doubtful_miss",       "unfilled_psns"});
 static_assert(trouble_names.size() == static_cast<std::size_t>(Trouble::unfilled_psns) + 1);
 constexpr std::string_view recorded_prefix = "recorded_";
 
@@ -84,7 +84,7 @@ void Troubles::add(const Event& event) {
                      [&](const event::Stall& one) { count(Trouble::stall).lose(one.wait); },
                      [&](const event::MissedPackets& one) {
                          count(Trouble::missed_packets, one.packets);
-                         if (one.at_start) count(Trouble::missed_at_start, one.packets);
+                         if (one.doubtful) count(Trouble::doubtful_miss, one.packets);
                      },
                      [&](const event::UnfilledGaps& one) {
                          count(Trouble::unfilled_psns, static_cast<std::int64_t>(one.psns));

@@ -32,8 +32,8 @@ enum class Trouble : std::uint8_t {
     reordering_nak,
     stall,
     missed_packets,
-    /// Those of them that may have been sent before the capture began.
-    missed_at_start,
+    /// Those of them that have another explanation.
+    doubtful_miss,
     unfilled_psns,
 };
 
