@@ -18,7 +18,6 @@
 #include <epan/srt_table.h>
 #include <epan/stat_tap_ui.h>
 #include <epan/tap.h>
-#include <wiretap/pcapng_module.h>
 #include <wiretap/wtap.h>
 #include <wsutil/report_message.h>
 
@@ -40,6 +39,15 @@ inline constexpr std::uint32_t plugin_description = WS_PLUGIN_DESC_DISSECTOR;
 using Boolean = gboolean;
 inline constexpr std::uint32_t plugin_description = 0;
 #endif
+
+/// From wiretap/pcapng_module.h. That header is not fit for C++ in 4.0, and later it needs private headers.
+extern "C" void register_pcapng_option_handler(
+    unsigned block_type, unsigned option_code,
+    Boolean (*parser)(wtap_block_t block, Boolean byte_swapped, unsigned length, const std::uint8_t* value,
+                      int* error, char** error_text),
+    std::uint32_t (*sizer)(unsigned option_code, wtap_optval_t* value),
+    Boolean (*writer)(wtap_dumper* dumper, unsigned option_code, wtap_optval_t* value, int* error));
+inline constexpr unsigned interface_statistics_block = 5;
 
 template <bool (*applies)(packet_info*), char* (*build)(packet_info*)>
 void add_conversation_filter(const char* protocol, const char* title) {

@@ -80,8 +80,8 @@ bool has_same_numbers(const StoredSummary& stored, const SeenFrames& seen) {
 }  // namespace
 
 void register_summary_reader() {
-    register_pcapng_option_handler(BLOCK_TYPE_ISB, analysis::summary_option_code, read_summary_part, nullptr,
-                                   nullptr);
+    register_pcapng_option_handler(interface_statistics_block, analysis::summary_option_code,
+                                   read_summary_part, nullptr, nullptr);
 }
 
 void doubt_summaries() {
