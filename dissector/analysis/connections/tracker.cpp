@@ -166,7 +166,7 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
     }
     if (step.result.flags.has(Flag::duplicate)) {
         step.result.flags = {Flag::duplicate};
-        mirroring_.note_twin();
+        mirroring_.note_twin(totals_.rdma_packets);
     } else {
         count_packet(*flow, step);
     }
@@ -195,7 +195,7 @@ bool Tracker::is_copy(Flow& flow, Step& step) {
         flow.copies.remember(CopyDetector::fingerprint(packet), step.now);
         return false;
     }
-    if (!plain_ack || step.capture.mirrored != Mirrored::no) mirroring_.note_twin();
+    if (!plain_ack || step.capture.mirrored != Mirrored::no) mirroring_.note_twin(totals_.rdma_packets);
     if (likeness == Likeness::copy && packet.info.operation < Operation::cnp && !plain_ack)
         step.flag(Flag::duplicate);
     if (flow.last_cm_flow != 0) step.result.flow = flow.last_cm_flow;
@@ -309,7 +309,7 @@ Flow* Tracker::datagram(Flow* flow, Step& step) {
         if (cm.repeated && requested &&
             judge_lag(elapsed(requested->to, step.now), flow->timing(), Mirrored::unknown) !=
                 Likeness::original) {
-            mirroring_.note_twin();
+            mirroring_.note_twin(totals_.rdma_packets);
             step.result.flow = handshake->flow != 0 ? handshake->flow : flow->id;
             return flow;
         }

@@ -61,7 +61,7 @@ public:
         const bool is_due = round && round->end == space_.next_psn() && round->reached < round->end;
         const bool is_asked_for =
             is_due ||
-            (recovery_->late && wrap(recovery_->late->next) == packet.psn && recovery_->late_packets <= 1) ||
+            
             std::ranges::count(recovery_->open_naks, false, &Nak::overtaken) != 0 ||
             recovery_->response_gaps.shown_to_requester;
         return (entry != nullptr && entry->seen == Seen::resent) ||

@@ -65,7 +65,7 @@ void judge_old_response(const Situation& at) {
         const bool overdue = at.timing.knows_round_trip() && at.is_silent();
         if (step.id_order == IdOrder::older ||
             (!asked_again && !overdue && step.id_order == IdOrder::unknown)) {
-            if (at.answers.doubted || !at.shows_order() ||
+            if ((at.answers.doubted && !at.is_too_soon_for_repeat(gap->time)) || !at.shows_order() ||
                 (step.id_order != IdOrder::older && at.recovery.round && at.is_near_start(at.psn)))
                 return;
 
