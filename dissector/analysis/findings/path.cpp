@@ -21,7 +21,8 @@ Confidence confidence_in_loss(const Direction& direction, std::uint64_t shown) {
     const Troubles& troubles = direction.troubles();
     // Where most NAKs are known to be for late packets, the rest may well be.
     if (troubles[reordering_nak].count >= shown) return Confidence::possible;
-    const bool in_order = direction.out.reorderings + direction.back.reorderings + troubles[unexplained_round].count == 0;
+    const bool in_order =
+        direction.out.reorderings + direction.back.reorderings + troubles[unexplained_round].count == 0;
     // Beyond the capture point, one packet can be held up until its retransmission is there too.
     const std::uint64_t fewest_confirmed = troubles[request_lost_before].count == shown ? 1 : 3;
     return troubles[confirmed_loss].count >= fewest_confirmed && in_order ? Confidence::proven

@@ -41,19 +41,19 @@ inline Likeness judge_lag(Nanoseconds lag, const Timing& timing, Mirrored mirror
 class Mirroring {
 public:
     /// `packets` includes the twin.
-void note_twin(std::uint64_t packets) { in_step_ += packets == 2 * ++twins_; }
+    void note_twin(std::uint64_t packets) { in_step_ += packets == 2 * ++twins_; }
     Mirrored state(std::uint64_t packets) const {
         // Half are twins, unless the capture misses some. A few retries can look the same.
         constexpr std::uint64_t one_twin_in = 4, fewest_twins = 10, fewest_packets = 8;
         // Fewer will do if each packet so far has had its twin right behind it.
-if (in_step_ >= fewest_twins / 2 && in_step_ == packets / 2) return Mirrored::yes;
+        if (in_step_ >= fewest_twins / 2 && in_step_ == packets / 2) return Mirrored::yes;
         if (twins_ >= fewest_twins && twins_ * one_twin_in > packets) return Mirrored::yes;
         return packets >= fewest_packets * (2 * twins_ + 1) ? Mirrored::no : Mirrored::unknown;
     }
 
 private:
     std::uint64_t twins_ = 0;
-std::uint64_t in_step_ = 0;
+    std::uint64_t in_step_ = 0;
 };
 
 /// The latest few packets of one flow, and the order of their IPv4 IDs.

@@ -146,8 +146,8 @@ struct Situation {
     /// The capture may have begun within a round, whose first transmissions it lacks.
     bool is_near_start(Psn other) const { return other - space.start() < few_requests; }
     /// Whether a gap that showed then cannot yet have been asked for and filled.
-bool is_too_soon_for_repeat(Nanoseconds then) const { return since(then) < timing.shortest_round_trip(); }
-bool is_silent() const { return timing.is_long_silence(step.now); }
+    bool is_too_soon_for_repeat(Nanoseconds then) const { return since(then) < timing.shortest_round_trip(); }
+    bool is_silent() const { return timing.is_long_silence(step.now); }
     Nanoseconds since(Nanoseconds then) const { return timing.since(then, step.now); }
     /// Whether the sender has not yet come back to new PSNs, and this PSN is still to come in its round.
     bool is_due_in_round() const {

@@ -80,7 +80,8 @@ bool is_surely_late(const Situation& at, const Sent& hole) {
     if (at.timing.knows_round_trip() && at.timing.silence(at.step.now) / round_trips > at.timing.round_trip())
         return false;
     if (!at.timing.knows_round_trip() && at.recovery.round) return false;
-    if (at.timing.knows_round_trip() && at.step.capture.is_faithful() && hole.seen == Seen::missing && (!at.answers.doubted || at.is_too_soon_for_repeat(hole.time)))
+    if (at.timing.knows_round_trip() && at.step.capture.is_faithful() && hole.seen == Seen::missing &&
+        !at.answers.doubted)
         return true;
 
     if ((at.recovery.round || hole.seen == Seen::before_start || !at.step.capture.is_faithful()) &&

@@ -59,11 +59,10 @@ public:
         const Sent* entry = space_.find(unwrap(packet.psn, space_.next_psn()));
         const std::optional<Round>& round = recovery_->round;
         const bool is_due = round && round->end == space_.next_psn() && round->reached < round->end;
-        const bool is_asked_for =
-            is_due ||
-            
-            std::ranges::count(recovery_->open_naks, false, &Nak::overtaken) != 0 ||
-            recovery_->response_gaps.shown_to_requester;
+        const bool is_asked_for = is_due ||
+
+                                  std::ranges::count(recovery_->open_naks, false, &Nak::overtaken) != 0 ||
+                                  recovery_->response_gaps.shown_to_requester;
         return (entry != nullptr && entry->seen == Seen::resent) ||
                (packet.info.is_request() && is_asked_for);
     }
