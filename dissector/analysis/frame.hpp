@@ -20,6 +20,8 @@ using FlowId = std::uint32_t;
 struct RecordedTrigger {
     Flags flags;
     std::optional<FindingKind> fault;
+    /// The fault is another connection's, such as a silence that ran out when this frame came.
+    bool is_fault_elsewhere = false;
 };
 
 struct Frame {

@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view omission_prefix = "rdmadump: packets left out on purpose before this one: ";
 constexpr std::string_view remark_prefix = "Flight recorder: ", remark_suffix = " left out on purpose";
 constexpr std::string_view trigger_prefix = "rdmadump trigger: ", fault_prefix = "fault ", separator = ", ";
+constexpr std::string_view elsewhere_suffix = " (not of this packet)";
 
 }  // namespace
 
@@ -38,7 +39,7 @@ std::string trigger_cause(const RecordedTrigger& trigger) {
 }
 
 std::string unplaced_fault_cause(FindingKind fault) {
-    return trigger_cause({.fault = fault}) + " (not of this packet)";
+    return trigger_cause({.fault = fault}).append(elsewhere_suffix);
 }
 
 std::string closing_remark(std::uint64_t triggers, std::uint64_t left_out) {
@@ -75,6 +76,14 @@ std::uint64_t read_recorder_mark(std::string_view comment, Frame& frame) {
     }
     if (!comment.starts_with(trigger_prefix)) return 0;
     RecordedTrigger& trigger = frame.trigger ? *frame.trigger : frame.trigger.emplace();
+    if (comment.ends_with(elsewhere_suffix)) {
+        // One that is of this packet says more.
+        if (trigger.fault) return 0;
+        trigger.is_fault_elsewhere = true;
+        comment.remove_suffix(elsewhere_suffix.size());
+    } else if (comment.find(fault_prefix) != std::string_view::npos) {
+        trigger.is_fault_elsewhere = false;
+    }
     for (std::size_t at = trigger_prefix.size(); at < comment.size();) {
         const std::string_view word = comment.substr(at, comment.find(separator, at) - at);
         if (const auto flag = find_flag(word)) trigger.flags.set(*flag);

@@ -25,11 +25,10 @@ TEST_CASE("loss and silence") {
     }
     SECTION("loss on the receiver's side") {
         scene.play({a.write(100), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
-        CHECK(scene.verdict() == "network_loss/warning/proven");
+        CHECK(scene.verdict() == "network_loss/warning/likely");
         CHECK(scene.says("Suspect: the path between the capture point and 192.0.2.2"));
         CHECK(scene.says("out_of_sequence on 192.0.2.2"));
         CHECK(scene.engine.report().findings.at(0).filter() == "frame.number in {21, 23}");
-        CHECK(scene.verdict({.reported_drops = 3}) == "network_loss/warning/likely capture_loss/info/proven");
     }
     SECTION("a lost READ response draws no NAK, and only the requester counts it") {
         const auto response = [](std::uint8_t opcode, std::uint32_t psn) {
@@ -63,8 +62,11 @@ TEST_CASE("loss and silence") {
         CHECK(scene.verdict() == "corruption/warning/proven >network_loss/warning/proven");
     }
     SECTION("the capture's own loss is not the network's") {
-        CHECK(scene.play({a.write(105), ack(105)}).verdict() == "capture_loss/info/proven");
+        // So near the start, the packets may only stand out of order in the capture.
+        CHECK(scene.play({a.write(105), ack(105)}).verdict() == "capture_loss/info/likely");
         CHECK(scene.says("at least 5 packets"));
+        for (std::uint32_t psn = 106; psn < 120; ++psn) scene.play({a.write(psn), ack(psn)});
+        CHECK(scene.play({a.write(125), ack(125)}).verdict() == "capture_loss/info/proven");
     }
     SECTION("reordering without a NAK is harmless") {
         CHECK(scene.play({a.write(101), a.write(100), ack(101)}).verdict() == "reordering/info/likely");
@@ -197,11 +199,22 @@ TEST_CASE("the verdict tells a shared cause once, and ranks by time lost") {
     CHECK(scene.verdict() == "timeout/warning/proven network_loss/warning/proven");
 }
 
-TEST_CASE("a loss is proven once the answer to its retransmission has come") {
+TEST_CASE("a loss before the capture point is proven once the answer to its retransmission has come") {
     Scene scene;
-    scene.settle(100).play({a.write(100), a.write(101), nak(100), a.write(100), a.write(101)});
+    scene.settle(100).play({a.write(101), nak(100), a.write(100), a.write(101)});
     CHECK(scene.verdict() == "network_loss/warning/likely");
     CHECK(scene.play({ack(101)}).verdict() == "network_loss/warning/proven");
+}
+
+TEST_CASE("beyond the capture point a packet may only have been held up, so it takes three losses") {
+    Scene scene;
+    scene.settle(100);
+    for (std::uint32_t psn = 100; psn < 106; psn += 2) {
+        CHECK(scene.verdict() == (psn == 100 ? "" : "network_loss/warning/likely"));
+        scene.play({a.write(psn), a.write(psn + 1), nak(psn), a.write(psn), a.write(psn + 1), ack(psn + 1)});
+    }
+    CHECK(scene.verdict() == "network_loss/warning/proven");
+    CHECK(scene.verdict({.reported_drops = 3}) == "network_loss/warning/likely capture_loss/info/proven");
 }
 
 TEST_CASE("one copy is no proof of duplication, and a mirror of everything is") {

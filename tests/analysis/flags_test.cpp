@@ -107,13 +107,16 @@ TEST_CASE("what belongs to no sequence leaves it alone") {
 }
 
 TEST_CASE("a mirror's copies get no other flag") {
-    Scene scene(GENERATE(1, 100) * fast_round_trip);
+    const int slowness = GENERATE(1, 100);
+    Scene scene(slowness * fast_round_trip);
     for (const Draft& draft : {a.write(1), b.ack(1), a.write(2), b.ack(2), a.write(4), b.nak(3), b.cnp()})
         scene.play({draft, draft});
     scene.play(pause_frame(9, 100)).play(pause_frame(9, 100));
+    // A first copy that is not right behind its original could be a retry, so it is only set aside.
+    const std::string first_copies = slowness == 1 ? "2:duplicate 6:duplicate " : "";
     CHECK(scene.flags() ==
-          "2:duplicate 6:duplicate 9:psn_gap 10:duplicate 11:nak_seq,lost_before_capture 12:duplicate 13:cnp "
-          "15:pause");
+          first_copies +
+              "9:psn_gap 10:duplicate 11:nak_seq,lost_before_capture 12:duplicate 13:cnp 15:pause");
 }
 
 TEST_CASE("an older IP ID shows a late original even after its NAK") {

@@ -39,7 +39,7 @@ TEST_CASE("a trigger adds nothing to a fault that the window shows") {
     scene.settle(100).play({a.write(100)}).comment("rdmadump trigger: fault timeout, timeout");
     scene.retry(1, {a.write(100)}).play({ack(100)});
     CHECK(scene.told<event::Timeout>().size() == 1);
-    CHECK(scene.verdict() == "timeout/warning/proven");
+    CHECK(scene.verdict() == "timeout/warning/likely");
 }
 
 TEST_CASE("the end of a window is not the end of the capture") {
@@ -48,7 +48,7 @@ TEST_CASE("the end of a window is not the end of the capture") {
     for (int round = 0; round < 3; ++round)
         scene.comment("rdmadump trigger: timeout").retry(1, {a.write(100)});
     SECTION("in the last window") {
-        CHECK(scene.verdict() == "timeout/warning/proven");
+        CHECK(scene.verdict() == "timeout/warning/likely");
         CHECK(scene.says("does not show whether the last retry was answered"));
     }
     SECTION("in an earlier one") { CHECK(scene.omit().settle(90'000).verdict() == "timeout/warning/likely"); }
@@ -70,6 +70,13 @@ TEST_CASE("a fault that only a trigger's comment tells of is still a finding") {
     SECTION("on a pause frame") {
         scene.comment("rdmadump trigger: fault pause").play(pfc_frame(9, 3, 100));
         CHECK(scene.verdict().starts_with("pause/warning/"));
+    }
+    SECTION("of another connection than the packet's") {
+        scene.comment("rdmadump trigger: fault sender_stall (not of this packet)")
+            .play({a.write(90'000), ack(90'000)});
+        CHECK(scene.verdict() == "sender_stall/warning/likely");
+        CHECK(scene.says("The recorder saw this fault once. The file lacks"));
+        CHECK(scene.engine.report().findings.at(0).streams.empty());
     }
     SECTION("on a CM request whose first try was left out") {
         scene.comment("rdmadump trigger: fault connect_failure").play({nth_qp(1).cm_req({})});

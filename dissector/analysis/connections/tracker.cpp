@@ -333,6 +333,12 @@ Flow* Tracker::datagram(Flow* flow, Step& step) {
 
 /// The recorder saw the packets that it left out, so what it said of this frame outweighs the rules.
 void Tracker::heed_trigger(const RecordedTrigger& trigger, Flow* flow, Step& step) {
+    const bool is_placed = flow != nullptr && !trigger.is_fault_elsewhere;
+    if (trigger.fault && !is_placed) {
+        const Event fault{event::RecordedFault{*trigger.fault}, step.now, step.frame};
+        totals_.recorded_faults.add(fault);
+        publish(nullptr, fault);
+    }
     if (flow == nullptr) return;
     Flags& flags = step.result.flags;
     if (trigger.flags.has(Flag::timeout) && !flags.has(Flag::timeout)) {
@@ -345,7 +351,7 @@ void Tracker::heed_trigger(const RecordedTrigger& trigger, Flow* flow, Step& ste
         flags.clear(Flag::out_of_order);
         flags.clear(Flag::duplicate);
     }
-    if (trigger.fault) step.tell(event::RecordedFault{*trigger.fault});
+    if (trigger.fault && is_placed) step.tell(event::RecordedFault{*trigger.fault});
     publish_pending(flow);
 }
 

@@ -56,6 +56,27 @@ void examine_sides(const Direction& direction, Case& found) {
     }
 }
 
+/// A window may hold too little of a fault for more than a note, so a note does not count.
+bool tells(const Conclusion& conclusion, FindingKind kind) {
+    const bool is_same = conclusion.kind == kind ||
+                         (kind == FindingKind::timeout && conclusion.kind == FindingKind::no_response);
+    return (is_same && conclusion.severity != Severity::info) ||
+           std::ranges::any_of(conclusion.effects,
+                               [&](const Conclusion& effect) { return tells(effect, kind); });
+}
+
+std::vector<std::pair<FindingKind, Tally>> untold_faults(const Troubles& recorded,
+                                                         std::span<const Conclusion> told) {
+    std::vector<std::pair<FindingKind, Tally>> untold;
+    for (std::size_t i = 0; i < finding_kind_names.size(); ++i) {
+        const auto kind = static_cast<FindingKind>(i);
+        if (recorded[kind].count != 0 &&
+            std::ranges::none_of(told, [&](const Conclusion& one) { return tells(one, kind); }))
+            untold.emplace_back(kind, recorded[kind]);
+    }
+    return untold;
+}
+
 }  // namespace
 
 void examine_coverage(const Direction& direction, Case& found) {
@@ -65,18 +86,21 @@ void examine_coverage(const Direction& direction, Case& found) {
 }
 
 void examine_triggers(const Direction& direction, Case& found) {
-    for (std::size_t i = 0; i < finding_kind_names.size(); ++i) {
-        const auto kind = static_cast<FindingKind>(i);
-        const Tally& triggers = direction.troubles()[kind];
-        // The window may hold too little of the fault for more than a note.
-        const Conclusion* own = found.find(kind);
-        const bool is_told =
-            (own != nullptr && own->severity != Severity::info) ||
-            (kind == FindingKind::timeout && found.find(FindingKind::no_response) != nullptr);
-        if (triggers.count == 0 || is_told) continue;
+    for (const auto& [kind, triggers] : untold_faults(direction.troubles(), found.conclusions)) {
         found.add(direction.conclude(kind, Severity::warning, Confidence::likely, triggers,
                                      Blame::Part::unknown, Place::whole_path,
                                      facts::Recorded{triggers.count}));
+    }
+}
+
+void examine_unplaced_triggers(const Troubles& recorded_faults, std::vector<Conclusion>& conclusions) {
+    for (const auto& [kind, triggers] : untold_faults(recorded_faults, conclusions)) {
+        conclusions.push_back({.kind = kind,
+                               .severity = Severity::warning,
+                               .confidence = Confidence::likely,
+                               .blames = {Blame::Part::unknown},
+                               .evidence = triggers,
+                               .observations = {{.facts = facts::Recorded{triggers.count, false}}}});
     }
 }
 

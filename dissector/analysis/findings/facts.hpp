@@ -143,6 +143,7 @@ struct OneSided {
 /// A trigger's comment tells of a fault whose packets the recording lacks.
 struct Recorded {
     std::uint64_t triggers = 0;
+    bool names_connection = true;
 };
 
 using Any = std::variant<Loss, UnreliableLoss, Timeouts, NoResponse, BlackHole, NotReady, Stall, RemoteError,

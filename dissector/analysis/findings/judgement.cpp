@@ -103,10 +103,20 @@ void doubt(Conclusion& conclusion) {
         conclusion.confidence = std::min(conclusion.confidence, Confidence::likely);
 }
 
+/// A provisional pairing cannot be wrong if the two hosts have no other flows.
+bool is_surely_paired(const ConnectionSummary& connection, const PathFacts& out, const PathFacts& back) {
+    const auto is_all = [](const End& end, const PathFacts& path) {
+        return end.request_packets == path.requests && end.responses == path.responses;
+    };
+    return connection.pairing >= Pairing::established ||
+           (connection.pairing == Pairing::provisional && is_all(connection.a, out) &&
+            is_all(connection.b, back));
+}
+
 Case examine(const ConnectionSummary& connection, const Paths& paths, bool capture_is_partial) {
     const PathFacts &out = paths.between(connection.a, connection.b),
                     &back = paths.between(connection.b, connection.a);
-    const bool whole = !capture_is_partial && connection.pairing >= Pairing::established;
+    const bool whole = !capture_is_partial && is_surely_paired(connection, out, back);
     const std::array<Direction, 2> directions{{{connection, connection.a, connection.b, out, back, whole},
                                                {connection, connection.b, connection.a, back, out, whole}}};
     Case found;
@@ -117,9 +127,8 @@ Case examine(const ConnectionSummary& connection, const Paths& paths, bool captu
         }
     }
     for (const Direction& direction : directions) examine_coverage(direction, found);
-    const bool partial = capture_is_partial || connection.pairing < Pairing::established ||
-                         found.find(Kind::one_sided_capture) != nullptr ||
-                         found.find(Kind::capture_loss) != nullptr;
+    const bool partial =
+        !whole || found.find(Kind::one_sided_capture) != nullptr || found.find(Kind::capture_loss) != nullptr;
     if (partial) std::ranges::for_each(found.conclusions, doubt);
     find_causes(found);
     return found;
@@ -211,6 +220,7 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
     const bool selects_nothing = !selection.empty() && summary.connections.empty();
     if (!selects_nothing) {
         examine_pauses(summary, conclusions);
+        if (selection.empty()) examine_unplaced_triggers(summary.totals.recorded_faults, conclusions);
         if (!loss_shown_by.when && summary.totals.rdma_packets != 0) loss_shown_by.cover(summary.totals.time);
         // Where packets overtake each other, a gap in responses that no later frame confirms shows nothing.
         if (loss_shown_by.frames.empty() && summary.totals.evicted_missed_packets == 0 &&

@@ -30,6 +30,8 @@ bool is_harmful_pause(Nanoseconds silent, Nanoseconds capture_length);
 void examine_coverage(const Direction& direction, Case& found);
 /// Faults that a trigger's comment tells of, and that no other rule has found. Comes last.
 void examine_triggers(const Direction& direction, Case& found);
+/// The same for faults of no known connection.
+void examine_unplaced_triggers(const Troubles& recorded_faults, std::vector<Conclusion>& conclusions);
 std::optional<Conclusion> examine_capture_loss(const facts::CaptureLoss& loss, const Tally& shown_by,
                                                std::uint64_t doubtful_packets);
 

@@ -56,7 +56,9 @@ struct Group {
 auto weight(const Conclusion& conclusion) {
     Severity severity = conclusion.severity;
     for (const Conclusion& effect : conclusion.effects) severity = std::max(severity, effect.severity);
-    return std::tuple(severity, conclusion.evidence.time_lost, conclusion.evidence.count);
+    // Among equals the earliest leads. Stream numbers would not do: a recording has its own.
+    const Tally& evidence = conclusion.evidence;
+    return std::tuple(severity, evidence.time_lost, evidence.count, -evidence.when.value_or(Interval{}).from);
 }
 
 /// Notes are kept apart from alarms, whose count they would swell.

@@ -182,6 +182,7 @@ void members(auto& io, Totals& one) {
     io("evicted_missed_packets", one.evicted_missed_packets);
     io("omissions", one.omissions);
     io("triggers", one.triggers);
+    io("recorded_faults", one.recorded_faults);
 }
 
 template <class Items, class Key>

@@ -49,6 +49,7 @@ void merge_totals(Totals& totals, const Totals& later) {
     totals.evicted_missed_packets += later.evicted_missed_packets;
     totals.omissions += later.omissions;
     totals.triggers += later.triggers;
+    totals.recorded_faults.merge(later.recorded_faults);
 }
 
 /// For two lists that are in the order of `key`.
@@ -197,6 +198,8 @@ void Summary::renumber_frames(const std::function<FrameNumber(FrameNumber)>& cha
             if (details.fatal_nak && details.fatal_nak->request) request(*details.fatal_nak->request);
         }
     }
+    for (const auto& entry : totals.recorded_faults.tallies())
+        tally(totals.recorded_faults.edit(entry.first));
     for (HostSummary& host : hosts) tally(host.unproven_icrcs);
     for (HandshakeSummary& handshake : handshakes) {
         tally(handshake.requests);

@@ -137,6 +137,8 @@ struct Totals {
     /// Places where a recorder left packets out, and its triggers. Nothing is known of what it left out.
     std::uint64_t omissions = 0;
     std::uint64_t triggers = 0;
+    /// By FindingKind: what triggers' comments tell of, and no connection in the file can be named for.
+    Troubles recorded_faults;
 
     void forget(const ConnectionSummary& connection);
     bool operator==(const Totals&) const = default;

@@ -55,9 +55,12 @@ Words word(const facts::OneSided& one_sided, const Names& names) {
 }
 
 Words word(const facts::Recorded& recorded, const Names& names) {
-    return {fmt::format("The recorder saw this fault {} between {} and {}. The file lacks the packets that "
-                        "would show more, and the recorder's summary.",
-                        format_times(recorded.triggers), names.sending_qp, names.receiving_qp),
+    const std::string where = recorded.names_connection
+                                  ? fmt::format(" between {} and {}", names.sending_qp, names.receiving_qp)
+                                  : "";
+    return {fmt::format("The recorder saw this fault {}{}. The file lacks the packets that would show more, "
+                        "and the recorder's summary.",
+                        format_times(recorded.triggers), where),
             "unknown",
             "Read the file as rdmadump wrote it, if you have it: editcap, mergecap and tshark -w drop the "
             "summary."};
