@@ -22,11 +22,36 @@ test_the_report_opens_with_the_verdict() {
     local verdict
     verdict=$(rdmascope "$LOSSY" | sed '/^Capture$/,$d')
     expect_equal "$(head -n 1 <<<"$verdict")" 'Found 1 problem.'
-    expect_contains "$verdict" '1. Network loss (warning, proven'
+    expect_contains "$verdict" '1. Network loss (warning, likely'
     expect_contains "$verdict" ' Check '
     # The filter shows the frames that are listed, in a Wireshark without the plugin.
     expect_equal "$(tshark -r "$LOSSY" -Y "$(sed -n 's/^ *Filter *//p' <<<"$verdict")" -T fields -e frame.number | paste -sd,)" \
         "$(rdmascope --json "$LOSSY" | jq -r '.verdict[0].frames | join(",")')" 'evidence frames'
+}
+
+test_outcome_blame_and_times() {
+    outcome() { rdmascope --json "$@" | jq -r .outcome; }
+    tshark -r "$HEALTHY" -Y '!infiniband' -w other.pcapng
+    tshark -r "$LOSSY" -Y 'ip.src == 192.0.2.1 && frame.number < 38' -w one_way.pcapng
+    expect_equal "$(outcome "$HEALTHY") $(outcome "$LOSSY") $(outcome other.pcapng)" 'healthy problems no_rdma'
+    expect_equal "$(outcome one_way.pcapng) $(outcome --qp 7 "$LOSSY")" 'not_judged not_judged'
+
+    rdmascope --json "$SAMPLES/remote_access_err.pcap" >report.json
+    expect_json report.json '.verdict[0].blames == {part: "application", hosts: ["192.0.2.2"]}'
+    # jq would round so large a number.
+    local nak_time
+    nak_time=$(tshark -r "$SAMPLES/remote_access_err.pcap" -Y 'frame.number == 35' -T fields -e frame.time_epoch)
+    expect_contains "$(<report.json)" "\"first_time_ns\":${nak_time/./},\"last_time_ns\":${nak_time/./},"
+}
+
+test_pause_time_follows_the_speed_in_the_file() {
+    local sample=$SAMPLES/congested_then_paused.pcap
+    expect_contains "$(rdmascope "$sample" | unwrapped)" "The link's speed is not known"
+    LD_LIBRARY_PATH=$BUILD/simnic SIMNIC_REPLAY=$sample rdmadump -q -B 4096 -w out.pcapng \
+        -c "$(capinfos -TrcM "$sample" | cut -f2)"
+    rdmascope out.pcapng | unwrapped >report
+    expect_contains "$(<report)" 'paused priority'
+    expect_lacks "$(<report)" 'at most'
 }
 
 test_counts_match_what_was_generated() {
@@ -51,6 +76,7 @@ test_every_json_key_is_documented() {
     with_counters mlx5_0 out_of_sequence=1 out_of_sequence=2 "$LOSSY" >counted.pcapng
     twopoints --loss 0.05 --mark 0.1 --copy 0.1 >/dev/null
     { rdmascope --json counted.pcapng | jq 'del(.totals, .connections[].flags) | .capture.adapter_counters = null' &&
+        rdmadump -qr "$LOSSY" -w - --trigger fault | rdmascope --json - | jq .capture.recorder &&
         rdmascope compare --json 1-a.pcap 1-b.pcap; } | jq -r 'paths[-1:][] | strings' | sort -u >keys
     (($(wc -l <keys) > 70)) || fail 'too few keys'
     while read -r key; do
@@ -69,7 +95,7 @@ test_selection_by_qp_and_host() {
         jq -c '[.connections[] | select(.a.address == "192.0.2.3" or .b.address == "192.0.2.3") | .a.qpn] | sort')
     expect_equal "$(selected --host 192.0.2.3)" "$by_address"
     expect_equal "$(selected --host 0000:0000:0000:0000:0000:ffff:c000:0203)" "$by_address"
-    expect_contains "$(rdmascope --qp 7 eight.pcap)" 'No connection in this capture matches'
+    expect_contains "$(rdmascope --qp 7 eight.pcap)" 'Not judged: no connection in this capture matches'
 }
 
 test_top_limits_the_table() {
@@ -129,7 +155,8 @@ test_packets_left_out_on_purpose_are_not_loss() {
 test_files_from_the_flight_recorder() {
     rdmadump -r "$HEALTHY" -w quiet.pcapng --trigger nak 2>/dev/null
     rdmascope quiet.pcapng >report
-    expect_equal "$(head -n 2 report)" "No trigger fired: the recorder watched $(rdmascope --json "$HEALTHY" | jq .capture.packets) packets and kept none."
+    expect_equal "$(head -n 1 report)" 'Healthy: no fault was found in 1 connection.'
+    expect_equal "$(sed -n 2p report)" "No trigger fired: the recorder watched $(rdmascope --json "$HEALTHY" | jq .capture.packets) packets and kept none."
 
     mkcapture generate --packets 20000 --connections 4 --loss 0.0005 lossy.pcap >truth.json
     rdmadump -r lossy.pcap -w windows.pcapng --trigger nak --before 100 --after 100 2>/dev/null

@@ -16,6 +16,7 @@ endfunction()
 
 add_fuzzer(reader capture_format ZLIB::ZLIB)
 add_fuzzer(engine analysis capture_format test_frames)
+add_fuzzer(summary analysis)
 add_fuzzer(control extcap_control)
 
 # Most of its time goes to compiling with the sanitizers.

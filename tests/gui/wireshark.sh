@@ -33,7 +33,7 @@ test_live_capture_with_the_tables_and_the_expert_dialog() {
     close_dialog
 
     open_statistics 'RDMA Findings'
-    expect_copied 'warning: network_loss \(proven\)' copy_table
+    expect_copied 'warning: network_loss \(likely\)' copy_table
     screenshot findings
     close_dialog
 
@@ -56,7 +56,8 @@ test_trigger_now() {
     activate "$main_window"
     click -144 108
     activate "$dialog"
-    expect_copied 'No trouble found in 200 RDMA packets' copy_fresh_table
+    # The recorder's summary comes only when it stops.
+    expect_copied 'Not judged: this is a flight recording' copy_fresh_table
     screenshot trigger
     close_dialog
     stop_and_quit

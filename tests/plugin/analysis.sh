@@ -128,6 +128,23 @@ test_a_read_filter_and_session_resets_do_no_harm() {
     expect_equal "$(count_matching "$SAMPLES/write_loss.pcap" rdma -M 50)" 244
 }
 
+test_findings_outlive_a_session_reset() {
+    local sample=$SAMPLES/write_loss.pcap table
+    table=$(tshark -n -q -r "$sample" -M 20 -z rdma,findings | tr -s ' \n' ' ')
+    expect_contains "$table" 'were lost 3 times'
+    expect_contains "$table" '72.9 ms lost'
+    expect_contains "$table" 'no frames are cited'
+    expect_lacks "$table" frame.number
+}
+
+test_findings_cover_every_file_of_a_ring_buffer() {
+    local table
+    table=$(tshark -n -q -i rdma-replay -o "extcap.rdma_replay.file:$SAMPLES/write_loss.pcap" -w ring.pcapng -b packets:50 \
+        -z rdma,findings 2>log | tr -s ' \n' ' ')
+    expect_equal "$(find . -name 'ring_*' | wc -l)" 6
+    expect_contains "$table" 'were lost 3 times'
+}
+
 test_live_capture_on_the_software_adapter() {
     LD_LIBRARY_PATH=$BUILD/simnic SIMNIC_REPLAY=$SAMPLES/write_loss.pcap \
         tshark -n -l -i rdma-mlx5_0-1 -c 265 -a duration:120 >live.txt

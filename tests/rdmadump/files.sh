@@ -241,7 +241,7 @@ test_wrong_usage() {
 -w out --cpu 0,1|one CPU for each interface
 -w out -r in -i mlx5_0|exclude each other
 -w out --before 5|need --trigger
--w out --trigger nack|There are: nak, rnr
+-w out --trigger nack|There are: fault, nak, rnr
 -w out --trigger nak --after 5min|neither a number of packets nor a time
 -w out --trigger nak -s 40|need the transport headers
 -w out --trigger nak --format pcap|needs pcapng

@@ -71,7 +71,9 @@ test_a_recording_of_timeouts_still_shows_them() {
         file=$release/files/flight_timeout/capture.pcapng.zst
         triggers=$(trigger_comments "$file" | grep -c timeout)
         expect_status 1 rdmascope --json --fail-on warning "$file" >report.json
-        expect_json report.json ".totals.timeout == $triggers and any(.findings[]; .kind == \"no_response\")"
+        expect_json report.json ".totals.timeout == $triggers and [.findings[].kind] == [\"timeout\"]"
+        # The answer to the last retry may be among the packets that were left out.
+        expect_json report.json '.findings[0].summary | contains("does not show whether the last retry was answered")'
     done
 }
 
