@@ -20,6 +20,7 @@ public:
     virtual ~Cutter() = default;
     /// Sets each record's length, at most what it has, or `reject`.
     virtual void measure(std::span<const Record> records, std::span<std::uint32_t> lengths) = 0;
+    virtual bool may_reject() const { return true; }
     /// For each record of a file, in order. Returns new options for one that is kept, if it must take over
     /// what a rejected one said; else nothing.
     virtual format::Buffer carry_options(const Record& /*record*/, bool /*kept*/) { return {}; }

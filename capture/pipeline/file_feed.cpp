@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <algorithm>
 
 #include <array>
 #include <utility>
@@ -84,8 +85,13 @@ void FileFeed::run(Sink& sink) {
     std::string warning;
     try {
         while (batch_ && !stopping_) {
-            select(batch_->records);
-            sink.write(kept_);
+            const std::span<const Record> kept = select(batch_->records);
+            {
+                const std::lock_guard lock(mutex_);
+                totals_.received += batch_->records.size();
+                totals_.filtered += batch_->records.size() - kept.size();
+            }
+            sink.write(kept);
             if (sink.satisfied()) break;
             sink.idle(latest_time_);
             read_batch();
@@ -107,7 +113,13 @@ Record FileFeed::cut(const Record& record) const {
     return kept;
 }
 
-void FileFeed::select(std::span<const Record> records) {
+std::span<const Record> FileFeed::select(std::span<const Record> records) {
+    const auto may_reject = [](const Lane& lane) { return lane.cutter->may_reject(); };
+    if (defers_cutting_ && std::ranges::none_of(lanes_, may_reject)) {
+        for (const Record& record : records) ++lanes_[record.interface_id].received;
+        if (!records.empty()) latest_time_ = records.back().time;
+        return records;
+    }
     kept_.clear();
     new_options_.clear();
     for (const Record& record : records) {
@@ -127,9 +139,7 @@ void FileFeed::select(std::span<const Record> records) {
         if (!options.empty()) kept.options = new_options_.emplace_back(std::move(options));
         kept.dropped_before = std::exchange(lane.untold_drops, 0);
     }
-    const std::lock_guard lock(mutex_);
-    totals_.received += records.size();
-    totals_.filtered += records.size() - kept_.size();
+    return kept_;
 }
 
 const format::InterfaceDescription& FileFeed::description(std::uint32_t interface_id) const {

@@ -55,7 +55,7 @@ private:
     };
 
     void read_batch();
-    void select(std::span<const Record> records);
+    std::span<const Record> select(std::span<const Record> records);
     bool keep_waiting();
 
     std::string name_;

@@ -61,6 +61,8 @@ public:
         }
     }
 
+    bool may_reject() const override { return filter_ || !options_.hosts.empty(); }
+
     capture::format::Buffer carry_options(const capture::Record& record, bool kept) override {
         if (!kept) mark_.take_from(record);
         const bool inherits = kept && mark_.pending() &&

@@ -44,14 +44,15 @@ int Pairer::affinity(const Flow& one, const Flow& other) {
 }
 
 void Pairer::list(Flow& flow, std::uint16_t block) {
-    const std::size_t path = path_of(flow.key.source, flow.key.destination);
+    Listing& listing = listings_[path_of(flow.key.source, flow.key.destination)];
     if (flow.search.listed_block) {
-        auto node = by_psn_.extract({path, *flow.search.listed_block, flow.id});
-        node.key() = {path, block, flow.id};
-        by_psn_.insert(std::move(node));
+        auto node = listing.by_psn.extract({*flow.search.listed_block, flow.id});
+        node.key().first = block;
+        listing.by_psn.insert(std::move(node));
     } else {
-        by_psn_.emplace(std::tuple(path, block, flow.id), &flow);
-        by_port_.emplace(std::tuple(path, flow.search.port, flow.id), &flow);
+        listing.by_psn.emplace(std::pair(block, flow.id), &flow);
+        listing.by_port.emplace(std::pair(flow.search.port, flow.id), &flow);
+        ++listed_;
     }
     if (!std::exchange(flow.search.listed_block, block) && flow.traffic.packets == 0) note_port(flow);
 }
@@ -84,9 +85,12 @@ bool Pairer::shares_port(const Flow& flow) const {
 
 void Pairer::withdraw(Flow& flow) {
     if (!flow.search.listed_block) return;
-    const std::size_t path = path_of(flow.key.source, flow.key.destination);
-    by_psn_.erase({path, *flow.search.listed_block, flow.id});
-    by_port_.erase({path, flow.search.port, flow.id});
+    const auto found = listings_.find(path_of(flow.key.source, flow.key.destination));
+    Listing& listing = found->second;
+    listing.by_psn.erase({*flow.search.listed_block, flow.id});
+    listing.by_port.erase({flow.search.port, flow.id});
+    if (listing.by_psn.empty()) listings_.erase(found);
+    --listed_;
     flow.search.listed_block.reset();
 }
 
@@ -157,11 +161,11 @@ void Pairer::consider(Flow& flow, const Flow& responder, const Step& step) {
     found_.push_back({&flow, fit, affinity(responder, flow)});
 }
 
-void Pairer::gather_by_port(const Flow& responder, const Step& step, std::size_t path) {
+void Pairer::gather_by_port(const Flow& responder, const Step& step, const Index& index) {
     if (responder.network != wire::Network::roce_v2 || responder.search.port_varies) return;
     std::size_t count = 0;
-    for (auto at = by_port_.lower_bound({path, responder.search.port, 0}); at != by_port_.end(); ++at) {
-        if (std::get<0>(at->first) != path || std::get<1>(at->first) != responder.search.port) break;
+    for (auto at = index.lower_bound({responder.search.port, 0}); at != index.end(); ++at) {
+        if (at->first.first != responder.search.port) break;
         if (++count > most_candidates / 4) break;
         consider(*at->second, responder, step);
     }
@@ -170,19 +174,19 @@ void Pairer::gather_by_port(const Flow& responder, const Step& step, std::size_t
 
 /// Goes up from the response's block, and round: a requester is listed under a PSN at or ahead of its
 /// responses.
-void Pairer::gather_by_psn(const Flow& responder, const Step& step, std::size_t path) {
+void Pairer::gather_by_psn(const Flow& responder, const Step& step, const Index& index) {
     constexpr std::uint16_t usual_window = 16;
     const std::uint16_t first_block = block_of(step.packet.psn) - 1;
-    const auto start = by_psn_.lower_bound({path, first_block, 0});
+    const auto start = index.lower_bound({first_block, 0});
     bool wrapped = false;
     auto at = start;
     for (std::size_t count = 0;; ++at, ++count) {
-        if (at == by_psn_.end() || std::get<0>(at->first) != path) {
+        if (at == index.end()) {
             if (std::exchange(wrapped, true)) return;
-            at = by_psn_.lower_bound({path, 0, 0});
+            at = index.begin();
         }
         if (wrapped && at == start) return;
-        const bool nearby = static_cast<std::uint16_t>(std::get<1>(at->first) - first_block) <= usual_window;
+        const bool nearby = static_cast<std::uint16_t>(at->first.first - first_block) <= usual_window;
         if (count == most_candidates) crowded_ = nearby;
         const auto fits = [](const Candidate& candidate) { return candidate.fit == Fit::outstanding; };
         if (count == most_candidates || (!nearby && std::ranges::any_of(found_, fits))) return;
@@ -193,12 +197,13 @@ void Pairer::gather_by_psn(const Flow& responder, const Step& step, std::size_t 
 void Pairer::gather(const Flow& responder, const Step& step) {
     found_.clear();
     crowded_ = port_is_shared_ = false;
-    const std::size_t path = path_of(responder.key.destination, responder.key.source);
-    gather_by_port(responder, step, path);
+    const auto listing = listings_.find(path_of(responder.key.destination, responder.key.source));
+    if (listing == listings_.end()) return;
+    gather_by_port(responder, step, listing->second.by_port);
     // Among very many flows, the only one that has the port and fits is proof enough.
     const auto fitting = std::ranges::count(found_, Fit::outstanding, &Candidate::fit);
-    if (fitting == 1 && by_psn_.size() > most_candidates * 4 && found_.size() < most_candidates / 4) return;
-    gather_by_psn(responder, step, path);
+    if (fitting == 1 && listed_ > most_candidates * 4 && found_.size() < most_candidates / 4) return;
+    gather_by_psn(responder, step, listing->second.by_psn);
 }
 
 bool Pairer::pair(Flow& responder, const Step& step) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <map>
-#include <tuple>
 #include <vector>
 
 #include "dissector/analysis/connections/fit.hpp"
@@ -57,14 +56,18 @@ private:
         Fit fit;
         int affinity;
     };
-    /// The hash of the two addresses, then a block of PSNs or a port.
-    using Index = std::map<std::tuple<std::size_t, std::uint16_t, FlowId>, Flow*>;
+    using Index = std::map<std::pair<std::uint16_t, FlowId>, Flow*>;
+    /// The candidates from one host to another, by their block of PSNs and by their UDP source port.
+    struct Listing {
+        Index by_psn;
+        Index by_port;
+    };
 
     static std::uint16_t block_of(std::uint32_t psn) { return psn >> 8; }
     void list(Flow& flow, std::uint16_t block);
     void gather(const Flow& responder, const Step& step);
-    void gather_by_port(const Flow& responder, const Step& step, std::size_t path);
-    void gather_by_psn(const Flow& responder, const Step& step, std::size_t path);
+    void gather_by_port(const Flow& responder, const Step& step, const Index& index);
+    void gather_by_psn(const Flow& responder, const Step& step, const Index& index);
     void consider(Flow& flow, const Flow& responder, const Step& step);
     static Fit fit_of(const Flow& flow, const Flow& responder, const Step& step);
     bool port_proves(const Flow& responder, const Flow& requester) const;
@@ -77,8 +80,9 @@ private:
     void warn_of_nak(const Step& step);
 
     FlowTable& table_;
-    Index by_psn_;
-    Index by_port_;
+    /// By the hash of the two addresses.
+    boost::unordered_flat_map<std::size_t, Listing> listings_;
+    std::size_t listed_ = 0;
     /// The latest flow to use each port on each path, as far as they fit. A shared port proves nothing.
     struct PortUse {
         std::size_t hash = 0;

@@ -7,11 +7,13 @@ namespace rdmascope::cli {
 
 Diagnosis diagnose(std::span<const InputFile> files, const Options& options) {
     FrameReader reader(files, options.parser, "Analysing");
-    analysis::Engine engine(options.engine);
-    reader.feed(engine);
-
+    // The engine goes before the report is made, so that the report can have its memory.
+    analysis::Summary own = [&] {
+        analysis::Engine engine(options.engine);
+        reader.feed(engine);
+        return engine.summary();
+    }();
     const CaptureSummary& capture = reader.summary();
-    analysis::Summary own = engine.summary();
     if (own.totals.rdma_packets == 0) capture.refuse_if_unreadable();
     Diagnosis diagnosis{.capture = capture,
                         .reading = {.packets = capture.packets,
