@@ -104,7 +104,7 @@ inline bool Skimmer::take_plain(Flow& flow, const std::uint8_t* ip, const std::u
     return tracker_.take_plain<Is>(
         flow,
         {bth, info, static_cast<std::size_t>(captured), network_length, static_cast<std::uint32_t>(payload),
-         wire::low24(bth + 8), wire::be16(ip + 4), bth[0], number, time},
+         wire::low24(bth + 8), wire::be16(ip + 4), wire::be16(ip + wire::plain_udp_at), bth[0], number, time},
         nullptr);
 }
 

@@ -47,11 +47,13 @@ public:
     [[gnu::always_inline]] void skim(analysis::Skimmer& skimmer, std::span<const capture::Record> records,
                                      analysis::FrameNumber number, Plain&& plain, Other&& other) {
         const Link* const links = links_.data();
+        bool marks_wait = marks_.are_waiting();
         for (const capture::Record& record : records) {
             if (wire::rarely(links[record.interface_id].type != wire::LinkType::ethernet) ||
-                wire::rarely(!record.options.empty()) || wire::rarely(marks_.are_waiting()) ||
+                wire::rarely(!record.options.empty()) || wire::rarely(marks_wait) ||
                 wire::rarely(!skimmer.take(record.data, number, record.time))) {
                 const analysis::Result result = analyse(skimmer, record, number);
+                marks_wait = marks_.are_waiting();
                 other(record, frame_, result);
             } else {
                 plain(record);

@@ -61,7 +61,12 @@ struct Mask {
         for (std::size_t i = 0; i < head_size; ++i) head[i] |= packet[i];
     }
 
-    std::uint32_t crc = libdeflate_crc32(start == IcrcStart::lrh ? 0 : masked_lrh, head.data(), head_size);
+    std::uint32_t crc = start == IcrcStart::lrh ? 0 : masked_lrh;
+    // An ACK is whole words with its ICRC, which is much faster. Any bytes with their CRC-32 give this
+    // residue.
+    constexpr std::uint32_t residue = 0x2144df1c;
+    if (packet.size() == masked) return libdeflate_crc32(crc, head.data(), masked) == residue;
+    crc = libdeflate_crc32(crc, head.data(), head_size);
     if (covered > head_size) crc = libdeflate_crc32(crc, &packet[head_size], covered - head_size);
     return crc == boost::endian::load_little_u32(&packet[covered]);
 }

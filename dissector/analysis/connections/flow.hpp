@@ -64,9 +64,8 @@ enum class Life : std::uint8_t {
 /// The members that every packet touches come first.
 struct Flow {
     Flow(const FlowKey& flow_key, FlowId flow_id, WindowBudget& budget)
-        : key(flow_key), id(flow_id), requester(budget) {}
+        : id(flow_id), requester(budget), key(flow_key) {}
 
-    FlowKey key;
     Flow* peer = nullptr;
     std::shared_ptr<Host> host;
     FlowId id;
@@ -87,6 +86,7 @@ struct Flow {
     Requester requester;
 
     std::optional<std::uint32_t> own_stream;
+    FlowKey key;
     Troubles troubles;
     FrameNumber first_frame = 0;
     Nanoseconds first_time = 0;

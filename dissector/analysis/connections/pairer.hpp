@@ -27,6 +27,12 @@ public:
     void offer(Flow& flow, std::uint32_t psn) {
         if (flow.search.listed_block != block_of(psn)) list(flow, block_of(psn));
     }
+    /// Whether watch_port() and offer() would change nothing for this request.
+    static bool has_noted(const Flow& flow, const PlainPacket& request) {
+        const PairingState& search = flow.search;
+        return search.listed_block == block_of(request.psn) &&
+               (search.port_varies || search.port == request.source_port);
+    }
     void withdraw(Flow& flow);
 
     /// For a response on a flow that is not settled. True if its peer is now the one to show it to.

@@ -12,7 +12,7 @@ struct HostActivity {
     Nanoseconds resumed = 0;
 
     void note(Nanoseconds now, Nanoseconds stall_threshold) {
-        if (now - last_request > stall_threshold / 2) resumed = now;
+        if (now - last_request > stall_threshold >> 1) resumed = now;
         last_request = now;
     }
     bool went_on_during(Interval silence, Nanoseconds stall_threshold) const {

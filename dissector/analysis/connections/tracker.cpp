@@ -175,7 +175,7 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
 
 void Tracker::pause(const Frame& frame, Step& step) {
     pause_timing_.note_clock(step.now);
-    if (pause_copies_.compare(step, pause_timing_, false) != Likeness::original) return;
+    if (pause_copies_.compare(step, pause_timing_, [] { return false; }) != Likeness::original) return;
     pause_copies_.remember(CopyDetector::fingerprint(step.packet), step.now);
     step.flag(Flag::pause);
     pauses_.note(step, frame.link_speed, requests_);
@@ -188,7 +188,7 @@ bool Tracker::is_copy(Flow& flow, Step& step) {
     // A responder repeats plain ACKs in the ordinary course of things.
     const bool plain_ack = packet.info.operation == Operation::acknowledge && !packet.is_nak();
     const Likeness likeness =
-        flow.copies.compare(step, requester.timing(), requester.may_repeat_at_once(packet));
+        flow.copies.compare(step, requester.timing(), [&] { return requester.may_repeat_at_once(packet); });
 
     if (likeness == Likeness::original) {
         step.follows_copy = flow.copies.latest_had_copy();

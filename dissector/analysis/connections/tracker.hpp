@@ -32,8 +32,7 @@ public:
     /// this.
     bool is_ready_for_plain(const Flow& flow) const {
         return (flow.transport == wire::Transport::rc || flow.transport == wire::Transport::xrc) &&
-               flow.is_settled() && flow.epoch == static_cast<std::uint32_t>(totals_.omissions) &&
-               flow.key.qpn > 1;
+               flow.epoch == static_cast<std::uint32_t>(totals_.omissions) && flow.key.qpn > 1;
     }
     /// For a packet of such a flow that has room for its headers, no ECN mark and no wrong ICRC. If it is not
     /// plain, nothing changes. `result` may be null.
@@ -60,7 +59,7 @@ private:
     void heed_trigger(const RecordedTrigger& trigger, Flow* flow, Step& step);
     [[gnu::always_inline]] void count_request(Flow& flow, const PlainPacket& packet) {
         ++flow.traffic.request_packets;
-        flow.run.messages -= packet.ends();
+        flow.run.messages -= packet.ends;
         flow.run.last_frame = packet.frame;
         flow.host->activity.note(packet.now, options_.stall_threshold);
         ++requests_;
@@ -114,7 +113,8 @@ private:
 template <Tracker::Plain Kind>
 inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* result) {
     const Nanoseconds now = packet.now;
-    if (rarely(now >= next_look_) || rarely(!flow.is_settled())) return false;
+    if (rarely(now >= next_look_)) return false;
+    if (rarely(!flow.is_settled()) && (Kind == Plain::ack || !Pairer::has_noted(flow, packet))) return false;
     if constexpr (Kind == Plain::ack) {
         Flow& peer = *flow.peer;
         if (rarely(packet.captured < packet.info.aeth_at + 4U) || rarely(peer.jump != nullptr) ||

@@ -81,7 +81,7 @@ public:
     }
 
     /// `timing` is that of the PSN space that the packet belongs to.
-    Likeness compare(const Step& step, const Timing& timing, bool may_repeat_at_once) {
+    Likeness compare(const Step& step, const Timing& timing, const auto& may_repeat_at_once) {
         const std::uint64_t print = fingerprint(step.packet);
         std::size_t back = 0;
         while (back < remembered && (recent(back).fingerprint != print || recent(back).time < 0)) ++back;
@@ -99,7 +99,7 @@ public:
             // With other packets between, it is more likely the start of a round.
             if (back > 0 && mirrored == Mirrored::no) return Likeness::original;
             const bool had_copies = std::popcount(copies_) > 1 && mirrored == Mirrored::unknown;
-            if ((may_repeat_at_once && !had_copies) || (all_alike && (lag != 0 || timing.tick() > 1)))
+            if ((!had_copies && may_repeat_at_once()) || (all_alike && (lag != 0 || timing.tick() > 1)))
                 return Likeness::original;
         }
         Likeness likeness = judge_lag(lag, timing, mirrored);

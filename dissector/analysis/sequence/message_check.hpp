@@ -55,7 +55,7 @@ private:
     }
 
     [[gnu::always_inline]] bool take(const PlainPacket& packet, std::int64_t remaining) {
-        const std::int64_t ends = packet.ends();
+        const std::int64_t ends = packet.ends;
         if (remaining >= 0) {
             remaining -= packet.payload_length;
             // A last packet must leave nothing, and any other something.

@@ -50,7 +50,7 @@ public:
     bool is_usual(const PlainPacket& packet) const {
         const std::uint32_t mtu = proven_, length = packet.payload_length;
         if (mtu == 0) return packet.info.ends_message() && length <= floor_;
-        return mtu - length <= (mtu & static_cast<std::uint32_t>(packet.ends()));
+        return mtu - length <= (mtu & static_cast<std::uint32_t>(packet.ends));
     }
 
     std::uint32_t fewest_psns(std::uint32_t length) const {

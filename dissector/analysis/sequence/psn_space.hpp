@@ -54,7 +54,7 @@ public:
 
     /// Adds the request that has next_psn().
     [[gnu::always_inline]] Sent& append(const PlainPacket& packet, bool answered) {
-        messages_ -= window_.make_room(1, answered) + packet.ends();
+        messages_ -= window_.make_room(1, answered) + packet.ends;
         Sent& entry = window_.append();
         // The history of some dozen flows outgrows the cache, and this flow's next packet is a while off.
         __builtin_prefetch(&window_[window_.end() + 1]);
@@ -112,7 +112,7 @@ private:
         entry.psn = psn;
         entry.time = packet.now;
         entry.frame = packet.frame;
-        entry.messages = static_cast<std::uint16_t>(-packet.ends());
+        entry.messages = static_cast<std::uint16_t>(-packet.ends);
         entry.remote.length = Sent::unknown_length;
         entry.resent_after = 0;
         entry.size = static_cast<std::uint16_t>(packet.network_length);

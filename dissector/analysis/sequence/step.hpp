@@ -75,26 +75,19 @@ struct PlainPacket {
     std::uint32_t payload_length;
     std::uint32_t psn;
     std::uint16_t ip_id;
+    std::uint16_t source_port;
     std::uint8_t opcode;
     FrameNumber frame;
     Nanoseconds now;
-
-    static PlainPacket of(const wire::Packet& from, FrameNumber frame, Nanoseconds now) {
-        return {from.bth,
-                from.info,
-                from.captured,
-                from.network_length,
-                from.payload_length,
-                from.psn,
-                from.ip_id,
-                from.opcode,
-                frame,
-                now};
-    }
-
     /// All ones if the packet ends its message, else zero. Connections interleave, so a branch would go wrong
     /// often.
-    std::int64_t ends() const { return -(static_cast<std::int64_t>(info.position) >> 1); }
+    std::int64_t ends = -(static_cast<std::int64_t>(info.position) >> 1);
+
+    static PlainPacket of(const wire::Packet& from, FrameNumber frame, Nanoseconds now) {
+        return {from.bth, from.info,  from.captured,    from.network_length, from.payload_length,
+                from.psn, from.ip_id, from.source_port, from.opcode,         frame,
+                now};
+    }
 };
 
 }  // namespace rdmascope::analysis

@@ -1,8 +1,6 @@
 // The latest requests of one flow in PSN order: those in flight, and some history.
 #pragma once
 
-#include <boost/endian/arithmetic.hpp>
-
 #include <cassert>
 #include <memory>
 #include <optional>
@@ -36,11 +34,10 @@ struct Sent {
     Psn psn;
     /// Of the latest transmission; for a hole, of the packet that revealed it.
     Nanoseconds time;
-    /// Of the first transmission; for a hole, of the packet that revealed it. Storing a bit-field would wait
-    /// for the entry to be loaded.
-    boost::endian::little_uint48_t frame;
+    /// Of the first transmission; for a hole, of the packet that revealed it.
+    FrameNumber frame : 48;
     /// The messages that end in it.
-    std::uint16_t messages;
+    std::uint64_t messages : 16;
     /// Only where has_remote().
     wire::RemoteMemory remote;
     /// Frames from the first transmission to the latest.
