@@ -5,8 +5,9 @@ add_library(analysis STATIC
     connections/description.cpp connections/fit.cpp connections/flow_table.cpp connections/handshakes.cpp
     connections/lifetime.cpp connections/pairer.cpp connections/pauses.cpp connections/publishing.cpp
     connections/restarts.cpp connections/tracker.cpp
-    sequence/closing.cpp sequence/naks.cpp sequence/path_mtu.cpp sequence/psn_space.cpp sequence/repeats.cpp
-    sequence/requester.cpp sequence/responses.cpp sequence/rounds.cpp sequence/window.cpp
+    sequence/causes.cpp sequence/closing.cpp sequence/late.cpp sequence/naks.cpp sequence/path_mtu.cpp
+    sequence/psn_space.cpp sequence/repeats.cpp sequence/requester.cpp sequence/responses.cpp sequence/rounds.cpp
+    sequence/timeouts.cpp sequence/window.cpp
     summaries/latency.cpp summaries/stored.cpp summaries/stored_json.cpp summaries/stored_runs.cpp
     summaries/summary.cpp summaries/troubles.cpp
     findings/case.cpp findings/congestion.cpp findings/coverage.cpp findings/endpoints.cpp findings/fault_watch.cpp

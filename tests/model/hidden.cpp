@@ -152,7 +152,6 @@ private:
     const Scenario& scenario_;
     const History& history_;
     std::vector<std::array<Seen, 2>> spaces_;
-
     std::set<Key> seen_;
     std::array<std::size_t, 2> newest_serial_{};
 };
@@ -185,10 +184,10 @@ void hide_findings(const Scenario& scenario, const History& history, Truth& trut
     bool shows_copy = false, shows_late_packet = false;
     for (const Labelled& frame : truth.frames) {
         const Transmission& sent = history.sent[frame.serial];
-        if (frame.due.has(Flag::timeout) && !frame.hidden.has(Flag::timeout))
+        if (frame.due.has(Flag::timeout) && !frame.hidden.has(Flag::timeout)) {
             ++shown_timeouts[{sent.connection, sent.requester()}];
-        if (frame.due.has(Flag::timeout) && !frame.hidden.has(Flag::timeout))
             ++unanswered[{sent.connection, sent.requester()}];
+        }
         if (frame.capture == Capture::kept && sent.packet.role != Role::request &&
             sent.packet.role < Role::cnp)
             unanswered[{sent.connection, sent.requester()}] = 0;

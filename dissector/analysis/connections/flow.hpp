@@ -3,11 +3,11 @@
 
 #include <memory>
 
+#include "dissector/analysis/connections/copies.hpp"
 #include "dissector/analysis/connections/jump.hpp"
 #include "dissector/analysis/connections/stall.hpp"
-#include "dissector/analysis/sequence/copies.hpp"
+#include "dissector/analysis/connections/unpaired_responses.hpp"
 #include "dissector/analysis/sequence/requester.hpp"
-#include "dissector/analysis/sequence/unpaired_responses.hpp"
 #include "dissector/analysis/summaries/summary.hpp"
 #include "dissector/wire/ipoib.hpp"
 

@@ -74,19 +74,19 @@ void Requester::tell_unanswered(CloseReason reason, Nanoseconds now, Events& eve
     const bool nak_asked = recovery_->latest_sequence_nak == psn;
     if (psn >= space_.next_psn() || (!stuck && !nak_asked)) return;
 
-    Unanswered last{.reason = reason,
-                    // A sender that got past its first PSN was answered, in view or not.
-                    .answers = answers_.any       ? Unanswered::Answers::seen
-                               : psn > first_psn_ ? Unanswered::Answers::out_of_view
-                                                  : Unanswered::Answers::never,
-                    .psn = wrap(psn),
-                    .rounds = stuck ? retries.rounds : 0,
-                    .timeouts = stuck ? retries.timeouts : 0,
-                    .messages_waiting = answers_.any ? space_.messages_in_flight() : 0,
-                    .smallest_follower = smallest_follower(space_.window(), psn),
-                    .nak_asked_for_it = nak_asked,
-                    // An adaptive timer doubles, and adapters may wait twice as long as their timer says.
-                    .gave_up = stuck && timing_.since(timing_.last_request(), now) / 4 > retries.wait};
+    Unanswered last{
+        .reason = reason,
+        // A sender that got past its first PSN was answered, in view or not.
+        .answers = answers_.any       ? Unanswered::Answers::seen
+                   : psn > first_psn_ ? Unanswered::Answers::out_of_view
+                                      : Unanswered::Answers::never,
+        .psn = wrap(psn),
+        .rounds = stuck ? retries.rounds : 0,
+        .timeouts = stuck ? retries.timeouts : 0,
+        .messages_waiting = answers_.any ? space_.messages_in_flight() : 0,
+        .smallest_follower = smallest_follower(space_.window(), psn),
+        .nak_asked_for_it = nak_asked,
+        .gave_up = stuck && timing_.since(timing_.last_request(), now) / threshold::giving_up > retries.wait};
     if (const Sent* awaited = space_.find(psn); awaited != nullptr && awaited->seen != Seen::before_start) {
         last.awaited = awaited->is_hole() ? Unanswered::Awaited::missing : Unanswered::Awaited::seen;
         last.request = awaited->facts();

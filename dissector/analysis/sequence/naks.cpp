@@ -1,6 +1,4 @@
 // NAKs: which request each names, and on which side of the capture point it was lost.
-#include <utility>
-
 #include "dissector/analysis/sequence/rules.hpp"
 
 namespace rdmascope::analysis {
@@ -31,8 +29,7 @@ Side find_side(const Situation& at, const Sent& entry) {
 
     const bool never_skipped = !recovery.skipped_below || *recovery.skipped_below <= at.psn;
     const bool is_fresh = recovery.round && recovery.round->is_fresh;
-    const bool may_have_crossed =
-        at.since(entry.time) < at.timing.shortest_round_trip() * 3 / 4 || at.since(entry.time) == 0;
+    const bool may_have_crossed = at.since(entry.time) <= at.timing.soonest_reaction();
     const Round* skipping = find_skipping_round(at, entry);
     if (skipping == nullptr) {
         const bool certain = never_skipped || entry.seen == Seen::once ||
@@ -40,18 +37,13 @@ Side find_side(const Situation& at, const Sent& entry) {
                               !at.has_reordered());
         return certain ? Side::after_capture_point : Side::unknown;
     }
-    // A timer may resend the oldest packet alone, whatever a NAK would make the sender do.
-    if (at.has_reordered() || (skipping->cause == Round::Cause::timer && skipping->packets == 1 &&
-                               recovery.mode != RecoveryMode::selective_repeat))
-        return Side::unknown;
-    // Selective repeat resends one packet at a time, and only after a sequence NAK or a timeout.
-    const bool went_back_n =
-        recovery.mode == RecoveryMode::go_back_n ||
-        (skipping->packets > 2 && skipping->first < at.psn && at.psn < skipping->reached &&
-         recovery.mode != RecoveryMode::selective_repeat) ||
-        skipping->cause == Round::Cause::rnr_nak || skipping->cause == Round::Cause::lost_response;
-    if (recovery.mode == RecoveryMode::selective_repeat && !went_back_n)
+    if (at.has_reordered()) return Side::unknown;
+    // Selective repeat resends one packet at a time, so the round says nothing of this one.
+    if (recovery.mode == RecoveryMode::selective_repeat)
         return entry.seen == Seen::once ? Side::after_capture_point : Side::unknown;
+    const bool went_back_n = recovery.mode == RecoveryMode::go_back_n ||
+                             skipping->cause == Round::Cause::rnr_nak ||
+                             skipping->cause == Round::Cause::lost_response;
     // A round of one packet may have been a late original.
     return went_back_n && is_fresh && (skipping->packets > 1 || at.step.id_order != IdOrder::unknown)
                ? absent
@@ -82,18 +74,6 @@ bool explain_round_afterwards(const Situation& at, const Sent* entry) {
     return true;
 }
 
-/// A fill that took less time than its answer does cannot have been asked for.
-void settle_late_request(const Situation& at) {
-    std::optional<LateRequests>& late = at.recovery.late;
-    if (!late || !late->unsettled || at.psn < late->first) return;
-    const Claim claim = *std::exchange(late->unsettled, std::nullopt);
-    const bool is_prompt = claim.wait.length() / threshold::nak_and_reaction <= at.since(claim.wait.to);
-    if (at.recovery.round || !at.shows_order() || (!is_prompt && !at.step.packet.is_nak())) return;
-    claim.tell(at.step);
-    ++at.recovery.late_packets;
-    if (at.step.packet.is_nak()) at.recovery.reordered_below = at.space.next_psn();
-}
-
 void judge_sequence_nak(const Situation& at, const Sent* entry) {
     Step& step = at.step;
     Recovery& recovery = at.recovery;
@@ -101,7 +81,7 @@ void judge_sequence_nak(const Situation& at, const Sent* entry) {
     // The packets behind one that drew an RNR NAK can draw a sequence NAK. Nothing was lost.
     if (recovery.rnr_nak && recovery.rnr_nak->psn == at.psn) {
         if (recovery.round && recovery.round->first_frame > recovery.rnr_nak->claim.frame)
-            open_nak(recovery, *recovery.rnr_nak);
+            recovery.open_nak(*recovery.rnr_nak);
         return;
     }
     recovery.rnr_nak.reset();
@@ -128,7 +108,7 @@ void judge_sequence_nak(const Situation& at, const Sent* entry) {
     };
     if (std::ranges::any_of(recovery.open_naks, is_same)) return;
     claim.tell(step);
-    open_nak(recovery, {at.psn, step.now, claim});
+    recovery.open_nak({at.psn, step.now, claim});
 }
 
 void judge_rnr_nak(const Situation& at, const Sent* entry) {
@@ -145,7 +125,7 @@ void judge_rnr_nak(const Situation& at, const Sent* entry) {
     }
     if (entry != nullptr && entry->is_packet() && !at.timing.knows_round_trip())
         at.timing.note_round_trip(elapsed(entry->time, step.now));
-    open_nak(recovery, recovery.rnr_nak.emplace(Nak{at.psn, step.now, claim}));
+    recovery.open_nak(recovery.rnr_nak.emplace(Nak{at.psn, step.now, claim}));
 }
 
 /// A packet that was only late passes the capture point, or it draws the ACK that it asks for.
@@ -181,30 +161,6 @@ void judge_nak(const Situation& at) {
     if (aeth.type() == wire::AckType::nak) judge_fatal_nak(at);
 }
 
-void open_nak(Recovery& recovery, const Nak& nak) {
-    std::vector<Nak>& naks = recovery.open_naks;
-    std::erase_if(naks, [&](const Nak& open) { return open.psn == nak.psn; });
-    if (naks.size() >= Recovery::most_open_naks) naks.erase(naks.begin());
-    naks.push_back(nak);
-}
-
-void blame_reordering(const Situation& at, Nak& nak) {
-    Claim& claim = nak.claim;
-    if (!claim.is<Loss>() && !claim.is<event::Reordering>()) return;
-    if (!at.shows_order()) return;
-    at.recovery.reordered_below = at.space.next_psn();
-    if (!claim.is<Loss>() || claim.frame == 0) return;
-
-    claim.take_back(at.step);
-    claim.cause = event::Reordering{event::Reordering::Sign::nak};
-    claim.tell(at.step);
-    if (claim.wait.length() > 0) at.step.tell(event::Resend{claim.cause, claim.wait});
-    // The NAK for the packets that were discarded meanwhile may have come already.
-    for (Nak& later : at.recovery.open_naks) {
-        if (later.psn == nak.psn + 1) blame_reordering(at, later);
-    }
-}
-
 void review_naks(const Situation& at, Psn through) {
     Recovery& recovery = at.recovery;
     settle_late_request(at);
@@ -231,13 +187,10 @@ void review_naks(const Situation& at, Psn through) {
         if (in_time && !at.timing.is_coarse() && would_have_shown_if_late(at, *round.nak))
             at.step.tell(event::LossConfirmed{});
     }
-    // The responder had kept what this round left out.
-    const Sent* resent = at.space.find(round.first);
+    // The responder had kept what this round of one packet left out.
     const Sent* left_out = at.space.find(round.reached);
-    if (recovery.mode == RecoveryMode::unknown && round.packets == 1 &&
-        !(recovery.previous_round && recovery.previous_round->packets > 1) && resent != nullptr &&
-        !resent->needs_response() && through > round.reached && round.reached < round.end &&
-        left_out != nullptr && left_out->seen == Seen::once && at.step.capture.is_faithful() &&
+    if (recovery.mode == RecoveryMode::unknown && round.packets == 1 && through > round.reached &&
+        round.reached < round.end && left_out != nullptr && left_out->seen == Seen::once &&
         !at.has_reordered()) {
         recovery.mode = RecoveryMode::selective_repeat;
     }

@@ -112,6 +112,17 @@ struct Recovery {
     std::optional<Psn> skipped_below;
     ResponseGaps response_gaps;
     std::uint64_t late_packets = 0;
+
+    /// Lets the NAK explain one round.
+    void open_nak(const Nak& nak) {
+        close_nak(nak.psn);
+        if (open_naks.size() >= most_open_naks) open_naks.erase(open_naks.begin());
+        open_naks.push_back(nak);
+    }
+    /// Returns whether one was open for this PSN.
+    bool close_nak(Psn psn) {
+        return std::erase_if(open_naks, [&](const Nak& open) { return open.psn == psn; }) != 0;
+    }
 };
 
 /// How much of the responses the rules have been shown.
@@ -142,6 +153,8 @@ struct Situation {
     /// Those that the capture has, on this flow.
     std::uint64_t requests;
 
+    /// Whether the packet is a READ or an atomic.
+    bool is_fetch() const { return step.packet.info.operation >= wire::Operation::read; }
     bool sees_naks() const { return answers.any && step.capture.is_faithful(); }
     /// The capture may have begun within a round, whose first transmissions it lacks.
     bool is_near_start(Psn other) const { return other - space.start() < few_requests; }
@@ -159,6 +172,13 @@ struct Situation {
     bool is_waiting(const Nak& nak) const {
         return !nak.overtaken &&
                (nak.is_rnr() || nak.psn >= space.acknowledged() || space.acknowledged() <= space.start());
+    }
+    bool is_retry_without_progress() const {
+        const Retries& retries = recovery.retries;
+        if (retries.rounds == 0) return false;
+        if (!answers.any) return psn == retries.psn;
+        return space.acknowledged() == retries.acknowledged &&
+               (psn == retries.psn || psn >= retries.acknowledged);
     }
     bool is_named_by_nak() const { return std::ranges::count(recovery.open_naks, psn, &Nak::psn) != 0; }
     /// Whether the capture is good enough to conclude from this packet that others have overtaken it.

@@ -43,7 +43,7 @@ void Requester::allow_round(const Step& step) {
     Nak nak{unwrap(step.packet.psn, space_.next_psn()), step.now, {event::Loss{}}};
     if (step.packet.has_extension && step.packet.aeth.type() == wire::AckType::rnr_nak)
         nak.claim.cause = event::NotReady{};
-    open_nak(*recovery_, nak);
+    recovery_->open_nak(nak);
 }
 
 void Requester::request(Step& step) {
@@ -192,7 +192,6 @@ void Requester::acknowledge(Step& step, Psn psn, Psn through) {
         judge_new_response(step, psn, space_, answers_, recovery_ && recovery_->response_gaps.replaying);
     }
     const Sent* latest = nullptr;
-
     space_.acknowledge(through, [&](const Sent& entry, Psn from, Psn to) {
         const bool is_next_answer = carries_data && from == psn && !entry.is_hole();
         if ((entry.is_hole() || entry.needs_response()) && !is_next_answer)

@@ -60,7 +60,6 @@ public:
         const std::optional<Round>& round = recovery_->round;
         const bool is_due = round && round->end == space_.next_psn() && round->reached < round->end;
         const bool is_asked_for = is_due ||
-
                                   std::ranges::count(recovery_->open_naks, false, &Nak::overtaken) != 0 ||
                                   recovery_->response_gaps.shown_to_requester;
         return (entry != nullptr && entry->seen == Seen::resent) ||

@@ -32,8 +32,6 @@ struct ResponseGaps {
     std::optional<Psn> highest_ack;
     /// New responses answer the repeated requests, and not the first ones.
     bool replaying = false;
-    /// Since then, an old response has come again.
-    bool has_replayed = false;
 
     void add(const ResponseGap& gap) {
         if (gaps.size() >= most_gaps) {

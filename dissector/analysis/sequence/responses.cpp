@@ -89,7 +89,6 @@ void judge_old_response(const Situation& at) {
         return;
     }
     step.flag(Flag::replayed_response);
-    gaps.has_replayed = true;
     // A replay that jumps a gap shows the requester the gap once more.
     const auto is_jumped = [&](const ResponseGap& one) { return one.asked_again && one.to <= at.psn; };
     if (std::ranges::any_of(gaps.gaps, is_jumped)) gaps.shown_to_requester = true;
@@ -116,8 +115,7 @@ void judge_passed_over(const Situation& at, const Sent& entry, Psn from, Psn to)
     if (entry.is_hole() || from >= to || at.answers.view == Answers::View::broken) return;
 
     ResponseGaps& gaps = recovery.response_gaps;
-    gaps.add({from, to, step.now, step.frame,
-              entry.seen == Seen::resent && !gaps.replaying && !gaps.has_replayed});
+    gaps.add({from, to, step.now, step.frame, entry.seen == Seen::resent && !gaps.replaying});
     gaps.shown_to_requester = true;
     // A gap within one READ's responses is there whoever asked for them.
     const bool certain = !at.answers.doubted || (holds_own_psn && from > entry.psn);

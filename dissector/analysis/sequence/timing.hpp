@@ -26,6 +26,8 @@ inline constexpr Nanoseconds path_spread = 256 * timer_unit;
 inline constexpr Nanoseconds mirror_lag = 20 * timer_unit;
 /// No copy follows its original by this many round trips.
 inline constexpr int absurd_lag = 16;
+/// Until a capture has shown copies, a packet that follows its like by this many round trips is a retry.
+inline constexpr int longest_copy_lag = 2;
 /// Two queues or taps are at most this far apart.
 inline constexpr Nanoseconds longest_skew = 256 * timer_unit;
 
@@ -39,6 +41,18 @@ inline constexpr int long_silence_unmeasured = 64, long_silence_beyond_any_nak =
 inline constexpr int whole_loop = 32;
 /// A round that follows its request within this many round trips may answer a NAK that the capture missed.
 inline constexpr int nak_and_reaction = 3;
+/// A sender has given up after this many of its latest waits: an adaptive timer doubles, and adapters may
+/// wait twice as long as their timer says.
+inline constexpr int giving_up = 4;
+
+// Each of these is a share: one in so many.
+/// Round trips and timers vary by this much.
+inline constexpr int jitter = 4;
+/// A wait counts as doubled within this much, either way.
+inline constexpr int doubling_slack = 8;
+/// An RNR timer may run over by this much, but no more: each ACK timeout is a twelfth longer than the RNR
+/// timer just below it.
+inline constexpr int rnr_slack = 16;
 
 }  // namespace threshold
 
@@ -50,8 +64,9 @@ public:
         const Nanoseconds pause = now - last_request_;
         longest_pause_ = std::max(pause, longest_pause_ - (longest_pause_ >> fading));
         // One long pause may raise the mean by half at most.
-        usual_pause_ = std::max<Nanoseconds>(
-            0, usual_pause_ + std::min((pause - usual_pause_) >> 2, (usual_pause_ >> 1) + timer_unit));
+        usual_pause_ =
+            std::max<Nanoseconds>(0, usual_pause_ + std::min((pause - usual_pause_) >> pause_weight,
+                                                             (usual_pause_ >> 1) + timer_unit));
         last_request_ = now;
     }
     /// For a request that says nothing of the sender's pace.
@@ -65,7 +80,7 @@ public:
     [[gnu::always_inline]] void note_round_trip(Nanoseconds sample) {
         const bool first = !knows_round_trip();
         shortest_round_trip_ = first ? sample : std::min(shortest_round_trip_, sample);
-        round_trip_ = first ? sample : round_trip_ + ((sample - round_trip_) >> 3);
+        round_trip_ = first ? sample : round_trip_ + ((sample - round_trip_) >> round_trip_weight);
     }
     void forget_round_trips() { round_trip_ = shortest_round_trip_ = unmeasured; }
     /// From a response that made the sender go back to the first packet of its round.
@@ -90,13 +105,23 @@ public:
     Nanoseconds round_trip() const { return std::max<Nanoseconds>(0, round_trip_) + tick_ - 1; }
     Nanoseconds shortest_round_trip() const { return elapsed(tick_ - 1, shortest_round_trip_); }
 
+    /// Nothing that answers a packet can pass the capture point sooner after it.
+    Nanoseconds soonest_reaction() const {
+        return shortest_round_trip() - shortest_round_trip() / threshold::jitter;
+    }
+
     /// The time that has passed for certain, however the clock has rounded.
     Nanoseconds since(Nanoseconds then, Nanoseconds now) const { return elapsed(then + tick_ - 1, now); }
     Nanoseconds silence(Nanoseconds now) const { return since(std::max(last_request_, last_response_), now); }
 
+    /// False while the round trip is unknown.
+    bool outlasts(int round_trips, Nanoseconds wait) const {
+        return knows_round_trip() && wait / round_trips > round_trip();
+    }
     /// A timer that has run out before runs about as long again.
     bool is_like_earlier_timeout(Nanoseconds wait) const {
-        return shortest_timeout_ != unmeasured && wait >= shortest_timeout_ - shortest_timeout_ / 4;
+        return shortest_timeout_ != unmeasured &&
+               wait >= shortest_timeout_ - shortest_timeout_ / threshold::jitter;
     }
     /// Whether the connection has been silent for far longer than it ever is while it works.
     bool is_long_silence(Nanoseconds now) const {
@@ -121,11 +146,14 @@ public:
         return knows_round_trip() && wait >= shortest_silence && wait / whole_loop >= round_trip() &&
                wait / long_silence >= usual_pause();
     }
+    /// The same twice over, to rule out what the capture has shown: an open NAK, or a round under way.
+    bool far_outlasts_loop(Nanoseconds wait) const { return outlasts_loop(wait / 2); }
 
 private:
     static constexpr Nanoseconds unmeasured = -1, coarsest_tick = 10 * millisecond;
-    /// The longest pause loses 1/256 with each request.
-    static constexpr int fading = 8;
+    /// As shifts. The longest pause loses 1/256 with each request. A new pause counts for 1/4 of the mean,
+    /// and a new round trip for 1/8, as in TCP.
+    static constexpr int fading = 8, pause_weight = 2, round_trip_weight = 3;
 
     Nanoseconds last_request_ = 0;
     Nanoseconds last_response_ = 0;

@@ -16,7 +16,6 @@ enum class Seen : std::uint8_t {
     late,
     /// After later PSNs, and nothing shows whether for the first time.
     late_or_resent,
-
     /// Sent more than once, whether or not the first was seen.
     resent,
     /// A hole: skipped inside the capture.
