@@ -33,7 +33,8 @@ void Skimmer::update_lane(Flow& flow) {
     const std::uint64_t addresses =
         endian_reverse(flow.key.source.low << 32 | (flow.key.destination.low & 0xffff'ffff));
     const std::uint64_t bth = endian_reverse(first_opcode << 56 | flow.key.qpn);
-    Lane& lane = lane_for(addresses, bth);
+    Road& road = road_for(addresses, bth);
+    Lane& lane = road.first.flow == nullptr || road.first.flow == &flow ? road.first : road.second;
     if (tracker_.is_ready_for_plain(flow)) {
         if (lane.flow == nullptr) open_lanes_.push_back(&lane);
         lane = {addresses, bth, &flow};

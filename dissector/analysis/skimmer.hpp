@@ -38,15 +38,24 @@ private:
         /// The first eight bytes of the BTH, but for those outside `bth_identity`.
         std::uint64_t bth = ~0ULL;
         Flow* flow = nullptr;
+
+        bool leads(std::uint64_t other_addresses, std::uint64_t other_bth) const {
+            return ((addresses ^ other_addresses) | (bth ^ other_bth)) == 0;
+        }
+    };
+    /// Two flows with the same hash would otherwise push each other off the fast way.
+    struct alignas(64) Road {
+        Lane first;
+        Lane second;
     };
     /// The transport, the version and the QP number.
     static constexpr std::uint64_t bth_identity = 0xffff'ff00'0000'0fe0;
-    static constexpr int lane_bits = 12;
+    static constexpr int road_bits = 11;
 
     using Kind = Tracker::Plain;
 
-    Lane& lane_for(std::uint64_t addresses, std::uint64_t bth) {
-        return lanes_[(addresses + std::rotr(bth, 24)) * 0x9e3779b97f4a7c15 >> (64 - lane_bits)];
+    Road& road_for(std::uint64_t addresses, std::uint64_t bth) {
+        return roads_[(addresses + std::rotr(bth, 24)) * 0x9e3779b97f4a7c15 >> (64 - road_bits)];
     }
     bool close_stale_lanes();
     void update_lane(Flow& flow);
@@ -59,7 +68,7 @@ private:
     bool suits_ = true;
     /// When the tracker's changes, all lanes are closed.
     std::uint64_t generation_ = 0;
-    std::vector<Lane> lanes_{1 << lane_bits};
+    std::vector<Road> roads_{1 << road_bits};
     std::vector<Lane*> open_lanes_;
 };
 
@@ -69,17 +78,21 @@ private:
     if (rarely(ip == nullptr) || rarely((~ip[1] & 3) == 0)) return false;
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const std::uint64_t addresses = load_little_u64(ip + 12), identity = load_little_u64(bth) & bth_identity;
-    const Lane& lane = lane_for(addresses, identity);
-    if (rarely(lane.addresses != addresses) || rarely(lane.bth != identity)) return false;
+    const Road& road = road_for(addresses, identity);
+    const Lane* lane = &road.first;
+    if (rarely(!lane->leads(addresses, identity))) {
+        lane = &road.second;
+        if (!lane->leads(addresses, identity)) return false;
+    }
 
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
     const std::uint8_t* const end = bytes.data() + bytes.size();
     if (info.operation <= wire::Operation::write) {
-        return info.starts_message() ? take_plain<Kind::start>(*lane.flow, ip, end, number, time)
-                                     : take_plain<Kind::continuation>(*lane.flow, ip, end, number, time);
+        return info.starts_message() ? take_plain<Kind::start>(*lane->flow, ip, end, number, time)
+                                     : take_plain<Kind::continuation>(*lane->flow, ip, end, number, time);
     }
     return !rarely(info.operation != wire::Operation::acknowledge) &&
-           take_plain<Kind::ack>(*lane.flow, ip, end, number, time);
+           take_plain<Kind::ack>(*lane->flow, ip, end, number, time);
 }
 
 template <Skimmer::Kind Is>

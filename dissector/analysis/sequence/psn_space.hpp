@@ -109,15 +109,15 @@ public:
 
 private:
     [[gnu::always_inline]] static void describe(Sent& entry, const PlainPacket& packet, Psn psn, Seen seen) {
-        entry.psn = psn;
-        entry.time = packet.now;
-        entry.frame = packet.frame;
-        entry.messages = static_cast<std::uint16_t>(-packet.ends);
-        entry.remote.length = Sent::unknown_length;
-        entry.resent_after = 0;
-        entry.size = static_cast<std::uint16_t>(packet.network_length);
-        entry.opcode = packet.opcode;
-        entry.seen = seen;
+        // Written whole, so that nothing has to be read from memory that is no longer in the cache.
+        entry = {.psn = psn,
+                 .time = packet.now,
+                 .frame = packet.frame,
+                 .messages = static_cast<std::uint16_t>(-packet.ends),
+                 .remote = {.length = Sent::unknown_length},
+                 .size = static_cast<std::uint16_t>(packet.network_length),
+                 .opcode = packet.opcode,
+                 .seen = seen};
     }
     Psn end_of(Window::Position at) const { return at + 1 == window_.end() ? next_ : window_[at + 1].psn; }
     const Sent& last() const { return window_[window_.end() - 1]; }

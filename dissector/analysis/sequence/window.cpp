@@ -3,11 +3,12 @@
 namespace rdmascope::analysis {
 
 std::optional<Window::Position> Window::find(Psn psn) const {
-    if (empty() || psn < (*this)[begin_].psn) return std::nullopt;
+    if (empty()) return std::nullopt;
     // Every entry takes a PSN or more, so this lower bound is exact if only single packets follow.
     const Psn behind = std::max<Psn>(0, (*this)[end_ - 1].psn - psn);
     Position low = behind < end_ - begin_ ? end_ - 1 - static_cast<Position>(behind) : begin_;
     if ((*this)[low].psn == psn) return low;
+    if (psn < (*this)[low].psn) return std::nullopt;
     for (Position high = end_; high - low > 1;) {
         const Position middle = low + (high - low) / 2;
         ((*this)[middle].psn <= psn ? low : high) = middle;
