@@ -6,9 +6,15 @@ namespace rdmascope::analysis {
 
 Result Skimmer::result_of(const Frame& frame) {
     const wire::Packet& packet = frame.packet;
-    Flow* flow =
-        packet.content == wire::Content::transport ? tracker_.table().find(FlowKey::of(packet)) : nullptr;
     Result result;
+    const bool is_transport = packet.content == wire::Content::transport;
+    if (Flow* refused = std::exchange(refused_.flow, nullptr);
+        refused != nullptr && refused_.number == frame.number && is_transport) {
+        tracker_.analyse(frame, refused, result, Tracker::FastWay::tried);
+        close_stale_lanes();
+        return result;
+    }
+    Flow* flow = is_transport ? tracker_.table().find(FlowKey::of(packet)) : nullptr;
     tracker_.analyse(frame, flow, result);
     if (!close_stale_lanes() && flow != nullptr && packet.source.is_ipv4() && packet.destination.is_ipv4())
         update_lane(*flow);
@@ -24,6 +30,7 @@ bool Skimmer::close_stale_lanes() {
     if (std::exchange(generation_, tracker_.generation()) == tracker_.generation()) return false;
     for (Lane* lane : open_lanes_) *lane = {};
     open_lanes_.clear();
+    refused_ = {};
     return true;
 }
 

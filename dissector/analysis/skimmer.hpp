@@ -66,6 +66,11 @@ private:
     Tracker& tracker_;
     const wire::Parser& parser_;
     bool suits_ = true;
+    /// The latest frame that had a lane and was not plain. It needs no second search, and no second try.
+    struct {
+        FrameNumber number = 0;
+        Flow* flow = nullptr;
+    } refused_;
     /// When the tracker's changes, all lanes are closed.
     std::uint64_t generation_ = 0;
     std::vector<Road> roads_{1 << road_bits};
@@ -87,12 +92,17 @@ private:
 
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
     const std::uint8_t* const end = bytes.data() + bytes.size();
-    if (info.operation <= wire::Operation::write) {
-        return info.starts_message() ? take_plain<Kind::start>(*lane->flow, ip, end, number, time)
-                                     : take_plain<Kind::continuation>(*lane->flow, ip, end, number, time);
+    Flow& flow = *lane->flow;
+    if (info.operation > wire::Operation::write) {
+        if (!rarely(info.operation != wire::Operation::acknowledge) &&
+            take_plain<Kind::ack>(flow, ip, end, number, time))
+            return true;
+    } else if (info.starts_message() ? take_plain<Kind::start>(flow, ip, end, number, time)
+                                     : take_plain<Kind::continuation>(flow, ip, end, number, time)) {
+        return true;
     }
-    return !rarely(info.operation != wire::Operation::acknowledge) &&
-           take_plain<Kind::ack>(*lane->flow, ip, end, number, time);
+    refused_ = {number, &flow};
+    return false;
 }
 
 template <Skimmer::Kind Is>

@@ -54,34 +54,18 @@ public:
                                                                      << 63;
     }
 
-    /// `timing` is that of the PSN space that the packet belongs to.
-    Likeness compare(const Step& step, const Timing& timing, const auto& may_repeat_at_once) {
+    /// Remembers the packet if it is an original. `timing` is that of the PSN space that it belongs to.
+    Likeness take(const Step& step, const Timing& timing, const auto& may_repeat_at_once) {
         const std::uint64_t print = fingerprint(step.packet);
         std::size_t back = 0;
         while (back < remembered && (recent(back).fingerprint != print || recent(back).time < 0)) ++back;
-        if (back == remembered) return Likeness::original;
-        const Nanoseconds lag = elapsed(recent(back).time, step.now);
-        // No mirror sends a packet three times.
-        const bool had_copy = (copies_ >> back & 1) != 0;
-        const Mirrored mirrored = ids_count() ? Mirrored::yes
-                                  : had_copy  ? Mirrored::no
-                                              : step.capture.mirrored;
-        if (mirrored != Mirrored::yes) {
-            // CNPs and pause frames are all alike, and can come back to back.
-            const bool all_alike = step.packet.content == wire::Content::pause ||
-                                   step.packet.info.operation == wire::Operation::cnp;
-            // With other packets between, it is more likely the start of a round.
-            if (back > 0 && mirrored == Mirrored::no) return Likeness::original;
-            const bool had_copies = std::popcount(copies_) > 1 && mirrored == Mirrored::unknown;
-            if ((!had_copies && may_repeat_at_once()) || (all_alike && (lag != 0 || timing.tick() > 1)))
-                return Likeness::original;
+        const Likeness likeness =
+            back == remembered ? Likeness::original : judge_twin(step, back, timing, may_repeat_at_once);
+        if (likeness == Likeness::original) {
+            remember(print, step.now);
+        } else {
+            copies_ |= 1U << back;
         }
-        Likeness likeness = judge_lag(lag, timing, mirrored);
-        const bool is_right_behind = back == 0 && lag < threshold::back_to_back;
-        if (likeness == Likeness::copy && mirrored == Mirrored::unknown && !is_right_behind &&
-            std::popcount(copies_) <= 1)
-            likeness = Likeness::maybe_copy;
-        if (likeness != Likeness::original) copies_ |= 1U << back;
         return likeness;
     }
 
@@ -120,6 +104,33 @@ private:
     static bool is_near(std::uint16_t step) { return static_cast<std::uint16_t>(step - 1) < near_ids - 1; }
     const Recent& recent(std::size_t back) const { return recent_[(newest_ - back) % remembered]; }
     bool ids_count() const { return id_trust_ > 0; }
+
+    /// For a packet with the same headers as the one `back` places before it.
+    Likeness judge_twin(const Step& step, std::size_t back, const Timing& timing,
+                        const auto& may_repeat_at_once) const {
+        const Nanoseconds lag = elapsed(recent(back).time, step.now);
+        // No mirror sends a packet three times.
+        const bool had_copy = (copies_ >> back & 1) != 0;
+        const Mirrored mirrored = ids_count() ? Mirrored::yes
+                                  : had_copy  ? Mirrored::no
+                                              : step.capture.mirrored;
+        if (mirrored != Mirrored::yes) {
+            // CNPs and pause frames are all alike, and can come back to back.
+            const bool all_alike = step.packet.content == wire::Content::pause ||
+                                   step.packet.info.operation == wire::Operation::cnp;
+            // With other packets between, it is more likely the start of a round.
+            if (back > 0 && mirrored == Mirrored::no) return Likeness::original;
+            const bool had_copies = std::popcount(copies_) > 1 && mirrored == Mirrored::unknown;
+            if ((!had_copies && may_repeat_at_once()) || (all_alike && (lag != 0 || timing.tick() > 1)))
+                return Likeness::original;
+        }
+        Likeness likeness = judge_lag(lag, timing, mirrored);
+        const bool is_right_behind = back == 0 && lag < threshold::back_to_back;
+        if (likeness == Likeness::copy && mirrored == Mirrored::unknown && !is_right_behind &&
+            std::popcount(copies_) <= 1)
+            likeness = Likeness::maybe_copy;
+        return likeness;
+    }
 
     IdOrder weigh_id(std::uint16_t id) {
         const std::uint16_t behind = newest_id_ - id;

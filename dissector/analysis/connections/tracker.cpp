@@ -83,7 +83,7 @@ void Tracker::analyse_prefetched(std::span<const Frame> frames, std::span<Result
     }
 }
 
-void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
+void Tracker::analyse(const Frame& frame, Flow* known, Result& result, FastWay fast_way) {
     const wire::Packet& packet = frame.packet;
     const Nanoseconds now = std::clamp<Nanoseconds>(frame.time, 0, latest_time);
     totals_.omissions += frame.after_omission;
@@ -98,7 +98,7 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result) {
     }
     Flow* flow =
         known != nullptr || packet.content == wire::Content::pause ? known : table_.find(FlowKey::of(packet));
-    if (flow != nullptr && take_if_plain(*flow, frame, result)) return;
+    if (fast_way == FastWay::untried && flow != nullptr && take_if_plain(*flow, frame, result)) return;
 
     result = {};
     Step step{.packet = packet,
@@ -175,8 +175,7 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
 
 void Tracker::pause(const Frame& frame, Step& step) {
     pause_timing_.note_clock(step.now);
-    if (pause_copies_.compare(step, pause_timing_, [] { return false; }) != Likeness::original) return;
-    pause_copies_.remember(CopyDetector::fingerprint(step.packet), step.now);
+    if (pause_copies_.take(step, pause_timing_, [] { return false; }) != Likeness::original) return;
     step.flag(Flag::pause);
     pauses_.note(step, frame.link_speed, requests_);
     publish_pending(nullptr);
@@ -187,14 +186,11 @@ bool Tracker::is_copy(Flow& flow, Step& step) {
     const Requester& requester = requester_for(flow, packet);
     // A responder repeats plain ACKs in the ordinary course of things.
     const bool plain_ack = packet.info.operation == Operation::acknowledge && !packet.is_nak();
+    step.follows_copy = flow.copies.latest_had_copy();
     const Likeness likeness =
-        flow.copies.compare(step, requester.timing(), [&] { return requester.may_repeat_at_once(packet); });
+        flow.copies.take(step, requester.timing(), [&] { return requester.may_repeat_at_once(packet); });
 
-    if (likeness == Likeness::original) {
-        step.follows_copy = flow.copies.latest_had_copy();
-        flow.copies.remember(CopyDetector::fingerprint(packet), step.now);
-        return false;
-    }
+    if (likeness == Likeness::original) return false;
     if (!plain_ack || step.capture.mirrored != Mirrored::no) mirroring_.note_twin(totals_.rdma_packets);
     if (likeness == Likeness::copy && packet.info.operation < Operation::cnp && !plain_ack)
         step.flag(Flag::duplicate);

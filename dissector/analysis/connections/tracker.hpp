@@ -19,8 +19,9 @@ public:
     }
 
     void analyse(std::span<const Frame> frames, std::span<Result> results);
+    enum class FastWay : bool { untried, tried };
     /// `known` is the frame's flow, if the caller has looked it up.
-    void analyse(const Frame& frame, Flow* known, Result& result);
+    void analyse(const Frame& frame, Flow* known, Result& result, FastWay fast_way = FastWay::untried);
     void advance(Nanoseconds now);
     /// As if the capture ended here.
     Summary summary() const;
