@@ -52,11 +52,13 @@ test_tshark_in_trigger_mode() {
         -o "$option.before:200" -o "$option.after:49" -o "$option.maxtriggers:2")" '2 8 0 500'
 }
 
+# A live tshark reads no further than the last packet, so the summary is only in the file that it writes.
 test_the_summary_passes_through_tshark() {
     local option=extcap.rdma_replay
     tshark -n -q -z rdma,findings -i rdma-replay -o "$option.file:$SAMPLES/retry_exceeded.pcap" -o "$option.trigger:fault" \
-        -o "$option.before:0" -o "$option.after:0" >table.txt 2>log
-    expect_contains "$(<table.txt)" 'error: no_response (proven)'
+        -o "$option.before:0" -o "$option.after:0" -w saved.pcapng >table.txt 2>log
+    expect_contains "$(<table.txt)" 'There may be more'
+    expect_contains "$(tshark -n -q -z rdma,findings -r saved.pcapng)" 'error: no_response (proven)'
 }
 
 test_tshark_shows_why_a_capture_cannot_start() {

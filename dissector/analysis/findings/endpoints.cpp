@@ -72,7 +72,7 @@ void examine_endpoints(const Direction& direction, Case& found) {
 
 bool is_redirect(std::optional<std::uint16_t> reject_reason) {
     constexpr std::uint16_t port_and_cm_redirect = 24, port_redirect = 25;
-    return reject_reason == port_and_cm_redirect || reject_reason == port_redirect;
+    return reject_reason && (*reject_reason == port_and_cm_redirect || *reject_reason == port_redirect);
 }
 
 Conclusion examine_handshake(const HandshakeSummary& handshake) {

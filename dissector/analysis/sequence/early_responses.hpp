@@ -60,7 +60,9 @@ public:
     }
 
 private:
-    static constexpr std::size_t most_held = 4096, entries_for_each = sizeof(KeptPacket) / sizeof(Sent) + 1;
+    static constexpr std::size_t most_held = 4096;
+    /// What a held response costs of the budget, rounded up.
+    static constexpr std::size_t entries_for_each = (sizeof(KeptPacket) + sizeof(Sent) - 1) / sizeof(Sent);
     /// A response that was early counts for much, as no capture in true order has one.
     static constexpr int skewed_from = 64, highest_score = 4096;
 

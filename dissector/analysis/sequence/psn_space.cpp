@@ -110,11 +110,12 @@ const Sent* PsnSpace::reach_back(Psn psn, Nanoseconds start_time, bool answered)
     return find(psn);
 }
 
-void PsnSpace::insert(Window::Position at, const Sent& entry) {
-    window_.insert(at, entry);
+Window::Position PsnSpace::insert(Window::Position at, const Sent& entry) {
+    at = window_.insert(at, entry);
     window_.pending =
         all_acknowledged() ? window_.end() : window_.find(acknowledged_).value_or(window_.begin());
     note_trouble();
+    return at;
 }
 
 /// Makes a hole or a run begin at `psn`. The window has room for one entry.
@@ -129,21 +130,20 @@ std::optional<Window::Position> PsnSpace::split(Psn psn) {
     }
     rest.psn = psn;
     window_[*at].messages = 0;
-    insert(*at + 1, rest);
-    return *at + 1;
+    return insert(*at + 1, rest);
 }
 
 void PsnSpace::fill(Step& step, Psn psn, Seen seen) {
     const wire::Packet& packet = step.packet;
     step.is_first_sighting = true;
     messages_ -= window_.make_room(2, true);
-    const auto at = split(psn);
+    auto at = split(psn);
     if (!at || !window_[*at].is_hole()) return;
     Psn end = psn + 1;
     if (packet.info.operation == wire::Operation::read)
         end = packet.has_extension ? std::min(end_of(*at), psn + mtu.most_psns(packet.remote.length))
                                    : end_of(*at);
-    if (end < end_of(*at)) split(end);
+    if (end < end_of(*at)) at = split(end).value_or(*at + 1) - 1;
 
     Sent& entry = window_[*at];
     if (entry.seen == Seen::missing) unfilled_ -= std::max<Psn>(0, end - std::max(psn, acknowledged_));

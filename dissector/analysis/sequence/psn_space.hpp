@@ -122,7 +122,7 @@ private:
     Psn end_of(Window::Position at) const { return at + 1 == window_.end() ? next_ : window_[at + 1].psn; }
     const Sent& last() const { return window_[window_.end() - 1]; }
     std::optional<Window::Position> split(Psn psn);
-    void insert(Window::Position at, const Sent& entry);
+    Window::Position insert(Window::Position at, const Sent& entry);
     void move_next(Psn to);
 
     State state_ = State::unknown;

@@ -6,6 +6,24 @@ namespace rdmascope::analysis {
 
 using wire::Operation;
 
+namespace {
+
+/// For a response that fills a gap, and was not asked for again.
+void take_late_response(const Situation& at, const ResponseGap& gap) {
+    if ((at.answers.doubted && !at.is_too_soon_for_repeat(gap.time)) || !at.shows_order() ||
+        (at.step.id_order != IdOrder::older && at.recovery.round && at.is_near_start(at.psn)))
+        return;
+    at.step.flag(Flag::out_of_order);
+    at.step.tell(event::Reordering{}, gap.frame);
+    ++at.recovery.late_packets;
+    at.recovery.reordered_below = at.space.next_psn();
+    if (gap.asked_again)
+        Claim{event::Loss{event::Loss::Of::response, Side::before_capture_point}, 0, gap.frame}.take_back(
+            at.step);
+}
+
+}  // namespace
+
 bool can_answer(const wire::Packet& response, const Sent& request) {
     if (request.is_hole() || response.is_nak()) return true;
     if (!request.needs_response()) return response.info.operation == Operation::acknowledge;
@@ -64,29 +82,16 @@ void judge_old_response(const Situation& at) {
         // After a long silence it answers a request that the capture missed.
         const bool overdue = at.timing.knows_round_trip() && at.is_silent();
         if (step.id_order == IdOrder::older ||
-            (!asked_again && !overdue && step.id_order == IdOrder::unknown)) {
-            if ((at.answers.doubted && !at.is_too_soon_for_repeat(gap->time)) || !at.shows_order() ||
-                (step.id_order != IdOrder::older && at.recovery.round && at.is_near_start(at.psn)))
-                return;
-
-            step.flag(Flag::out_of_order);
-            step.tell(event::Reordering{}, gap->frame);
-            ++at.recovery.late_packets;
-            at.recovery.reordered_below = at.space.next_psn();
-            if (gap->asked_again)
-                Claim{event::Loss{event::Loss::Of::response, Side::before_capture_point}, 0, gap->frame}
-                    .take_back(step);
-            return;
-        }
-    } else if ((entry != nullptr && entry->is_hole()) ||
-               (!asked_again && (at.answers.doubted || at.psn < at.answers.watched_from))) {
+            (!asked_again && !overdue && step.id_order == IdOrder::unknown))
+            return take_late_response(at, *gap);
+    } else if (entry != nullptr && entry->is_hole()) {
+        return;
+    } else if (!asked_again) {
         // Whether it has come before is unknown.
-        return;
-    } else if (!asked_again && step.id_order != IdOrder::newer && step.capture.mirrored == Mirrored::yes &&
-               !at.is_silent()) {
-        return step.flag(Flag::duplicate);
-    } else if (!asked_again && step.id_order == IdOrder::older) {
-        return;
+        if (at.answers.doubted || at.psn < at.answers.watched_from) return;
+        if (step.id_order != IdOrder::newer && step.capture.mirrored == Mirrored::yes && !at.is_silent())
+            return step.flag(Flag::duplicate);
+        if (step.id_order == IdOrder::older) return;
     }
     step.flag(Flag::replayed_response);
     // A replay that jumps a gap shows the requester the gap once more.

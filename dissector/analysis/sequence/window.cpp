@@ -67,10 +67,17 @@ void Window::join_into_runs() {
     end_ = to;
 }
 
-void Window::insert(Position at, const Sent& entry) {
+Window::Position Window::insert(Position at, const Sent& entry) {
     assert(end_ - begin_ < capacity_);
-    for (Position to = end_++; to != at; --to) (*this)[to] = (*this)[to - 1];
+    // The shorter side moves.
+    if (at - begin_ < end_ - at) {
+        --at;
+        for (Position to = --begin_; to != at; ++to) (*this)[to] = (*this)[to + 1];
+    } else {
+        for (Position to = end_++; to != at; --to) (*this)[to] = (*this)[to - 1];
+    }
     (*this)[at] = entry;
+    return at;
 }
 
 void Window::release() {

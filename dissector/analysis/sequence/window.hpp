@@ -110,8 +110,8 @@ public:
         assert(end_ - begin_ < capacity_);
         return (*this)[end_++];
     }
-    /// Leaves `pending` for the caller to set.
-    void insert(Position at, const Sent& entry);
+    /// Puts the entry before the one that is `at`, and returns its position. The caller sets `pending`.
+    Position insert(Position at, const Sent& entry);
     void release();
     void prefetch() const {
         if (capacity_ == 0) return;

@@ -9,14 +9,15 @@ namespace rdmascope::analysis {
 
 struct Tally {
     static constexpr std::size_t most_frames = 8;
+    using NeverThrows = boost::container::static_vector_options_t<boost::container::throw_on_overflow<false>>;
 
     std::uint64_t count = 0;
     Nanoseconds time_lost = 0;
     Interval longest_wait;
     /// From the first event, or the start of its wait, to the last.
     std::optional<Interval> when;
-    /// The first few frames that show them.
-    boost::container::static_vector<FrameNumber, most_frames> frames;
+    /// The first few frames that show them. Add one with cite(), which checks for room.
+    boost::container::static_vector<FrameNumber, most_frames, NeverThrows> frames;
 
     void add(Nanoseconds time, FrameNumber frame, FrameNumber context = 0) {
         ++count;

@@ -62,8 +62,8 @@ Words word(const facts::Recorded& recorded, const Names& names) {
                         "and the recorder's summary.",
                         format_times(recorded.triggers), where),
             "unknown",
-            "Read the file as rdmadump wrote it, if you have it: editcap, mergecap and tshark -w drop the "
-            "summary."};
+            "Read the finished file as it was first written. A copy by editcap, mergecap, tshark or "
+            "Wireshark lacks the summary."};
 }
 
 }  // namespace rdmascope::analysis

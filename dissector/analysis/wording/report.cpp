@@ -38,7 +38,8 @@ std::string_view remedy(Obstacle obstacle) {
         case Obstacle::omissions:
             return "Faults, goodput and resent packets outside the windows are unknown. The recorder stores "
                    "its summary at the end of each file. It is missing if the recorder is still running, was "
-                   "killed or is an older one, or if another tool has copied the packets.";
+                   "killed or is an older one, if tshark is reading live, or if another tool has copied the "
+                   "packets.";
         case Obstacle::empty_selection: break;
     }
     return "Leave these options out to list the connections.";
