@@ -71,7 +71,7 @@ private:
         FrameNumber number = 0;
         Flow* flow = nullptr;
     } refused_;
-    /// When the tracker's changes, all lanes are closed.
+    /// When the tracker's generation changes, all lanes are closed.
     std::uint64_t generation_ = 0;
     std::vector<Road> roads_{1 << road_bits};
     std::vector<Lane*> open_lanes_;
@@ -80,6 +80,7 @@ private:
 [[gnu::always_inline]] inline bool Skimmer::take(wire::Bytes bytes, FrameNumber number, Nanoseconds time) {
     using boost::endian::load_little_u64;
     const std::uint8_t* const ip = wire::find_plain_ipv4(parser_, bytes);
+    // Both ECN bits set is a mark of congestion, which gets a flag.
     if (rarely(ip == nullptr) || rarely((~ip[1] & 3) == 0)) return false;
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const std::uint64_t addresses = load_little_u64(ip + 12), identity = load_little_u64(bth) & bth_identity;

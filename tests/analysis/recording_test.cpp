@@ -84,3 +84,11 @@ TEST_CASE("a fault that only a trigger's comment tells of is still a finding") {
     }
     CHECK(outcome(scene.engine.report()) == "problems");
 }
+
+TEST_CASE("the relative PSN goes on across an omission") {
+    Scene scene;
+    scene.settle(100).play({a.write(100), a.write(101)});
+    const std::int64_t relative = scene.result(1).relative_psn;
+    const std::uint32_t psn = GENERATE(100, 101, 102, 5000);
+    CHECK(scene.wait(1000).omit().play({a.write(psn)}).result(3).relative_psn == relative + psn - 100);
+}

@@ -112,3 +112,18 @@ TEST_CASE("evidence frames can be renumbered for a file that has only some of th
     summary.renumber_frames([](FrameNumber frame) { return frame > 21 ? frame - 21 : 0; });
     CHECK(make_report(summary).findings.at(0).filter() == "frame.number in {1}");
 }
+
+TEST_CASE("a timeout that is taken back leaves nothing in the summary of the others") {
+    namespace analysis = rdmascope::analysis;
+    using analysis::event::Timeout;
+    const Timeout real{.wait = {0, 5000}},
+        wrong{.wait = {6000, 6100}, .attempt = 2, .certain = true, .shortest_before = 5000};
+    analysis::Troubles troubles;
+    troubles.add({real, 5000, 2, 1});
+    troubles.add({wrong, 6100, 3});
+    troubles.add({analysis::event::Correction{wrong, wrong.wait}, 6200, 3});
+    CHECK(troubles.time_lost() == 5000);
+    CHECK(troubles[analysis::Trouble::certain_timeout].count == 0);
+    CHECK(troubles.details().shortest_timeout == 5000);
+    CHECK(troubles.details().latest_retries.count == 1);
+}

@@ -6,3 +6,9 @@ set_target_properties(rcmodel PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINA
 add_test(NAME model.properties COMMAND rcmodel check --runs 10000)
 add_test(NAME model.rejects_silence COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/rejects-silence $<TARGET_FILE:rcmodel>)
 set_tests_properties(model.properties model.rejects_silence PROPERTIES TIMEOUT 300)
+
+# Runs beyond those 10,000 that have shown a mistake: a false restart, a false proof, and a loss on the wrong side.
+foreach(seed IN ITEMS 14160 14790 21159)
+    add_test(NAME model.run_${seed} COMMAND rcmodel show ${seed})
+    set_tests_properties(model.run_${seed} PROPERTIES FAIL_REGULAR_EXPRESSION VIOLATED)
+endforeach()

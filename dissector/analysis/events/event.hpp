@@ -87,6 +87,8 @@ struct Timeout {
     std::uint32_t messages_waiting = 0;
     /// The silence was too long for any other cause. Otherwise the timer is only the best explanation.
     bool certain = false;
+    /// The shortest wait of the flow's timeouts before this one, or 0. A Correction goes back to it.
+    Nanoseconds shortest_before = 0;
 };
 
 /// Why a sender goes back.

@@ -83,12 +83,13 @@ void examine_reordering(const Direction& direction, Case& found) {
     Tally all = direction.troubles().sum({late_packet, reordering_nak});
     all.count = std::max<std::uint64_t>(late, 1);
     constexpr std::uint64_t late_beyond_doubt = 4;
+    // A flag stays when its event is taken back.
+    const std::uint64_t flagged = std::min(late, direction.troubles()[Flag::out_of_order].count);
     // A late packet alone may be late only in the capture, and a NAK alone shows no late packet.
-    found.add(direction.conclude(
-        FindingKind::reordering, naks > 0 ? Severity::warning : Severity::info,
-        naks > 0 && direction.troubles()[Flag::out_of_order].count >= late_beyond_doubt ? Confidence::proven
-                                                                                        : Confidence::likely,
-        all, Part::path, Place::whole_path, facts::Reordering{all.count, naks}));
+    found.add(
+        direction.conclude(FindingKind::reordering, naks > 0 ? Severity::warning : Severity::info,
+                           naks > 0 && flagged >= late_beyond_doubt ? Confidence::proven : Confidence::likely,
+                           all, Part::path, Place::whole_path, facts::Reordering{all.count, naks}));
 }
 
 void examine_duplication(const Direction& direction, Case& found) {

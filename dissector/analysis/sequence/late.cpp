@@ -89,7 +89,7 @@ bool take_if_late_original(const Situation& at, Sent hole) {
     return is_late;
 }
 
-/// A fill that took less time than its answer does cannot have been asked for.
+/// A fill was not asked for if it came too soon for a NAK and a reaction, or if the NAK only follows it.
 void settle_late_request(const Situation& at) {
     std::optional<LateRequests>& late = at.recovery.late;
     if (!late || !late->unsettled || at.psn < late->first) return;

@@ -41,6 +41,8 @@ Side find_side(const Situation& at, const Sent& entry) {
     // Selective repeat resends one packet at a time, so the round says nothing of this one.
     if (recovery.mode == RecoveryMode::selective_repeat)
         return entry.seen == Seen::once ? Side::after_capture_point : Side::unknown;
+    // A timer may resend the oldest packet alone, whatever a NAK would make the sender do.
+    if (skipping->cause == Round::Cause::timer && skipping->packets == 1) return Side::unknown;
     const bool went_back_n = recovery.mode == RecoveryMode::go_back_n ||
                              skipping->cause == Round::Cause::rnr_nak ||
                              skipping->cause == Round::Cause::lost_response;
@@ -60,7 +62,10 @@ bool explain_round_afterwards(const Situation& at, const Sent* entry) {
     const bool is_too_soon = at.since(round->first_time) < at.timing.round_trip();
     if (round->cause != Round::Cause::unknown && (round->cause != Round::Cause::timer || !is_too_soon))
         return false;
-    if (round->cause == Round::Cause::timer) --at.recovery.retries.timeouts;
+    if (const auto* timeout = std::get_if<event::Timeout>(&round->nak->claim.cause)) {
+        --at.recovery.retries.timeouts;
+        at.timing.take_back_timeout(timeout->shortest_before);
+    }
     round->cause = Round::Cause::sequence_nak;
     at.step.capture.is_skewed = true;
     Claim& claim = round->nak->claim;

@@ -28,7 +28,8 @@ void PsnSpace::begin_at(std::uint32_t psn) {
     const std::int32_t skipped = distance24(wrap(next_), psn);
     if (state_ != State::announced || skipped < 0 || skipped > farthest_jump) {
         // After an omission PSNs have gone on, unless this is a repeat.
-        next_ += skipped >= -farthest_jump ? skipped : wrap(skipped);
+        const bool is_repeat = skipped >= -farthest_jump && next_ + skipped >= 0;
+        next_ += is_repeat ? Psn{skipped} : Psn{wrap(skipped)};
         start_ = acknowledged_ = plain_from_ = next_;
     }
     state_ = State::following;

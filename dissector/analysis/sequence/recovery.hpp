@@ -50,7 +50,7 @@ struct Round {
     enum class Cause : std::uint8_t { sequence_nak, rnr_nak, lost_response, timer, unknown };
 
     Cause cause = Cause::unknown;
-    /// The NAK that it answers. If its cause is unknown, what was told in place of one.
+    /// The NAK that it answers. Failing one, what was told in its place, which a NAK may yet correct.
     std::optional<Nak> nak;
     /// The oldest PSN that it can have begun with, and the first that was seen.
     Psn from = 0;
@@ -87,7 +87,7 @@ struct LateRequests {
     Psn next = 0;
     /// It has no frame unless the first was flagged.
     Claim claim;
-    /// The first, if it came before any answer. The first answer settles it.
+    /// The latest, if it came before any answer. The first answer settles it.
     std::optional<Claim> unsettled;
 };
 

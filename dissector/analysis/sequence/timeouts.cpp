@@ -103,7 +103,8 @@ void blame_timer(const Situation& at, const Sent* entry, Interval wait, Round& r
                           .attempt = attempt,
                           .messages_waiting = at.space.messages_in_flight(),
                           .certain = at.timing.outlasts_loop(at.timing.silence(at.step.now)) &&
-                                     at.step.capture.is_faithful() && !at.recovery.rnr_nak};
+                                     at.step.capture.is_faithful() && !at.recovery.rnr_nak,
+                          .shortest_before = at.timing.shortest_timeout()};
     const FrameNumber original = attempt == 1 && entry != nullptr ? entry->latest_frame() : 0;
     const Claim claim{timeout, at.step.frame, original, wait};
     claim.tell(at.step);

@@ -86,8 +86,9 @@ public:
     /// From a response that made the sender go back to the first packet of its round.
     void note_reaction(Nanoseconds time) { slowest_reaction_ = std::max(slowest_reaction_, time + tick_); }
     void note_timeout(Nanoseconds wait) {
-        shortest_timeout_ = shortest_timeout_ == unmeasured ? wait : std::min(shortest_timeout_, wait);
+        shortest_timeout_ = shortest_timeout_ == 0 ? wait : std::min(shortest_timeout_, wait);
     }
+    void take_back_timeout(Nanoseconds shortest_before) { shortest_timeout_ = shortest_before; }
     /// Learns the resolution of the capture's clock: the largest power of ten that divides its times.
     void note_clock(Nanoseconds now) {
         while (tick_ > 1 && now % tick_ != 0) tick_ /= 10;
@@ -96,6 +97,8 @@ public:
     Nanoseconds start() const { return start_; }
     Nanoseconds last_request() const { return last_request_; }
     Nanoseconds last_response() const { return last_response_; }
+    /// 0 before the first.
+    Nanoseconds shortest_timeout() const { return shortest_timeout_; }
     Nanoseconds tick() const { return tick_; }
     bool is_coarse() const { return tick_ > microsecond; }
     Nanoseconds longest_pause() const { return longest_pause_ + tick_ - 1; }
@@ -120,8 +123,7 @@ public:
     }
     /// A timer that has run out before runs about as long again.
     bool is_like_earlier_timeout(Nanoseconds wait) const {
-        return shortest_timeout_ != unmeasured &&
-               wait >= shortest_timeout_ - shortest_timeout_ / threshold::jitter;
+        return shortest_timeout_ != 0 && wait >= shortest_timeout_ - shortest_timeout_ / threshold::jitter;
     }
     /// Whether the connection has been silent for far longer than it ever is while it works.
     bool is_long_silence(Nanoseconds now) const {
@@ -161,7 +163,7 @@ private:
     Nanoseconds usual_pause_ = 0;
     Nanoseconds round_trip_ = unmeasured;
     Nanoseconds shortest_round_trip_ = unmeasured;
-    Nanoseconds shortest_timeout_ = unmeasured;
+    Nanoseconds shortest_timeout_ = 0;
     Nanoseconds slowest_reaction_ = unmeasured;
     Nanoseconds start_ = 0;
     Nanoseconds tick_ = coarsest_tick;

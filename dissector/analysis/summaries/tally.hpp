@@ -36,6 +36,18 @@ struct Tally {
         if (wait.length() > longest_wait.length()) longest_wait = wait;
         cover(wait);
     }
+    /// Undoes one add() and its lose(), but for the times that they covered.
+    void take_back(Interval wait, FrameNumber frame, FrameNumber context) {
+        if (count <= 1) {
+            *this = {};
+            return;
+        }
+        --count;
+        time_lost = elapsed(wait.length(), time_lost);
+        if (longest_wait == wait) longest_wait = {};
+        const auto was_cited = [&](FrameNumber cited) { return cited == frame || cited == context; };
+        frames.erase(std::remove_if(frames.begin(), frames.end(), was_cited), frames.end());
+    }
     void cover(Interval time) {
         when = when ? Interval{std::min(when->from, time.from), std::max(when->to, time.to)} : time;
     }

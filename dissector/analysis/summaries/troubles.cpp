@@ -109,17 +109,14 @@ void Troubles::add_timeout(const Event& event, const event::Timeout& timeout) {
 }
 
 void Troubles::take_back(const Event& event, const event::Correction& correction) {
-    Tally& tally = edit(trouble_of(correction.cause));
-    if (tally.count <= 1) {
-        tally = {};
-        return;
-    }
-    --tally.count;
-    tally.time_lost = elapsed(correction.wait.length(), tally.time_lost);
-    if (tally.longest_wait == correction.wait) tally.longest_wait = {};
-    const auto was_cited = [&](FrameNumber frame) { return frame == event.frame || frame == event.context; };
-    tally.frames.erase(std::remove_if(tally.frames.begin(), tally.frames.end(), was_cited),
-                       tally.frames.end());
+    edit(trouble_of(correction.cause)).take_back(correction.wait, event.frame, event.context);
+    const auto* timeout = std::get_if<event::Timeout>(&correction.cause);
+    if (timeout == nullptr) return;
+    if (timeout->certain) edit(Trouble::certain_timeout).take_back({}, 0, 0);
+    TroubleDetails& details = edit_details();
+    details.latest_retries.take_back(correction.wait, event.frame, event.context);
+    details.shortest_timeout =
+        timeout->shortest_before != 0 ? std::optional(timeout->shortest_before) : std::nullopt;
 }
 
 void Troubles::merge(const Troubles& later) {
