@@ -21,6 +21,7 @@ public:
     /// For each interface, in the order of Record::interface_id, before its first record.
     void add_link(std::uint32_t link_type, std::optional<std::uint64_t> bits_per_second) {
         links_.push_back({static_cast<wire::LinkType>(link_type), bits_per_second.value_or(0)});
+        all_ethernet_ &= links_.back().type == wire::LinkType::ethernet;
     }
     /// The next file numbers its interfaces anew.
     void forget_links() { links_.clear(); }
@@ -46,14 +47,15 @@ public:
     template <class Plain, class Other>
     [[gnu::always_inline]] void skim(analysis::Skimmer& skimmer, std::span<const capture::Record> records,
                                      analysis::FrameNumber number, Plain&& plain, Other&& other) {
-        const Link* const links = links_.data();
-        bool marks_wait = marks_.are_waiting();
+        // True as long as no record needs a look at its link or at the marks.
+        bool is_simple = all_ethernet_ && !marks_.are_waiting();
         for (const capture::Record& record : records) {
-            if (wire::rarely(links[record.interface_id].type != wire::LinkType::ethernet) ||
-                wire::rarely(!record.options.empty()) || wire::rarely(marks_wait) ||
+            if ((wire::rarely(!is_simple) &&
+                 (link_type(record) != wire::LinkType::ethernet || marks_.are_waiting())) ||
+                wire::rarely(!record.options.empty()) ||
                 wire::rarely(!skimmer.take(record.data, number, record.time))) {
                 const analysis::Result result = analyse(skimmer, record, number);
-                marks_wait = marks_.are_waiting();
+                is_simple = all_ethernet_ && !marks_.are_waiting();
                 other(record, frame_, result);
             } else {
                 plain(record);
@@ -83,6 +85,7 @@ private:
 
     const wire::Parser& parser_;
     std::vector<Link> links_;
+    bool all_ethernet_ = true;
     analysis::RecorderMarks marks_;
     analysis::Frame frame_;
 };

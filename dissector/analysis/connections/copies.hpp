@@ -5,7 +5,7 @@
 
 #include <array>
 #include <bit>
-#include <cstring>
+#include <boost/endian/conversion.hpp>
 
 #include "dissector/analysis/sequence/lag.hpp"
 
@@ -33,30 +33,42 @@ private:
 /// The latest few packets of one flow, and the order of their IPv4 IDs.
 class CopyDetector {
 public:
-    /// The PSN, and a hash of the opcode, the length, the ID and the eight bytes that end at `end`.
-    [[gnu::always_inline]] static std::uint64_t fingerprint(const PlainPacket& packet, std::size_t end = 20) {
+    /// What a copy shares with its original.
+    struct Fingerprint {
+        /// The IPv4 ID, the length, the opcode and the PSN.
+        std::uint64_t headers = 0;
+        /// Eight bytes from behind the BTH.
         std::uint64_t following = 0;
-        std::memcpy(&following, packet.bth + std::min(packet.captured, end) - 8, 8);
-        const std::uint64_t header =
-            std::uint64_t{packet.ip_id} << 24 | packet.payload_length << 8 | packet.opcode;
-        return mix(following ^ mix(header)) << 24 | packet.psn;
+
+        bool operator==(const Fingerprint&) const = default;
+    };
+    /// `end` is where the eight bytes end.
+    [[gnu::always_inline]] static Fingerprint fingerprint(const PlainPacket& packet, std::size_t end = 20) {
+        const std::uint32_t sizes =
+            std::uint32_t{packet.ip_id} << 16 | static_cast<std::uint16_t>(packet.payload_length);
+        const std::uint32_t place = packet.psn << 8 | packet.opcode;
+        return {std::uint64_t{sizes} << 32 | place,
+                boost::endian::load_little_u64(packet.bth + std::min(packet.captured, end) - 8)};
     }
-    static std::uint64_t fingerprint(const wire::Packet& packet) {
+    static Fingerprint fingerprint(const wire::Packet& packet) {
         if (packet.content == wire::Content::pause) {
-            std::uint64_t hash = packet.pause.priorities;
-            for (const std::uint8_t byte : packet.pause.source) hash = mix(hash << 8 | byte);
-            for (const std::uint16_t quanta : packet.pause.quanta) hash = mix(hash << 16 | quanta);
-            return hash;
+            Fingerprint print{packet.pause.priorities};
+            for (const std::uint8_t byte : packet.pause.source) print.headers = print.headers << 8 | byte;
+            for (const std::uint16_t quanta : packet.pause.quanta)
+                print.following = (print.following + quanta) * hash_factor;
+            return print;
         }
         // Management packets are alike up to the MAD's transaction and attribute IDs.
         const std::size_t end = packet.is_management() && packet.captured >= 38 ? 38 : 20;
-        return fingerprint(PlainPacket::of(packet, 0, 0), end) ^ std::uint64_t{packet.icrc == wire::Icrc::bad}
-                                                                     << 63;
+        Fingerprint print = fingerprint(PlainPacket::of(packet, 0, 0), end);
+        // A damaged packet is no copy of a sound one.
+        if (packet.icrc == wire::Icrc::bad) print.following = ~print.following;
+        return print;
     }
 
     /// Remembers the packet if it is an original. `timing` is that of the PSN space that it belongs to.
     Likeness take(const Step& step, const Timing& timing, const auto& may_repeat_at_once) {
-        const std::uint64_t print = fingerprint(step.packet);
+        const Fingerprint print = fingerprint(step.packet);
         std::size_t back = 0;
         while (back < remembered && (recent(back).fingerprint != print || recent(back).time < 0)) ++back;
         const Likeness likeness =
@@ -71,13 +83,13 @@ public:
 
     bool latest_had_copy() const { return (copies_ & 1) != 0; }
     /// For every packet that is not a copy.
-    [[gnu::always_inline]] void remember(std::uint64_t print, Nanoseconds now) {
+    [[gnu::always_inline]] void remember(Fingerprint print, Nanoseconds now) {
         recent_[++newest_ % remembered] = {print, now};
         copies_ <<= 1;
     }
     [[gnu::always_inline]] IdOrder follow_id(std::uint16_t id) {
         const std::uint16_t step = id - newest_id_;
-        if (rarely(id_trust_ == 0 ? is_near(step) || is_near(-step)
+        if (rarely(id_trust_ == 0 ? step != 0 && (is_near(step) || is_near(-step))
                                   : id_trust_ != full_trust || !is_near(step)))
             return weigh_id(id);
         newest_id_ = id;
@@ -93,14 +105,13 @@ private:
     /// Random IDs hardly ever fall this close, so one such step can be believed.
     static constexpr std::uint16_t adjacent_ids = 64;
     static constexpr std::uint8_t full_trust = 4;
+    static constexpr std::uint64_t hash_factor = 0x9e3779b97f4a7c15;
 
     struct Recent {
-        std::uint64_t fingerprint = 0;
+        Fingerprint fingerprint;
         Nanoseconds time = -1;
     };
 
-    /// 40 bits, each of which depends on all of `value`.
-    static std::uint64_t mix(std::uint64_t value) { return value * 0x9e3779b97f4a7c15 >> 24; }
     static bool is_near(std::uint16_t step) { return static_cast<std::uint16_t>(step - 1) < near_ids - 1; }
     const Recent& recent(std::size_t back) const { return recent_[(newest_ - back) % remembered]; }
     bool ids_count() const { return id_trust_ > 0; }

@@ -21,7 +21,7 @@ void flag_signals(const wire::Packet& packet, Flags& flags) {
 
 void prefetch(const Flow* flow) {
     const auto* bytes = reinterpret_cast<const char*>(flow);
-    const auto* end = reinterpret_cast<const char*>(&flow->own_stream);
+    const auto* end = reinterpret_cast<const char*>(flow + 1);
     for (; bytes < end; bytes += 64) __builtin_prefetch(bytes);
 }
 
