@@ -135,9 +135,8 @@ bool shows_restart(const Flow& requester, const wire::Packet& response) {
     const Sent* before = space.find(jump->psn - 1);
     if (psn < space.acknowledged() || before == nullptr || before->seen != Seen::missing)
         return *step < 0 && (response.info.operation == Operation::acknowledge || jump->after_silence);
-    // The PSNs that were jumped over held a message, so the MSN must have risen, unless it did so with their
-    // own
-    // answer. Some stacks leave it at 0.
+    // The PSNs that were jumped over held a message, so the MSN must have risen. If they have had their own
+    // answer, it rose with that one. Some stacks leave it at 0.
     const Sent* request = space.find(psn);
     const bool is_later_message =
         request != nullptr && request->is_packet() && request->info().position != wire::Position::middle;

@@ -19,6 +19,7 @@ public:
     }
 
     void analyse(std::span<const Frame> frames, std::span<Result> results);
+    /// Whether take_plain() has already refused the frame.
     enum class FastWay : bool { untried, tried };
     /// `known` is the frame's flow, if the caller has looked it up.
     void analyse(const Frame& frame, Flow* known, Result& result, FastWay fast_way = FastWay::untried);

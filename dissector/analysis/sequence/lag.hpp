@@ -1,4 +1,4 @@
-// Whether a packet follows its like too soon to have been sent again.
+// Whether a packet comes too soon after an identical one to be a retransmission.
 #pragma once
 
 #include "dissector/analysis/sequence/step.hpp"

@@ -27,9 +27,10 @@ void PsnSpace::announce(std::uint32_t psn) {
 void PsnSpace::begin_at(std::uint32_t psn) {
     const std::int32_t skipped = distance24(wrap(next_), psn);
     if (state_ != State::announced || skipped < 0 || skipped > farthest_jump) {
-        // After an omission PSNs have gone on, unless this is a repeat.
-        const bool is_repeat = skipped >= -farthest_jump && next_ + skipped >= 0;
-        next_ += is_repeat ? Psn{skipped} : Psn{wrap(skipped)};
+        // After an omission PSNs have gone on, perhaps most of the way round. Only a repeat goes a little
+        // back.
+        const bool is_direct_step = skipped >= -farthest_jump && next_ + skipped >= 0;
+        next_ += is_direct_step ? Psn{skipped} : Psn{wrap(skipped)};
         start_ = acknowledged_ = plain_from_ = next_;
     }
     state_ = State::following;
@@ -144,6 +145,7 @@ void PsnSpace::fill(Step& step, Psn psn, Seen seen) {
     if (packet.info.operation == wire::Operation::read)
         end = packet.has_extension ? std::min(end_of(*at), psn + mtu.most_psns(packet.remote.length))
                                    : end_of(*at);
+    // A split may move the entries before it.
     if (end < end_of(*at)) at = split(end).value_or(*at + 1) - 1;
 
     Sent& entry = window_[*at];

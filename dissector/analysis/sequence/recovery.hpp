@@ -50,7 +50,7 @@ struct Round {
     enum class Cause : std::uint8_t { sequence_nak, rnr_nak, lost_response, timer, unknown };
 
     Cause cause = Cause::unknown;
-    /// The NAK that it answers. Failing one, what was told in its place, which a NAK may yet correct.
+    /// The NAK that it answers. With no NAK, the cause that was told, which a NAK may yet correct.
     std::optional<Nak> nak;
     /// The oldest PSN that it can have begun with, and the first that was seen.
     Psn from = 0;

@@ -26,6 +26,7 @@ void judge_nak(const Situation& at);
 void review_naks(const Situation& at, Psn through);
 
 /// late.cpp: takes a request that fills a hole, unless something has made the sender go back to it.
+/// `hole` is a copy, because filling it changes the entry.
 bool take_if_late_original(const Situation& at, Sent hole);
 /// For a response: settles a fill that came before the round trip was known.
 void settle_late_request(const Situation& at);

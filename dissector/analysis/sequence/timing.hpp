@@ -26,7 +26,7 @@ inline constexpr Nanoseconds path_spread = 256 * timer_unit;
 inline constexpr Nanoseconds mirror_lag = 20 * timer_unit;
 /// No copy follows its original by this many round trips.
 inline constexpr int absurd_lag = 16;
-/// Until a capture has shown copies, a packet that follows its like by this many round trips is a retry.
+/// Until a capture has shown copies, the same packet after this many round trips is a retry.
 inline constexpr int longest_copy_lag = 2;
 /// Two queues or taps are at most this far apart.
 inline constexpr Nanoseconds longest_skew = 256 * timer_unit;
