@@ -38,7 +38,22 @@ struct SourceOptions {
     bool promiscuous = true;
 };
 
-/// Packets lost before Source::next() could deliver them, since start().
+/// Packets that arrived, and whose completion was an error.
+struct FailedPackets {
+    /// Longer than the receive buffer.
+    std::uint64_t oversize = 0;
+    /// With any other cause. An event names it.
+    std::uint64_t errors = 0;
+
+    std::uint64_t total() const { return oversize + errors; }
+    FailedPackets& operator+=(const FailedPackets& other) {
+        oversize += other.oversize;
+        errors += other.errors;
+        return *this;
+    }
+};
+
+/// Packets lost before PacketQueue::next() could deliver them, since start().
 struct SourceDrops {
     /// The adapter's or the kernel's ring was full. Empty if nothing counts that.
     std::optional<std::uint64_t> ring;
@@ -46,8 +61,7 @@ struct SourceDrops {
     bool ring_is_upper_bound = false;
     /// `ring` is empty because its counter stood still while the ring was seen to run out.
     bool counter_is_stuck = false;
-    /// Longer than the receive buffer, or otherwise completed in error.
-    std::uint64_t oversize = 0;
+    FailedPackets failed;
     /// While `ring` is empty: the drops that a file tells of, although its count is not complete.
     std::uint64_t at_least = 0;
 };
@@ -59,8 +73,24 @@ struct SourceEvent {
     bool fatal = false;
 };
 
-/// Two threads use a source at once. The polling thread calls next() and wait(), from before start() until
-/// after stop(); the control thread calls the rest. Constructors and start() throw SourceError.
+/// What one polling thread empties, from before Source::start() until after Source::stop().
+class PacketQueue {
+public:
+    PacketQueue() = default;
+    PacketQueue(const PacketQueue&) = delete;
+    PacketQueue& operator=(const PacketQueue&) = delete;
+    virtual ~PacketQueue() = default;
+
+    /// Gives the previous batch back and returns what has arrived, perhaps nothing. Never blocks.
+    /// Record::dropped_before tells of failed packets only: the caller places ring drops.
+    virtual std::span<const Record> next() = 0;
+    /// After an empty batch: returns when packets may have arrived, or after `limit`.
+    virtual void wait(std::chrono::milliseconds limit) = 0;
+    /// For any thread.
+    virtual FailedPackets failed() const { return {}; }
+};
+
+/// For the control thread. Constructors and start() throw SourceError.
 class Source {
 public:
     Source() = default;
@@ -73,16 +103,15 @@ public:
     /// How long after its timestamp a packet may still be out of next()'s reach.
     virtual std::chrono::milliseconds delivery_delay() const = 0;
 
-    /// Gives the previous batch back and returns what has arrived, perhaps nothing. Never blocks.
-    /// Record::dropped_before tells of oversize packets only: the caller places ring drops.
-    virtual std::span<const Record> next() = 0;
-    /// After an empty batch: returns when packets may have arrived, or after `limit`.
-    virtual void wait(std::chrono::milliseconds limit) = 0;
+    /// At least one. Each packet comes through one of them. They last as long as the source.
+    virtual std::vector<PacketQueue*> queues() = 0;
 
     /// Lets packets in. It is the last step that needs privileges.
     virtual void start() = 0;
-    /// Lets no more in. Once it has returned, next() gives all that is left before it gives an empty batch,
-    /// and drops() is final.
+    /// Begins stop(), and returns at once. So several sources can end at the same moment.
+    virtual void begin_stop() {}
+    /// Lets no more in. Once it has returned, each queue gives all that is left before it gives an empty
+    /// batch, and the ring's drops are final.
     virtual void stop() = 0;
     /// Call at least once a second: hardware counters wrap.
     virtual SourceDrops drops() = 0;

@@ -7,13 +7,18 @@ add_library(extcap_select STATIC
     select/batch_analyser.cpp
     select/capture_filter.cpp
     select/flight_recorder.cpp
+    select/frame_places.cpp
     select/handshake_selector.cpp
     select/packet_cutter.cpp
     select/qp_selector.cpp
+    select/queue_watch.cpp
     select/recorder_summary.cpp
     select/trigger.cpp
+    select/trigger_requests.cpp
+    select/trigger_watch.cpp
+    select/watched_queues.cpp
 )
-target_link_libraries(extcap_select PUBLIC records capture_pipeline PRIVATE PkgConfig::libpcap fmt::fmt)
+target_link_libraries(extcap_select PUBLIC records capture_pipeline PkgConfig::libpcap PRIVATE fmt::fmt)
 
 add_library(extcap_target STATIC target.cpp)
 target_link_libraries(extcap_target PRIVATE capture_netdev capture_verbs fmt::fmt)

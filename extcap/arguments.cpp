@@ -110,7 +110,14 @@ void add_shared_options(CLI::App& app, Options& options, Arguments& words) {
         fmt::format("Memory for each interface's unwritten packets. Default: {}", default_buffer_kib));
     tuning.flag("--memory-first", options.memory_first,
                 "Write nothing until the capture ends, at the latest when -B is full");
-    tuning.list("--cpu", "CPU", words.cpus, "Poll on this CPU; one for each interface");
+    tuning.list("--cpu", "CPU", words.cpus, "Poll on this CPU; one for each interface and queue");
+    tuning.value(
+        "--queues", "N", words.queues,
+        "Have the adapter spread the pairs of hosts over N queues, each with its own thread. Default: 1");
+    tuning.flag(
+        "--mirror", options.mirror,
+        "The port hears a switch's mirror: take all that it receives by a flow rule, with no sniffer");
+    tuning.flag("--no-direct", words.no_direct, "On mlx5, receive through the verbs, which is slower");
     tuning.flag("-p,--no-promiscuous-mode", words.no_promiscuous, "Do not make the port promiscuous");
     Group(app, "Output")
         .value("--stats", "FILE", options.stats_path,

@@ -9,9 +9,10 @@ namespace rdmascope::extcap {
 /// dialog leaves the pipe's name known.
 struct Arguments {
     std::vector<std::string> filter, hosts, qpns, ports, triggers, cpus;
-    std::string snap_length, count, duration, buffer_kib, before, after, max_triggers;
+    std::string snap_length, count, duration, buffer_kib, queues, before, after, max_triggers;
     std::string file_megabytes, file_seconds, file_count, format = "pcapng";
     bool no_promiscuous = false;
+    bool no_direct = false;
     bool capture = false;
 };
 

@@ -15,11 +15,11 @@
 
 #include "dissector/analysis/wording/printable.hpp"
 #include "extcap/arguments.hpp"
+#include "extcap/select/frame_places.hpp"
 
 namespace rdmascope::extcap {
 namespace {
 
-constexpr std::size_t smallest_buffer_kib = 1024;
 constexpr std::uint64_t largest_number = 1'000'000'000'000;
 
 void require(bool condition, const std::string& complaint) {
@@ -90,10 +90,14 @@ void read_triggers(const Arguments& words, Options& options) {
 
 void read_limits(const Arguments& words, Options& options) {
     options.count = number<std::uint64_t>("-c", words.count, 1, largest_number);
-    options.duration = number("--duration", words.duration, 0.001, 1e9, "seconds");
+    if (const auto seconds = number("--duration", words.duration, 0.001, 1e9, "seconds"))
+        options.duration = std::chrono::nanoseconds(std::llround(*seconds * 1e9));
     const auto buffer_kib = number<std::size_t>("-B", words.buffer_kib, 1, largest_number, "KiB");
     const std::size_t by_default = options.extcap ? default_extcap_buffer_kib : default_buffer_kib;
-    options.buffer_bytes = std::max(buffer_kib.value_or(by_default), smallest_buffer_kib) << 10;
+    options.queues = number<std::uint32_t>("--queues", words.queues, 1, FramePlaces::most_queues).value_or(1);
+    options.buffer_bytes = std::max(buffer_kib.value_or(by_default), smallest_buffer_kib * options.queues)
+                           << 10;
+    options.direct = !words.no_direct;
     options.promiscuous = !words.no_promiscuous;
     for (const std::string& text : items(words.cpus)) {
         options.cpus.push_back(number("--cpu", text, 0, CPU_SETSIZE - 1).value_or(0));
@@ -134,8 +138,9 @@ void check_capture(const Options& options) {
     require(!options.output.empty() || options.action == Action::doctor,
             "say where to write the packets: -w FILE, or -w - for standard output");
     require(live || options.interfaces.empty(), "-i and -r exclude each other");
-    require(options.cpus.size() <= std::max<std::size_t>(1, options.interfaces.size()),
-            "--cpu takes one CPU for each interface");
+    require(options.cpus.size() <= std::max<std::size_t>(1, options.interfaces.size()) * options.queues,
+            "--cpu takes one CPU for each interface, or with --queues for each queue");
+    require(live || (options.queues == 1 && !options.mirror), "--queues and --mirror are for live captures");
     require(live || !options.memory_first, "--memory-first is for live captures");
     require(!options.memory_first || !options.trigger.enabled,
             "--memory-first and --trigger exclude each other");
@@ -164,6 +169,13 @@ void interpret(const Arguments& words, Options& options) {
 }
 
 }  // namespace
+
+void require_one_queue(const std::string& netdev, const Options& options) {
+    if (options.queues == 1 && !options.mirror) return;
+    throw std::runtime_error(fmt::format(
+        "{}: --queues and --mirror need an RDMA adapter's port, such as mlx5_0, and not a network interface.",
+        netdev));
+}
 
 std::string host_name() {
     utsname system{};

@@ -1,6 +1,7 @@
 // rdmadump's command line, for people and for Wireshark.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <variant>
@@ -8,7 +9,8 @@
 
 #include "capture/format/reader.hpp"
 #include "capture/output/rotation.hpp"
-#include "extcap/select/packet_cutter.hpp"
+#include "capture/verbs/sniffer.hpp"
+#include "extcap/select/cut_options.hpp"
 #include "extcap/select/trigger.hpp"
 
 namespace rdmascope::extcap {
@@ -19,6 +21,8 @@ inline constexpr int exit_usage = 2;
 inline constexpr std::size_t default_buffer_kib = 512 << 10;
 /// Wireshark takes about three seconds to read this much. More would only put it further behind.
 inline constexpr std::size_t default_extcap_buffer_kib = 32 << 10;
+/// For each queue.
+inline constexpr std::size_t smallest_buffer_kib = 1024;
 inline constexpr const char* replay_interface = "rdma-replay";
 
 enum class Action : std::uint8_t {
@@ -47,12 +51,16 @@ struct Options {
     TriggerOptions trigger;
 
     std::optional<std::uint64_t> count;
-    std::optional<double> duration;
+    std::optional<std::chrono::nanoseconds> duration;
     /// For each interface.
     std::size_t buffer_bytes = 0;
     bool memory_first = false;
     bool promiscuous = true;
-    /// For the polling threads, in the order of the interfaces.
+    /// For each interface.
+    std::uint32_t queues = 1;
+    bool direct = true;
+    bool mirror = false;
+    /// For the polling threads, in the order of the interfaces and their queues.
     std::vector<int> cpus;
     bool quiet = false;
 
@@ -62,10 +70,22 @@ struct Options {
     std::string control_out;
     /// In Wireshark's dialog, what is wrong with a setting can be told only once the pipe is open.
     std::string refusal;
+
+    capture::verbs::SnifferOptions sniffer() const {
+        return {{cut.bytes_needed(), promiscuous}, queues, direct, mirror, !cpus.empty()};
+    }
+    /// For the flight recorder. A live capture has the ICRC of data packets only with -s 0.
+    wire::Parser trigger_parser() const {
+        return cut.parser(!input.empty() || trigger.flags.has(analysis::Flag::bad_icrc) ||
+                          (trigger.faults && cut.snap_length == 0U));
+    }
 };
 
 /// An exit status instead, once it has printed the help, the version or what is wrong.
 std::variant<Options, int> parse_options(int argc, const char* const* argv);
+
+/// Throws if the options need an adapter's queues, which a network interface lacks.
+void require_one_queue(const std::string& netdev, const Options& options);
 
 std::string host_name();
 

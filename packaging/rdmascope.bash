@@ -7,6 +7,8 @@ _rdmascope() {
         choices='warning error'
     elif [[ $previous == --mtu ]]; then
         choices='256 512 1024 2048 4096'
+    elif [[ $previous == --threads ]]; then
+        choices=$(seq "$(nproc)")
     elif [[ $word == -* ]]; then
         choices=$("$1" "${subcommand[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z0-9-]*' | sort -u)
     elif [[ $COMP_CWORD -eq 1 && -n $word ]]; then

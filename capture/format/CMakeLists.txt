@@ -8,9 +8,11 @@ add_library(capture_format STATIC
     decompress.cpp
     encoder.cpp
     input.cpp
+    mapped_file.cpp
     pcap_decoder.cpp
     pcapng_decoder.cpp
+    piece_reader.cpp
     reader.cpp
     reported_drops.cpp
 )
-target_link_libraries(capture_format PUBLIC Boost::headers PRIVATE PkgConfig::libarchive fmt::fmt)
+target_link_libraries(capture_format PUBLIC Boost::headers PRIVATE PkgConfig::libarchive fmt::fmt Threads::Threads)

@@ -1,7 +1,6 @@
 // The part of the reader that knows a file format.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -14,9 +13,11 @@ namespace rdmascope::capture {
 
 /// What has been learned of the file so far.
 struct FileContents {
-    /// The current batch, which ends with frame number `frames`.
-    std::array<Record, max_batch_records> records;
+    /// The current batch, which ends with frame number `frames`. The caller gives room for max_batch_records.
+    Record* records = nullptr;
     std::size_t record_count = 0;
+    /// Where big-endian options are put, turned little-endian. The caller reserves as much as it has decoded.
+    std::vector<std::uint8_t>* swapped_options = nullptr;
     std::uint64_t frames = 0;
     std::vector<FileInterface> interfaces;
     std::vector<std::string> comments;
@@ -44,13 +45,6 @@ public:
 /// Each returns null unless the file's first four bytes are its format's.
 std::unique_ptr<Decoder> make_pcap_decoder(std::span<const std::uint8_t, 4> magic);
 std::unique_ptr<Decoder> make_pcapng_decoder(std::span<const std::uint8_t, 4> magic);
-
-/// Each record's length leads to the next, so the walk would wait for the cache at every step.
-inline void prefetch_records(std::span<const std::uint8_t> bytes, std::size_t at) {
-    constexpr std::size_t ahead = 1024, line = 64, lines = 3;
-    if (bytes.size() - at < ahead + lines * line) return;
-    for (std::size_t i = 0; i < lines; ++i) __builtin_prefetch(&bytes[at + ahead + i * line]);
-}
 
 inline constexpr std::uint64_t nanoseconds_per_second = 1'000'000'000;
 

@@ -124,6 +124,20 @@ std::uint8_t* detail::encode_packet_options(std::uint8_t* out, const Record& rec
     return put(out, std::uint32_t{opt_endofopt});
 }
 
+void detail::decode_packet_options(std::span<const std::uint8_t> options, Record& record) {
+    constexpr auto native = boost::endian::order::native;
+    std::size_t others = 0;
+    // An epb_dropcount comes last.
+    for_each_option<native>(options, [&](std::uint16_t code, std::span<const std::uint8_t> value) {
+        if (code == epb_dropcount) {
+            record.dropped_before = load<std::uint64_t, native>(value.data());
+        } else {
+            others += 4 + padded_to_word(value.size());
+        }
+    });
+    record.options = options.first(others);
+}
+
 void encode_padding(std::uint8_t* out, std::size_t size) {
     std::memset(out, 0, size);
     detail::put(out, padding_block);

@@ -35,7 +35,7 @@ public:
     Progress decode(std::span<const std::uint8_t> bytes, FileContents& contents) override {
         if (contents.interfaces.empty()) return decode_file_header(bytes, contents);
         Progress progress = decode_records(bytes, contents);
-        const std::span records(contents.records.data(), contents.record_count);
+        const std::span records(contents.records, contents.record_count);
         FileInterface& described = contents.interfaces.front();
         if (described.link_type == link_type_erf) {
             for (Record& record : records) {
@@ -72,7 +72,6 @@ private:
         std::size_t at = 0;
         std::size_t count = 0;
         for (; count < max_batch_records && bytes.size() - at >= header_size; ++count) {
-            prefetch_records(bytes, at);
             const std::uint8_t* const header = bytes.data() + at;
             const std::uint32_t captured = word(header + 8);
             const std::uint32_t wire_length = word(header + 12);

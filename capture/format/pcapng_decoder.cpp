@@ -78,8 +78,6 @@ struct Section {
     std::size_t comment_bytes = 0;
     std::size_t summary_bytes = 0;
     std::uint64_t frames_before = 0;
-    /// The current batch's options, turned little-endian.
-    std::vector<std::uint8_t> swapped_options;
 };
 
 /// Decodes one batch within one section.
@@ -90,15 +88,10 @@ public:
 
     /// A batch is a run of packets or one other block, so that its frame numbers are consecutive.
     Progress decode(Bytes bytes) {
-        if constexpr (Order == order::big) {
-            section_.swapped_options.clear();
-            section_.swapped_options.reserve(bytes.size());
-        }
         Progress progress{.needed = block_overhead};
         std::size_t at = 0;
         std::size_t count = 0;
         while (count < max_batch_records && bytes.size() - at >= block_overhead) {
-            prefetch_records(bytes, at);
             const std::uint32_t type = word(&bytes[at]);
             if (!is_packet_block(type) && at != 0) break;
             const Bytes block = whole_block(bytes.subspan(at), type, progress);
@@ -207,7 +200,7 @@ private:
     }
 
     Bytes to_little_endian(Bytes options) {
-        std::vector<std::uint8_t>& copy = section_.swapped_options;
+        std::vector<std::uint8_t>& copy = *contents_.swapped_options;
         const std::size_t start = copy.size();
         copy.insert(copy.end(), options.begin(), options.end());
         for_each_option<Order>(options, [&](std::uint16_t code, Bytes value) {

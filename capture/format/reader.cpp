@@ -7,9 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "capture/format/decoder.hpp"
-#include "capture/format/input.hpp"
 #include "capture/format/options.hpp"
+#include "capture/format/reader_state.hpp"
 
 namespace rdmascope::capture {
 namespace {
@@ -44,87 +43,95 @@ std::string describe_stranger(std::string_view head) {
 
 }  // namespace
 
-struct Reader::State {
-    explicit State(std::unique_ptr<Input> input) : buffer(std::move(input)) {
-        if (!recognise() && !buffer.bytes().empty()) {
-            buffer.start_decompressing();
-            recognise();
+Reader::State::State(std::unique_ptr<Input> input) : buffer(std::move(input)) {
+    if (!recognise() && !buffer.bytes().empty()) {
+        buffer.start_decompressing();
+        recognise();
+    }
+    if (!decoder_) refuse();
+    pending = read_batch();
+    if (!pending) throw ReadError(warning);
+}
+
+bool Reader::State::recognise() {
+    if (!buffer.fill(4)) return false;
+    const auto magic = buffer.bytes().first<4>();
+    decoder_ = make_pcapng_decoder(magic);
+    format = decoder_ ? FileFormat::pcapng : FileFormat::pcap;
+    if (!decoder_) decoder_ = make_pcap_decoder(magic);
+    return decoder_ != nullptr;
+}
+
+void Reader::State::refuse() const {
+    if (!buffer.bytes().empty()) {
+        throw ReadError("not a pcap or pcapng capture: " + describe_stranger(as_text(buffer.bytes())));
+    }
+    const std::string fault = buffer.input().fault();
+    throw ReadError(fault.empty() ? "not a capture: it is empty" : fault);
+}
+
+std::optional<Batch> Reader::State::read_batch() {
+    while (!ended) {
+        std::span<const std::uint8_t> bytes = buffer.bytes();
+        swapped_options_.clear();
+        swapped_options_.reserve(bytes.size());
+        const std::optional<Batch> batch = decode(bytes, records_, swapped_options_);
+        buffer.consume(buffer.bytes().size() - bytes.size());
+        if (batch) return batch;
+        if (!ended && !buffer.fill(needed)) finish(!buffer.bytes().empty());
+    }
+    return std::nullopt;
+}
+
+std::optional<Batch> Reader::State::decode(std::span<const std::uint8_t>& bytes,
+                                           std::span<Record, max_batch_records> records,
+                                           std::vector<std::uint8_t>& swapped_options) {
+    if (damage_.empty()) {
+        contents.records = records.data();
+        contents.record_count = 0;
+        contents.swapped_options = &swapped_options;
+        const Progress progress = decoder_->decode(bytes, contents);
+        if (progress.consumed != 0) {
+            offset_ += progress.consumed;
+            needed = 0;
+            return Batch{
+                .records = records.first(contents.record_count),
+                .first_frame = contents.frames - contents.record_count + 1,
+                .bytes = std::exchange(bytes, bytes.subspan(progress.consumed)).first(progress.consumed)};
         }
-        if (!decoder) refuse();
-        const std::optional<Batch> header = read_batch();
-        if (!header) throw ReadError(warning);
-        pending = header;
+        needed = progress.needed;
+        if (progress.damage.empty()) return std::nullopt;
+        damage_ = progress.damage;
+        bytes = bytes.subspan(progress.zeros_at);
     }
+    pass_over_zeros(std::exchange(bytes, bytes.last(0)));
+    return std::nullopt;
+}
 
-    bool recognise() {
-        if (!buffer.fill(4)) return false;
-        const auto magic = buffer.bytes().first<4>();
-        decoder = make_pcapng_decoder(magic);
-        format = decoder ? FileFormat::pcapng : FileFormat::pcap;
-        if (!decoder) decoder = make_pcap_decoder(magic);
-        return decoder != nullptr;
+/// What seems to be damage is only an early end, if nothing but zeros follows.
+void Reader::State::pass_over_zeros(std::span<const std::uint8_t> bytes) {
+    needed = 1;
+    ended = std::ranges::any_of(bytes, [](std::uint8_t byte) { return byte != 0; });
+    if (!ended) return;
+    const auto text = fmt::format("it is damaged {}, at byte {}: {}", place(), offset_, damage_);
+    if (contents.frames == 0) throw ReadError(text);
+    warning = text + "; the rest is not read";
+}
+
+void Reader::State::finish(bool has_bytes_left) {
+    ended = true;
+    if (!damage_.empty()) {
+        warning = fmt::format("it ends in zeros {}, as when a capture is killed", place());
+    } else if (const std::string fault = buffer.input().fault(); !fault.empty()) {
+        warning = fault + " " + place();
+    } else if (has_bytes_left) {
+        warning = fmt::format("it is cut off in the middle of a record, {}", place());
     }
+}
 
-    [[noreturn]] void refuse() const {
-        if (!buffer.bytes().empty()) {
-            throw ReadError("not a pcap or pcapng capture: " + describe_stranger(as_text(buffer.bytes())));
-        }
-        const std::string fault = buffer.input().fault();
-        throw ReadError(fault.empty() ? "not a capture: it is empty" : fault);
-    }
-
-    std::optional<Batch> read_batch() {
-        while (!ended) {
-            contents.record_count = 0;
-            const auto bytes = buffer.bytes();
-            const Progress progress = decoder->decode(bytes, contents);
-            if (progress.consumed != 0) {
-                buffer.consume(progress.consumed);
-                offset += progress.consumed;
-                return Batch{.records = {contents.records.data(), contents.record_count},
-                             .first_frame = contents.frames - contents.record_count + 1,
-                             .bytes = bytes.first(progress.consumed)};
-            }
-            ended = !progress.damage.empty() || !buffer.fill(progress.needed);
-            if (ended) warning = explain_end(progress);
-        }
-        return std::nullopt;
-    }
-
-    std::string explain_end(const Progress& progress) {
-        const std::string place =
-            contents.frames == 0 ? "before its first packet" : fmt::format("after frame {}", contents.frames);
-        if (!progress.damage.empty()) {
-            if (only_zeros_from(progress.zeros_at)) {
-                return fmt::format("it ends in zeros {}, as when a capture is killed", place);
-            }
-            const auto text = fmt::format("it is damaged {}, at byte {}: {}", place, offset, progress.damage);
-            if (contents.frames == 0) throw ReadError(text);
-            return text + "; the rest is not read";
-        }
-        if (const std::string fault = buffer.input().fault(); !fault.empty()) return fault + " " + place;
-        return buffer.bytes().empty() ? ""
-                                      : fmt::format("it is cut off in the middle of a record, {}", place);
-    }
-
-    bool only_zeros_from(std::size_t at) {
-        for (buffer.consume(at); buffer.fill(1); buffer.consume(buffer.bytes().size())) {
-            if (std::ranges::any_of(buffer.bytes(), [](std::uint8_t byte) { return byte != 0; }))
-                return false;
-        }
-        return true;
-    }
-
-    InputBuffer buffer;
-    std::unique_ptr<Decoder> decoder;
-    FileFormat format = FileFormat::pcap;
-    FileContents contents;
-    /// The file header, read early so that the constructor can refuse it.
-    std::optional<Batch> pending;
-    std::uint64_t offset = 0;
-    bool ended = false;
-    std::string warning;
-};
+std::string Reader::State::place() const {
+    return contents.frames == 0 ? "before its first packet" : fmt::format("after frame {}", contents.frames);
+}
 
 Reader::Reader(const std::filesystem::path& path) : state_(std::make_unique<State>(open_file(path))) {}
 Reader::Reader(std::span<const std::uint8_t> bytes) : state_(std::make_unique<State>(open_memory(bytes))) {}
@@ -136,6 +143,9 @@ Reader& Reader::operator=(Reader&&) noexcept = default;
 std::optional<Batch> Reader::next() {
     return state_->pending ? std::exchange(state_->pending, std::nullopt) : state_->read_batch();
 }
+
+bool Reader::is_plain_file() const { return state_->buffer.input().plain_file() != nullptr; }
+void Reader::map_ahead() { state_->buffer.start_mapping(); }
 
 FileFormat Reader::format() const { return state_->format; }
 std::span<const FileInterface> Reader::interfaces() const { return state_->contents.interfaces; }

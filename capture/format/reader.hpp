@@ -101,6 +101,13 @@ public:
     /// Nothing at the end. A batch may have no records. On a pipe it waits only while it has nothing whole.
     std::optional<Batch> next();
 
+    /// Whether it reads a file that is not compressed, and can be read at any place.
+    bool is_plain_file() const;
+    /// From here on, a plain file is mapped by a thread of its own, and not copied. That pays for short
+    /// records. The batches hold the same. If the file shrinks meanwhile, or its disk fails, the process gets
+    /// SIGBUS.
+    void map_ahead();
+
     FileFormat format() const;
     /// Those met so far, over all sections; Record::interface_id indexes it. Moves when next() is called.
     std::span<const FileInterface> interfaces() const;
@@ -116,6 +123,8 @@ public:
     std::uint64_t bytes_read() const;
 
 private:
+    friend class PieceReader;
+
     struct State;
     std::unique_ptr<State> state_;
 };

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int batch_size = 256;
 
-class PcapSource final : public Source {
+class PcapSource final : public Source, public PacketQueue {
 public:
     // libpcap tells the link type only once packets flow, so they are sorted out by time.
     PcapSource(const std::string& name, const std::optional<LinkState>& link, const SourceOptions& options) {
@@ -53,6 +53,7 @@ public:
 
     const format::InterfaceDescription& description() const override { return description_; }
     std::chrono::milliseconds delivery_delay() const override { return block_delay; }
+    std::vector<PacketQueue*> queues() override { return {this}; }
 
     std::span<const Record> next() override {
         const std::lock_guard lock(mutex_);

@@ -62,7 +62,7 @@ private:
     Descriptor descriptor_;
 };
 
-class RingSource final : public Source {
+class RingSource final : public Source, public PacketQueue {
 public:
     RingSource(PacketSocket socket, const LinkState& link, const SourceOptions& options)
         : socket_(std::move(socket)),
@@ -74,6 +74,7 @@ public:
 
     const format::InterfaceDescription& description() const override { return description_; }
     std::chrono::milliseconds delivery_delay() const override { return block_delay; }
+    std::vector<PacketQueue*> queues() override { return {this}; }
 
     std::span<const Record> next() override { return ring_.next(); }
 
@@ -96,8 +97,10 @@ public:
         check(socket_.bind_to(link_.index, ETH_P_ALL), "bind to the interface");
     }
 
+    void begin_stop() override { socket_.keep(0, false); }
+
     void stop() override {
-        socket_.keep(0, false);
+        begin_stop();
         // Changing the protocol waits for the packets that other processors are still putting in the ring.
         socket_.bind_to(link_.index, ETH_P_LOOP);
         watch_.stop();

@@ -23,6 +23,11 @@ using namespace std::chrono_literals;
 /// On a full disk, a recorder's summary displaces no more bytes of packets than this.
 constexpr std::size_t small_summary = 16 << 10;
 
+/// How long a packet may wait to be written in place, as part of a bundle. A pipe's reader is watching.
+constexpr std::chrono::nanoseconds wait_for_file = 100ms, wait_for_pipe = 10ms;
+/// One write takes at most so many. The buffer gets them back only when it has ended.
+constexpr std::size_t most_bundles = 8;
+
 bool has_comment(const Record& record) {
     bool found = false;
     for_each_comment(record.options, [&](std::string_view) { found = true; });
@@ -148,6 +153,38 @@ void CaptureWriter::write(std::span<const Record> records) {
     if (!satisfied() && written_ == options_.packet_limit) state_ = State::complete;
     for (const Record& record : records.subspan(done)) discard(record.interface_id, 1);
     attend();
+}
+
+Uptake CaptureWriter::offer(const Backlog& backlog) {
+    if (!backlog.is_alone || options_.format != FileFormat::pcapng) return {};
+    const std::size_t offered = std::min(backlog.buffer.bundle_count(), own_file_ ? most_bundles : 1);
+    if (offered == 0)
+        return {.wanted_until = backlog.complete_until - (own_file_ ? wait_for_file : wait_for_pipe).count()};
+    std::size_t taken = 0;
+    for (; taken < offered; ++taken) {
+        const Bundle bundle = backlog.buffer.bundle(taken);
+        if (satisfied() || giving_up_) {
+            discard(backlog.interface_id, bundle.packets);
+            continue;
+        }
+        if (!takes_whole(bundle)) break;
+        queue_.lend(bundle.blocks, bundle.padding);
+        interfaces_[backlog.interface_id].written += bundle.packets;
+        interfaces_[backlog.interface_id].told_drops += bundle.dropped;
+        add(written_, bundle.packets);
+    }
+    if (taken != 0 && file_) {
+        queue_.drain();
+        attend();
+    }
+    return {.bundles = taken};
+}
+
+/// Otherwise the file or the capture ends inside it, and write() finds the place.
+bool CaptureWriter::takes_whole(const Bundle& bundle) const {
+    const std::uint64_t size =
+        queue_.size() + format::max_padding_size + bundle.blocks.size() + bundle.padding;
+    return !rotation_.due(bundle.latest_time, size) && bundle.packets < options_.packet_limit - written_;
 }
 
 void CaptureWriter::count_written(std::span<const Record> records) {
@@ -291,7 +328,8 @@ format::Buffer CaptureWriter::statistics(std::int64_t time, bool last) {
             if (drops != 0) block.dropped_by_host = drops;
         }
         if (counts.source.ring && !options_.rotation.any()) {
-            block.received = counts.received - ours.surplus + *counts.source.ring + counts.source.oversize;
+            block.received =
+                counts.received - ours.surplus + *counts.source.ring + counts.source.failed.total();
         }
         if (ours.unwritten != 0)
             block.comments.push_back(fmt::format("Dropped at the output: {}", ours.unwritten));

@@ -48,6 +48,7 @@ public:
     CaptureWriter(WriterOptions options, const Feed& feed);
 
     void write(std::span<const Record> records) override;
+    Uptake offer(const Backlog& backlog) override;
     void idle(std::int64_t time) override;
     void finish() override {}
     bool satisfied() const override { return state_.load(std::memory_order_relaxed) != State::writing; }
@@ -91,6 +92,7 @@ private:
     void open_file(std::int64_t time);
     format::Buffer file_header();
     void describe_new_interfaces(format::Buffer& out);
+    bool takes_whole(const Bundle& bundle) const;
     void rotate(std::int64_t time);
     void close_file(std::int64_t time, bool last);
     void recover();

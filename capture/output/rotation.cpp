@@ -23,10 +23,7 @@ Rotation::Rotation(std::string pattern, const RotationOptions& options, std::int
 
 void Rotation::begin_period(std::int64_t time) {
     period_start_ = time;
-    // A file's own timestamps may be anything.
-    if (__builtin_add_overflow(time, options_.file_seconds * second, &period_end_)) {
-        period_end_ = std::numeric_limits<std::int64_t>::max();
-    }
+    last_time_in_period_ = saturated_sum(time, options_.file_seconds * second - 1);
     ++periods_;
     number_ = 0;
 }
@@ -62,7 +59,7 @@ void Rotation::make_folder() const {
 }
 
 bool Rotation::advance(std::int64_t time) {
-    if (options_.file_seconds != 0 && time >= period_end_) {
+    if (time > last_time_in_period_) {
         if (options_.file_bytes == 0 && periods_ == options_.file_count) return false;
         begin_period(time);
     } else if (++number_ == options_.file_count && options_.file_seconds == 0) {

@@ -5,6 +5,8 @@
 #include <limits>
 #include <string>
 
+#include "capture/system/time.hpp"
+
 namespace rdmascope::capture {
 
 /// 0 is no limit.
@@ -30,7 +32,7 @@ public:
     bool repeats_names() const;
     /// Whether a packet of that time belongs in the next file, given the size of this one.
     bool due(std::int64_t time, std::uint64_t size) const {
-        return time >= period_end_ || size > size_limit_;
+        return time > last_time_in_period_ || size > size_limit_;
     }
     /// Moves on, when it is due. False if that was the last file.
     bool advance(std::int64_t time);
@@ -43,7 +45,8 @@ private:
     RotationOptions options_;
     std::uint64_t size_limit_;
     std::int64_t period_start_ = 0;
-    std::int64_t period_end_ = std::numeric_limits<std::int64_t>::max();
+    /// Without -G it stays at end_of_time. No time is later than that, so time never rotates the file.
+    std::int64_t last_time_in_period_ = end_of_time;
     std::uint32_t periods_ = 0;
     /// Within the period.
     std::uint32_t number_ = 0;

@@ -13,11 +13,14 @@
 namespace rdmascope::capture {
 namespace {
 
-constexpr std::size_t direct_alignment = 4096;
-constexpr std::size_t padding_room = direct_alignment + format::min_padding_size;
+constexpr std::size_t padding_room = format::max_padding_size;
 constexpr std::size_t file_chunk_size = 4 << 20;
 constexpr std::size_t smallest_direct_chunk = 256 << 10;
 constexpr std::size_t pipe_chunk_size = 256 << 10;
+
+bool is_on_page(const std::uint8_t* address) {
+    return reinterpret_cast<std::uintptr_t>(address) % format::page_alignment == 0;
+}
 
 }  // namespace
 
@@ -49,10 +52,29 @@ void WriteQueue::append(std::span<const std::uint8_t> blocks) {
 void WriteQueue::pad_for_direct_io() {
     const std::size_t filled = cursor_ - current_.memory.data();
     if (!destination_.own_file || !destination_.paddable || filled < smallest_direct_chunk) return;
-    std::size_t padding = -size() % direct_alignment;
-    if (padding != 0 && padding < format::min_padding_size) padding += direct_alignment;
-    if (padding != 0) format::encode_padding(cursor_, padding);
+    pad_to_page();
+}
+
+void WriteQueue::pad_to_page() {
+    if (size() % format::page_alignment == 0) return;
+    const std::size_t padding = format::padding_to_page(size());
+    format::encode_padding(cursor_, padding);
     cursor_ += padding;
+}
+
+void WriteQueue::lend(std::span<const std::uint8_t> blocks, std::size_t padding) {
+    const bool is_direct = destination_.own_file && destination_.paddable && is_on_page(blocks.data());
+    const std::size_t length = blocks.size() + (is_direct ? padding : 0);
+    if (!lent_.empty() && lent_.data() + lent_.size() == blocks.data()) {
+        lent_ = {lent_.data(), lent_.size() + length};
+        return;
+    }
+    if (is_direct && size() % format::page_alignment != 0) {
+        if (cursor_ == nullptr || !lent_.empty()) next_chunk(0);
+        pad_to_page();
+    }
+    hand_over();
+    lent_ = {blocks.data(), length};
 }
 
 void WriteQueue::next_chunk(std::size_t bytes) {
@@ -62,7 +84,7 @@ void WriteQueue::next_chunk(std::size_t bytes) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return waiting_.size() * chunk_size_ <= backlog_bytes_ || error() != 0; });
     // The latest one is the likeliest to be in the cache.
-    if (!spare_.empty()) {
+    if (current_.memory.size() == 0 && !spare_.empty()) {
         current_ = std::move(spare_.back());
         spare_.pop_back();
     }
@@ -75,13 +97,18 @@ void WriteQueue::next_chunk(std::size_t bytes) {
 }
 
 void WriteQueue::hand_over() {
-    current_.size = cursor_ - current_.memory.data();
-    if (current_.size == 0) return;
-    handed_over_ += current_.size;
+    if (!lent_.empty()) enqueue({.bytes = std::exchange(lent_, {})});
+    current_.bytes = {current_.memory.data(), cursor_};
+    if (current_.bytes.empty()) return;
     cursor_ = limit_ = nullptr;
+    enqueue(std::exchange(current_, {}));
+}
+
+void WriteQueue::enqueue(Chunk chunk) {
+    handed_over_ += chunk.bytes.size();
     {
         const std::lock_guard lock(mutex_);
-        waiting_.push_back(std::exchange(current_, {}));
+        waiting_.push_back(std::move(chunk));
     }
     changed_.notify_all();
 }
@@ -104,7 +131,7 @@ WriteQueue::Failure WriteQueue::take_failure() {
     const std::lock_guard lock(mutex_);
     Failure failure;
     for (const Chunk& chunk : waiting_) {
-        failure.bytes.insert(failure.bytes.end(), chunk.memory.data(), chunk.memory.data() + chunk.size);
+        failure.bytes.insert(failure.bytes.end(), chunk.bytes.begin(), chunk.bytes.end());
     }
     failure.offset = handed_over_ - failure.bytes.size();
     failure.written = written_ - failure.offset;
@@ -126,7 +153,7 @@ void WriteQueue::run() {
         lock.lock();
         error_ = error;
         if (error == 0) {
-            spare_.push_back(std::move(waiting_.front()));
+            if (chunk.memory.size() != 0) spare_.push_back(std::move(waiting_.front()));
             waiting_.pop_front();
         }
         changed_.notify_all();
@@ -142,10 +169,12 @@ bool WriteQueue::use_direct_io(bool direct) {
 }
 
 int WriteQueue::write_chunk(const Chunk& chunk) {
-    for (std::size_t done = 0; done < chunk.size;) {
-        const bool aligned = (written_ | done | chunk.size) % direct_alignment == 0;
+    for (std::size_t done = 0; done < chunk.bytes.size();) {
+        const std::span<const std::uint8_t> rest = chunk.bytes.subspan(done);
+        const bool aligned =
+            (written_ | rest.size()) % format::page_alignment == 0 && is_on_page(rest.data());
         if (!use_direct_io(direct_works_ && aligned)) direct_works_ = false;
-        const ssize_t count = write(destination_.fd, chunk.memory.data() + done, chunk.size - done);
+        const ssize_t count = write(destination_.fd, rest.data(), rest.size());
         if (count >= 0) {
             done += count;
             written_ += count;

@@ -45,8 +45,11 @@ public:
     }
     void commit(std::uint8_t* end) { cursor_ = end; }
     void append(std::span<const std::uint8_t> blocks);
+    /// Like append(), but with no copy: the blocks must last until drain() has returned with no error(), or
+    /// until take_failure(). A padding block of `padding` bytes follows them, up to a page boundary.
+    void lend(std::span<const std::uint8_t> blocks, std::size_t padding);
     /// The file's size once all is written.
-    std::uint64_t size() const { return handed_over_ + (cursor_ - current_.memory.data()); }
+    std::uint64_t size() const { return handed_over_ + lent_.size() + (cursor_ - current_.memory.data()); }
 
     /// Hands over a chunk that is not full, unless earlier ones still wait: it can go on filling meanwhile.
     void flush();
@@ -68,11 +71,14 @@ public:
 
 private:
     struct Chunk {
+        /// Empty if the bytes are lent.
         Memory memory;
-        std::size_t size = 0;
+        std::span<const std::uint8_t> bytes;
     };
 
     void pad_for_direct_io();
+    void pad_to_page();
+    void enqueue(Chunk chunk);
     void next_chunk(std::size_t bytes);
     void hand_over();
     void run();
@@ -87,6 +93,8 @@ private:
     Chunk current_;
     std::uint8_t* cursor_ = nullptr;
     std::uint8_t* limit_ = nullptr;
+    /// Not handed over yet, as more may follow right behind it. Meanwhile `current_` is empty.
+    std::span<const std::uint8_t> lent_;
     std::uint64_t handed_over_ = 0;
 
     // The writing thread's, while a chunk waits.

@@ -39,13 +39,13 @@ struct FeedCounts {
     SourceDrops source;
 
     std::uint64_t known_drops() const {
-        return source.ring.value_or(source.at_least) + source.oversize + buffer_drops;
+        return source.ring.value_or(source.at_least) + source.failed.total() + buffer_drops;
     }
     FeedCounts& operator+=(const FeedCounts& other) {
         received += other.received;
         filtered += other.filtered;
         buffer_drops += other.buffer_drops;
-        source.oversize += other.source.oversize;
+        source.failed += other.source.failed;
         source.ring_is_upper_bound |= other.source.ring_is_upper_bound;
         source.at_least =
             source.ring.value_or(source.at_least) + other.source.ring.value_or(other.source.at_least);
@@ -91,6 +91,8 @@ public:
     virtual std::vector<SourceEvent> supervise() = 0;
     /// Over all interfaces. Final once run() has returned.
     virtual FeedCounts totals() const = 0;
+    /// The packets that each queue of the interface has received. Empty unless it has several.
+    virtual std::vector<std::uint64_t> received_by_queue(std::uint32_t /*interface_id*/) const { return {}; }
     /// How full the fullest buffer is, from 0 to 1.
     virtual double backlog() const = 0;
     virtual void stop() = 0;

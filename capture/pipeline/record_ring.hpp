@@ -40,32 +40,6 @@ public:
         return true;
     }
 
-    /// The quick way for the common case: copies the first `lengths[i]` bytes of each record, and stops at
-    /// the first that is shorter than that, tells of drops, has options, or does not fit before the ring
-    /// wraps. Interface numbers are not kept. Returns how many it took.
-    std::size_t push_plain(std::span<const Record> records, const std::uint32_t* lengths) {
-        std::uint8_t* const start = memory_.data() + head_.offset;
-        const std::size_t room = std::min(size_ - head_.offset, size_ - (head_.total - head_.other));
-        std::size_t used = 0;
-        std::size_t count = 0;
-        for (const Record& record : records) {
-            const std::size_t length = lengths[count];
-            const std::size_t end = used + aligned(sizeof(Header) + length);
-            const bool plain = record.dropped_before == 0 && record.options.empty();
-            if (length > record.data.size() || end > room || !plain) break;
-            const Header header{static_cast<std::uint32_t>(length), record.wire_length, record.time};
-#pragma GCC unroll 4
-            for (const int line : {0, 64, 128})
-                __builtin_prefetch(start + used + 2 * prefetch_distance + line, 1);
-            std::memcpy(start + used, &header, sizeof header);
-            copy_packet(start + used + sizeof header, record.data.first(length));
-            used = end;
-            ++count;
-        }
-        head_.advance(used, size_);
-        return count;
-    }
-
     void publish() { published_.store(head_.total, std::memory_order_release); }
 
     /// The oldest record, if there is one. Its bytes last until a release() that follows its pop().

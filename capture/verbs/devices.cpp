@@ -70,6 +70,15 @@ std::string find_netdev(const Port& port) {
     return {};
 }
 
+void add_upper_netdevs(const fs::path& netdev, std::vector<std::string>& names) {
+    constexpr std::string_view prefix = "upper_";
+    for (const fs::path& link : entries(netdev)) {
+        if (!link.filename().string().starts_with(prefix)) continue;
+        names.push_back(link.filename().string().substr(prefix.size()));
+        add_upper_netdevs(link, names);
+    }
+}
+
 void read_sysfs(Port& port) {
     port.netdev = find_netdev(port);
     if (!port.netdev.empty()) {
@@ -77,6 +86,7 @@ void read_sysfs(Port& port) {
         const fs::path netdev = fs::exists(of_device) ? of_device : "/sys/class/net" / fs::path(port.netdev);
         port.mtu = read_value<std::uint32_t>(netdev / "mtu");
         port.bond = fs::exists(netdev / "bonding");
+        add_upper_netdevs(netdev, port.upper_netdevs);
     }
     port.bond |= port.device.find("_bond_") != std::string::npos;
     if (const auto gigabits = read_value<double>(port_folder(port) / "rate"); gigabits && port.active) {

@@ -30,6 +30,8 @@ struct Port {
     std::string driver;
     /// Empty if there is none.
     std::string netdev;
+    /// The VLANs, bridges, bonds and the like that are stacked on the netdev, at any height.
+    std::vector<std::string> upper_netdevs;
     bool infiniband = false;
     bool active = false;
     bool bond = false;

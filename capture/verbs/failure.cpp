@@ -1,5 +1,7 @@
 #include "capture/verbs/failure.hpp"
 
+#include <fmt/format.h>
+
 #include <cerrno>
 
 namespace rdmascope::capture::verbs {
@@ -16,6 +18,9 @@ std::string_view action(Step step) {
         case Step::modify_qp: return "make the queue pair ready to receive";
         case Step::post_buffers: return "post the receive buffers";
         case Step::create_flow: return "create the sniffer flow";
+        case Step::create_work_queue: return "create a work queue";
+        case Step::spread: return "spread the packets over several queues";
+        case Step::create_mirror_rule: return "create the flow rule for --mirror";
     }
     return {};
 }
@@ -26,8 +31,8 @@ std::string_view remedy(Step step, int error) {
     if (step == Step::open_device) {
         return "Check that ib_uverbs is loaded and that you may read and write /dev/infiniband/uverbs*.";
     }
-    const bool makes_ring =
-        step == Step::register_memory || step == Step::create_cq || step == Step::create_qp;
+    const bool makes_ring = step == Step::register_memory || step == Step::create_cq ||
+                            step == Step::create_qp || step == Step::create_work_queue;
     switch (error) {
         case EPERM:
         case EACCES:
@@ -41,6 +46,10 @@ std::string_view remedy(Step step, int error) {
         case EOPNOTSUPP:
         case EPROTONOSUPPORT:
         case ENOSYS:
+            if (step == Step::create_work_queue || step == Step::spread)
+                return "This driver or firmware has no RSS for verbs: leave out --queues.";
+            if (step == Step::create_mirror_rule)
+                return "This driver has no flow rules: capture on its network interface, without --mirror.";
             return "This driver or firmware has no sniffer, and RDMA bypasses the network interface: try the "
                    "physical function, newer firmware, or a switch's mirror port.";
         case EBUSY: return "This adapter allows one sniffer at a time: stop the other capture.";
@@ -49,11 +58,23 @@ std::string_view remedy(Step step, int error) {
                 return "Check the port number with `rdmadump -D`. ConnectX-3 also needs mlx4_core's option "
                        "log_num_mgm_entry_size=-1.";
             }
+            if (step == Step::spread) return "Try fewer queues, or leave out --queues.";
             if (!makes_ring) break;
             return "The driver refused even a small ring: `dmesg` may say why.";
         default: break;
     }
     return "`dmesg` may say why.";
+}
+
+std::string explain(CompletionError error, const SnifferFeatures& features) {
+    std::string text = fmt::format("the adapter could not receive a packet: {} (vendor syndrome {:#x}).",
+                                   ibv_wc_status_str(error.status), error.vendor_syndrome);
+    if (error.status == IBV_WC_LOC_PROT_ERR) {
+        text += " It was not allowed to write to the buffer.";
+        if (features.null_memory_region) text += " Try -s 0, which needs no null memory region.";
+    }
+    if (features.direct) text += " If --no-direct helps, please tell the project.";
+    return text;
 }
 
 StepError::StepError(std::string_view port, Step step, int error)

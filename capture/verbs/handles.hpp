@@ -16,6 +16,8 @@ struct Release {
     void operator()(ibv_comp_channel* channel) const { ibv_destroy_comp_channel(channel); }
     void operator()(ibv_cq* cq) const { ibv_destroy_cq(cq); }
     void operator()(ibv_qp* qp) const { ibv_destroy_qp(qp); }
+    void operator()(ibv_wq* wq) const { ibv_destroy_wq(wq); }
+    void operator()(ibv_rwq_ind_table* table) const { ibv_destroy_rwq_ind_table(table); }
     void operator()(ibv_flow* flow) const { ibv_destroy_flow(flow); }
 };
 

@@ -1,7 +1,7 @@
 #include "capture/verbs/queue.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "capture/verbs/failure.hpp"
 
@@ -21,32 +21,64 @@ constexpr std::uint32_t whole_lines(std::uint32_t size) {
     return (size + cache_line - 1) & ~(cache_line - 1);
 }
 
-template <typename Object>
-Handle<Object> created(Object* object, const Port& port, Step step) {
-    const int error = errno;
-    if (object == nullptr) throw StepError(port.name(), step, error);
-    return Handle<Object>(object);
+bool may_be_too_deep(const StepError& failure) {
+    switch (failure.step()) {
+        case Step::create_cq:
+        case Step::create_qp:
+        case Step::create_work_queue: return failure.error() == ENOMEM || failure.error() == EINVAL;
+        case Step::register_memory: return failure.error() == ENOMEM;
+        default: return false;
+    }
 }
 
 }  // namespace
 
-ReceiveQueue::ReceiveQueue(ibv_context* context, const Port& port, std::uint32_t snap_length,
-                           const ibv_device_attr_ex& device, bool hardware_timestamps)
-    : pd_(created(ibv_alloc_pd(context), port, Step::allocate_pd)),
-      channel_(created(ibv_create_comp_channel(context), port, Step::create_channel)) {
-    features_.hardware_timestamps = hardware_timestamps;
-    plan_buffers(port, snap_length, device.orig_attr);
-    create_with_fallbacks(context, port);
-    if (const int index = ibv_get_device_index(context->device); index >= 0) {
+ReceiveQueues make_receive_queues(ibv_pd* pd, const Port& port, const ibv_device_attr& device, QueuePlan plan,
+                                  std::uint32_t count) {
+    plan.is_one_of_many = count > 1;
+    plan.ring_depth = std::min<std::uint32_t>(deepest_ring, std::min(device.max_qp_wr, device.max_cqe));
+    // mlx5 would round it up, and the direct path has a buffer for each place in the ring.
+    if (port.driver == "mlx5") plan.ring_depth = std::bit_floor(plan.ring_depth);
+    for (ReceiveQueues made;; made.queues.clear()) {
+        try {
+            while (made.queues.size() < count) made.queues.emplace_back(pd, port, device, plan);
+            return made;
+        } catch (const StepError& failure) {
+            if (failure.error() == EOPNOTSUPP && plan.hardware_timestamps) {
+                // An adapter whose clock has only the real-time format refuses the QP, not the CQ.
+                plan.hardware_timestamps = false;
+            } else if (may_be_too_deep(failure) && plan.ring_depth / 2 >= shallowest_ring) {
+                if (failure.error() == ENOMEM && !made.wanted_depth) made.wanted_depth = plan.ring_depth;
+                plan.ring_depth /= 2;
+            } else {
+                throw;
+            }
+        }
+    }
+}
+
+ReceiveQueue::ReceiveQueue(ibv_pd* pd, const Port& port, const ibv_device_attr& device, const QueuePlan& plan)
+    : pd_(pd), channel_(created(ibv_create_comp_channel(pd->context), port, Step::create_channel)) {
+    features_.hardware_timestamps = plan.hardware_timestamps;
+    features_.ring_depth = plan.ring_depth;
+    plan_buffers(port, plan.snap_length, device);
+    // The buffers come last: without privileges the QP fails at once, and names the real obstacle.
+    create_cq(port);
+    plan.is_one_of_many ? create_wq(port) : create_qp(port);
+    register_buffers(port);
+    if (wq_) {
+        // The kernel binds no counter to a work queue.
+        make_wq_ready(port);
+        return;
+    }
+    if (const int index = ibv_get_device_index(pd->context->device); index >= 0) {
         private_counter_ = PrivateCounter::bind(open_rdma_netlink(), index, port.number, qp_->qp_num);
     }
     features_.private_counter = private_counter_.has_value();
-    make_ready(port);
-    post_all(port);
+    make_qp_ready(port);
 }
 
 void ReceiveQueue::plan_buffers(const Port& port, std::uint32_t snap_length, const ibv_device_attr& device) {
-    features_.ring_depth = std::min<std::uint32_t>(deepest_ring, std::min(device.max_qp_wr, device.max_cqe));
     if (port.infiniband) {
         // ConnectX-3's sniffer is only known to work with one page-aligned entry a request.
         // Its last line is room for the next buffer's ERF header.
@@ -58,7 +90,7 @@ void ReceiveQueue::plan_buffers(const Port& port, std::uint32_t snap_length, con
         if (snap_length != 0 && snap_length < buffer_size_ && device.max_sge >= 2) {
             buffer_size_ = whole_lines(snap_length);
             tail_size_ = longest_tail;
-            null_mr_.reset(ibv_alloc_null_mr(pd_.get()));
+            null_mr_.reset(ibv_alloc_null_mr(pd_));
         }
         // With an odd number of lines, the buffers' first lines spread over all sets of the cache.
         stride_ = buffer_size_ | cache_line;
@@ -66,52 +98,37 @@ void ReceiveQueue::plan_buffers(const Port& port, std::uint32_t snap_length, con
     features_.null_memory_region = null_mr_ != nullptr;
 }
 
-void ReceiveQueue::create_with_fallbacks(ibv_context* context, const Port& port) {
-    for (;;) {
-        try {
-            create(context, port);
-            return;
-        } catch (const StepError& failure) {
-            qp_.reset();
-            cq_.reset();
-            mr_.reset();
-            const int error = failure.error();
-            const bool too_deep =
-                error == ENOMEM || (error == EINVAL && failure.step() != Step::register_memory);
-            if (error == EOPNOTSUPP && features_.hardware_timestamps) {
-                // An adapter whose clock has only the real-time format refuses the QP, not the CQ.
-                features_.hardware_timestamps = false;
-            } else if (too_deep && features_.ring_depth / 2 >= shallowest_ring) {
-                if (error == ENOMEM && !wanted_depth_) wanted_depth_ = features_.ring_depth;
-                features_.ring_depth /= 2;
-            } else {
-                throw;
-            }
-        }
-    }
-}
-
-void ReceiveQueue::create(ibv_context* context, const Port& port) {
-    // The QP comes before the buffers: without privileges it fails at once, and names the real obstacle.
-    create_cq(context, port);
+void ReceiveQueue::create_qp(const Port& port) {
     ibv_qp_init_attr attributes{};
     attributes.send_cq = attributes.recv_cq = cq_.get();
     // mlx4 gives a QP a send queue in any case, and refuses to make one without entries.
     attributes.cap.max_send_wr = attributes.cap.max_send_sge = port.driver == "mlx5" ? 0 : 1;
     attributes.cap.max_recv_wr = features_.ring_depth;
-    attributes.cap.max_recv_sge = tail_size_ != 0 ? 2 : 1;
+    attributes.cap.max_recv_sge = entry_count();
     attributes.qp_type = port.infiniband ? IBV_QPT_UD : IBV_QPT_RAW_PACKET;
-    qp_ = created(ibv_create_qp(pd_.get(), &attributes), port, Step::create_qp);
+    qp_ = created(ibv_create_qp(pd_, &attributes), port, Step::create_qp);
+}
 
+void ReceiveQueue::create_wq(const Port& port) {
+    ibv_wq_init_attr attributes{};
+    attributes.wq_type = IBV_WQT_RQ;
+    attributes.max_wr = features_.ring_depth;
+    attributes.max_sge = entry_count();
+    attributes.pd = pd_;
+    attributes.cq = cq_.get();
+    wq_ = created(ibv_create_wq(pd_->context, &attributes), port, Step::create_work_queue);
+}
+
+void ReceiveQueue::register_buffers(const Port& port) {
     memory_ = Memory(first_buffer_at + std::size_t{features_.ring_depth} * stride_, {port.numa_node, true});
     features_.huge_pages = memory_.in_reserved_huge_pages();
-    mr_ = created(ibv_reg_mr(pd_.get(), memory_.data(), memory_.size(), IBV_ACCESS_LOCAL_WRITE), port,
+    mr_ = created(ibv_reg_mr(pd_, memory_.data(), memory_.size(), IBV_ACCESS_LOCAL_WRITE), port,
                   Step::register_memory);
 }
 
 /// As deep as the ring, so it cannot overrun: buffers are reposted only after their poll has ended.
-void ReceiveQueue::create_cq(ibv_context* context, const Port& port) {
-    extended_cq_ = nullptr;
+void ReceiveQueue::create_cq(const Port& port) {
+    ibv_context* const context = pd_->context;
     if (features_.hardware_timestamps) {
         ibv_cq_init_attr_ex attributes{};
         attributes.cqe = features_.ring_depth;
@@ -129,7 +146,7 @@ void ReceiveQueue::create_cq(ibv_context* context, const Port& port) {
     features_.hardware_timestamps = extended_cq_ != nullptr;
 }
 
-void ReceiveQueue::make_ready(const Port& port) {
+void ReceiveQueue::make_qp_ready(const Port& port) {
     ibv_qp_attr attributes{};
     attributes.qp_state = IBV_QPS_INIT;
     attributes.port_num = port.number;
@@ -141,36 +158,19 @@ void ReceiveQueue::make_ready(const Port& port) {
     if (error != 0) throw StepError(port.name(), Step::modify_qp, error);
 }
 
-void ReceiveQueue::post_all(const Port& port) {
-    requests_.resize(max_chain);
-    entries_.resize(2 * max_chain);
-    for (std::size_t i = 0; i < max_chain; ++i) {
-        entries_[2 * i] = {0, buffer_size_, mr_->lkey};
-        // Without a null region every tail lands in one buffer, which saves memory but no PCIe traffic.
-        entries_[2 * i + 1] =
-            null_mr_ ? ibv_sge{0, tail_size_, null_mr_->lkey}
-                     : ibv_sge{reinterpret_cast<std::uintptr_t>(memory_.data()), tail_size_, mr_->lkey};
-        requests_[i].sg_list = &entries_[2 * i];
-        requests_[i].num_sge = tail_size_ != 0 ? 2 : 1;
-    }
-    std::vector<std::uint32_t> ids(features_.ring_depth);
-    std::iota(ids.begin(), ids.end(), 0);
-    for (std::size_t at = 0; at < ids.size(); at += max_chain) {
-        const int error = post(std::span(ids).subspan(at, std::min(max_chain, ids.size() - at)));
-        if (error != 0) throw StepError(port.name(), Step::post_buffers, error);
-    }
+void ReceiveQueue::make_wq_ready(const Port& port) {
+    ibv_wq_attr attributes{};
+    attributes.attr_mask = IBV_WQ_ATTR_STATE;
+    attributes.wq_state = IBV_WQS_RDY;
+    if (const int error = ibv_modify_wq(wq_.get(), &attributes))
+        throw StepError(port.name(), Step::create_work_queue, error);
 }
 
-int ReceiveQueue::post(std::span<const std::uint32_t> ids) {
-    if (ids.empty()) return 0;
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-        requests_[i].wr_id = ids[i];
-        requests_[i].next = requests_.data() + i + 1;
-        entries_[2 * i].addr = reinterpret_cast<std::uintptr_t>(buffer(ids[i]));
-    }
-    requests_[ids.size() - 1].next = nullptr;
-    ibv_recv_wr* refused = nullptr;
-    return ibv_post_recv(qp_.get(), requests_.data(), &refused);
+std::array<ibv_sge, 2> ReceiveQueue::entries(std::size_t number) const {
+    // Without a null region every tail lands in one buffer, which saves memory but no PCIe traffic.
+    return {ibv_sge{reinterpret_cast<std::uintptr_t>(buffer(number)), buffer_size_, mr_->lkey},
+            null_mr_ ? ibv_sge{0, tail_size_, null_mr_->lkey}
+                     : ibv_sge{reinterpret_cast<std::uintptr_t>(memory_.data()), tail_size_, mr_->lkey}};
 }
 
 }  // namespace rdmascope::capture::verbs

@@ -25,111 +25,63 @@ void Receiver::set_clock(const ClockLine& line) {
 }
 
 std::span<const Record> Receiver::next() {
-    record_count_ = 0;
-    // A poll that yields only failed completions has not shown that the queue is empty.
-    do {
-        if (failure() != nullptr) return {};
-        repost();
-        if (queue_.extended_cq() != nullptr) {
-            poll_with_timestamps();
-            look_for_dry_spell();
-        } else {
-            poll_plain();
-        }
-    } while (record_count_ == 0 && taken_count_ != 0);
-    if (record_count_ != 0) idle_rounds_ = 0;
-    recent_packets_ += record_count_;
-    if (as_erf_) add_erf_headers();
-    return std::span(records_).first(record_count_);
-}
-
-void Receiver::repost() {
-    const bool full_chain = taken_count_ == taken_.size();
-    if (full_chain) posted_at_[taken_[0]] = system_time();
-    if (queue_.post(std::span(taken_).first(taken_count_)) != 0) fail("a buffer could not be posted");
-    taken_count_ = 0;
-}
-
-/// Buffers are filled in the order of posting. If a packet came before the next buffer was posted, the ring
-/// was empty in between.
-void Receiver::look_for_dry_spell() {
-    constexpr std::int64_t clock_error = 100'000;
-    if (record_count_ == 0) return;
-    const std::int64_t previous = std::exchange(latest_time_, records_[record_count_ - 1].time);
-    if (previous + clock_error < posted_at_[taken_[0]]) ran_dry_.store(true, std::memory_order_relaxed);
-}
-
-inline void Receiver::add_packet(std::uint64_t id, std::uint32_t length, std::int64_t time) {
-    taken_[taken_count_++] = static_cast<std::uint32_t>(id);
-    const std::uint8_t* data = queue_.buffer(id);
-    // The adapter has just written the headers, so they are in none of this core's caches.
-    __builtin_prefetch(data);
-    __builtin_prefetch(data + 64);
-    Record& record = records_[record_count_++];
-    record.data = {data, std::min(length, queue_.buffer_size())};
-    record.wire_length = length;
-    record.time = time;
-    record.dropped_before = std::exchange(lost_since_packet_, 0);
-}
-
-void Receiver::add_error(std::uint64_t id, ibv_wc_status status) {
-    if (status == IBV_WC_WR_FLUSH_ERR) {
-        fail("the adapter flushed the receive queue");
-        return;
-    }
-    // A length error costs that packet alone. After a graver one, the flush follows.
-    taken_[taken_count_++] = static_cast<std::uint32_t>(id);
-    ++lost_since_packet_;
-    oversize_.fetch_add(1, std::memory_order_relaxed);
-}
-
-void Receiver::poll_with_timestamps() {
     // Never waits for the control thread: the old line serves for one more batch.
     if (clock_changed_.load(std::memory_order_relaxed) && clock_mutex_.try_lock()) {
         const std::lock_guard lock(clock_mutex_, std::adopt_lock);
         clock_ = next_clock_;
         clock_changed_.store(false, std::memory_order_relaxed);
     }
-    ibv_cq_ex* cq = queue_.extended_cq();
-    ibv_poll_cq_attr attributes{};
-    int error = ibv_start_poll(cq, &attributes);
-    // Only a poll that has started may be ended (ibv_create_cq_ex(3)).
-    if (error == 0) {
-        std::size_t room = ReceiveQueue::max_chain;
-        do {
-            if (cq->status == IBV_WC_SUCCESS) [[likely]] {
-                add_packet(cq->wr_id, ibv_wc_read_byte_len(cq),
-                           clock_.time_of(ibv_wc_read_completion_ts(cq)));
-            } else {
-                add_error(cq->wr_id, cq->status);
-            }
-        } while (--room != 0 && (error = ibv_next_poll(cq)) == 0);
-        ibv_end_poll(cq);
+    // A poll that yields only failed completions has not shown that the queue is empty.
+    do {
+        if (failure() != nullptr) return {};
+        if (polled_.buffers == max_batch) posted_at_[polled_.first_buffer] = system_time();
+        if (polled_.buffers != 0) repost(polled_.buffers);
+        polled_ = poll(records_);
+    } while (polled_.packets == 0 && polled_.buffers != 0);
+    if (polled_.packets == 0) return {};
+
+    const std::span<Record> batch = std::span(records_).first(polled_.packets);
+    if (queue_.features().hardware_timestamps) {
+        look_for_dry_spell(batch.back().time);
+    } else {
+        const std::int64_t now = system_time();
+        for (Record& record : batch) record.time = now;
     }
-    if (error != 0 && error != ENOENT) fail("the completion queue could not be polled");
+    if (as_erf_) add_erf_headers(batch);
+    idle_rounds_ = 0;
+    recent_packets_ += batch.size();
+    return batch;
 }
 
-void Receiver::poll_plain() {
-    std::array<ibv_wc, ReceiveQueue::max_chain> completions;
-    const int count = ibv_poll_cq(queue_.cq(), completions.size(), completions.data());
-    if (count < 0) fail("the completion queue could not be polled");
-    if (count <= 0) return;
-    const std::int64_t now = system_time();
-    for (const ibv_wc& completion : std::span(completions).first(count)) {
-        if (completion.status == IBV_WC_SUCCESS) [[likely]] {
-            add_packet(completion.wr_id, completion.byte_len, now);
-        } else {
-            add_error(completion.wr_id, completion.status);
-        }
+/// Buffers are filled in the order of posting. If a packet came before the next buffer was posted, the ring
+/// was empty in between.
+void Receiver::look_for_dry_spell(std::int64_t latest_time) {
+    constexpr std::int64_t clock_error = 100'000;
+    if (std::exchange(latest_time_, latest_time) + clock_error < posted_at_[polled_.first_buffer])
+        ran_dry_.store(true, std::memory_order_relaxed);
+}
+
+bool Receiver::count_error(CompletionError error) {
+    if (error.status == IBV_WC_WR_FLUSH_ERR) {
+        fail("the adapter flushed the receive queue");
+        return false;
     }
+    // A length error costs that packet alone. After a graver one, the flush follows.
+    if (error.status != IBV_WC_LOC_LEN_ERR) latest_error_.store(error);
+    ++(error.status == IBV_WC_LOC_LEN_ERR ? oversize_ : errors_);
+    return true;
+}
+
+std::optional<CompletionError> Receiver::latest_error() const {
+    return errors_ != 0 ? std::optional(latest_error_.load()) : std::nullopt;
 }
 
 /// Wireshark decodes InfiniBand from ERF records, and not from link type 247.
-void Receiver::add_erf_headers() {
+void Receiver::add_erf_headers(std::span<Record> batch) {
     constexpr std::uint8_t type_infiniband = 21;
     constexpr std::uint8_t varying_length = 4;
     constexpr std::uint64_t second = 1'000'000'000;
-    for (Record& record : std::span(records_).first(record_count_)) {
+    for (Record& record : batch) {
         std::uint8_t* header = const_cast<std::uint8_t*>(record.data.data()) - erf_header_size;
         const auto time = static_cast<std::uint64_t>(record.time);
         boost::endian::store_little_u64(
@@ -144,19 +96,28 @@ void Receiver::add_erf_headers() {
     }
 }
 
-/// Spins while the ring would last only a few scheduling slices. At lower rates it naps and leaves the core
-/// to others, unless the packets' times come from the moment of polling.
+/// A nap lets a large batch gather and leaves the core to others, but the thread may get it back late. So it
+/// spins if the ring would not outlast that, or if the packets' times come from the moment of polling.
 void Receiver::pause() {
     using namespace std::chrono_literals;
-    constexpr double safe_seconds = 0.016;
+    using Seconds = std::chrono::duration<double>;
+    // A CPU of its own is not worth saving, so there the thread allows for a few scheduling slices.
+    const Seconds safe_time = has_own_cpu_ ? 16ms : 1ms;
+    constexpr double naps_in_a_ring = 16;
+    // The time between two small frames at 100 Gb/s. A burst of those must not fill the ring during a nap.
+    constexpr auto shortest_gap = 7ns;
+    const std::uint32_t depth = queue_.features().ring_depth;
+
     const auto now = std::chrono::steady_clock::now();
-    if (const std::chrono::duration<double> elapsed = now - recent_since_; elapsed >= 1ms) {
-        const double rate = static_cast<double>(recent_packets_) / elapsed.count();
-        ring_is_short_ = rate * safe_seconds > queue_.features().ring_depth;
+    if (const Seconds elapsed = now - recent_since_; elapsed >= 1ms) {
+        ring_lasts_ = elapsed * depth / std::max<std::uint64_t>(recent_packets_, 1);
         recent_since_ = now;
         recent_packets_ = 0;
     }
-    if (!ring_is_short_ && queue_.extended_cq() != nullptr) return std::this_thread::sleep_for(100us);
+    if (ring_lasts_ > safe_time && queue_.features().hardware_timestamps) {
+        const Seconds longest_nap = std::max<Seconds>(depth * shortest_gap, 100us);
+        return std::this_thread::sleep_for(std::min(ring_lasts_ / naps_in_a_ring, longest_nap));
+    }
     while (std::chrono::steady_clock::now() < now + 3us) continue;
 }
 
@@ -173,16 +134,17 @@ void Receiver::wait(std::chrono::milliseconds limit) {
     }
     // Only a completion that comes after the request raises an event, so the caller polls once more first.
     if (!armed_) {
-        armed_ = ibv_req_notify_cq(queue_.cq(), 0) == 0;
+        armed_ = arm();
         if (!armed_) fail("the completion queue could not be armed");
         return;
     }
     pollfd channel{queue_.channel()->fd, POLLIN, 0};
-    if (poll(&channel, 1, static_cast<int>(limit.count())) <= 0) return;
+    if (::poll(&channel, 1, static_cast<int>(limit.count())) <= 0) return;
     ibv_cq* cq = nullptr;
     void* context = nullptr;
     if (ibv_get_cq_event(queue_.channel(), &cq, &context) == 0) {
         ibv_ack_cq_events(cq, 1);
+        ++events_;
     } else if (errno != EAGAIN && errno != EINTR) {
         fail("the completion channel was closed");
     }

@@ -1,4 +1,4 @@
-// The polling thread's half of the sniffer: completions in, records out.
+// The polling thread's half of the sniffer: one queue's completions in, records out.
 #pragma once
 
 #include <array>
@@ -6,54 +6,79 @@
 #include <mutex>
 
 #include "capture/verbs/clock.hpp"
+#include "capture/verbs/failure.hpp"
 #include "capture/verbs/queue.hpp"
 
 namespace rdmascope::capture::verbs {
 
-class Receiver {
+/// All that does not depend on how the rings are reached: through the verbs, or directly.
+class Receiver : public PacketQueue {
 public:
-    Receiver(ReceiveQueue& queue, bool as_erf);
+    std::span<const Record> next() final;
+    void wait(std::chrono::milliseconds limit) final;
 
-    /// As in Source.
-    std::span<const Record> next();
-    void wait(std::chrono::milliseconds limit);
+    /// Before the first poll.
+    void assume_own_cpu() { has_own_cpu_ = true; }
 
     // For any thread.
+    FailedPackets failed() const final { return {oversize_, errors_}; }
     void set_clock(const ClockLine& line);
-    std::uint64_t oversize() const { return oversize_.load(std::memory_order_relaxed); }
+    /// Of those that FailedPackets::errors counts.
+    std::optional<CompletionError> latest_error() const;
     /// Whether the adapter has certainly been without a buffer. Only hardware timestamps can tell.
     bool ran_dry() const { return ran_dry_.load(std::memory_order_relaxed); }
     /// Why the queue is dead; null while it lives.
-    const char* failure() const { return failure_.load(std::memory_order_relaxed); }
+    const char* failure() const { return failure_; }
+
+protected:
+    static constexpr std::uint32_t max_batch = 64;
+    using Batch = std::array<Record, max_batch>;
+
+    struct Polled {
+        std::uint32_t packets = 0;
+        /// Those that were used, by failed packets too, and the number of the first.
+        std::uint32_t buffers = 0;
+        std::uint32_t first_buffer = 0;
+    };
+
+    Receiver(ReceiveQueue& queue, bool as_erf);
+
+    /// Sets the records' data, lengths and drops, and their times if the adapter gives them.
+    virtual Polled poll(Batch& records) = 0;
+    /// Gives the buffers of the last poll back to the adapter.
+    virtual void repost(std::uint32_t buffers) = 0;
+    /// Asks for one event on the queue's channel, at the next completion.
+    virtual bool arm() = 0;
+
+    /// Returns whether a packet was lost. If not, the queue is dead.
+    bool count_error(CompletionError error);
+    void fail(const char* cause) { failure_ = cause; }
+
+    ReceiveQueue& queue() const { return queue_; }
+    const ClockLine& clock() const { return clock_; }
+    /// How many have been taken from the channel.
+    std::uint32_t events() const { return events_; }
 
 private:
-    void poll_with_timestamps();
-    void poll_plain();
-    void add_packet(std::uint64_t id, std::uint32_t length, std::int64_t time);
-    void add_error(std::uint64_t id, ibv_wc_status status);
-    void add_erf_headers();
-    void repost();
-    void look_for_dry_spell();
+    static void add_erf_headers(std::span<Record> batch);
+    void look_for_dry_spell(std::int64_t latest_time);
     void pause();
-    void fail(const char* cause) { failure_.store(cause, std::memory_order_relaxed); }
 
     ReceiveQueue& queue_;
     bool as_erf_;
     bool armed_ = false;
+    std::uint32_t events_ = 0;
     /// Empty polls since the last packet.
     unsigned idle_rounds_ = 0;
     std::chrono::steady_clock::time_point recent_since_;
     std::uint64_t recent_packets_ = 0;
     /// At the recent rate of packets.
-    bool ring_is_short_ = false;
-    std::array<Record, ReceiveQueue::max_chain> records_;
-    std::size_t record_count_ = 0;
-    /// The buffers of the last poll, failed ones included.
-    std::array<std::uint32_t, ReceiveQueue::max_chain> taken_{};
-    std::size_t taken_count_ = 0;
-    std::uint64_t lost_since_packet_ = 0;
+    std::chrono::duration<double> ring_lasts_{};
+    bool has_own_cpu_ = false;
+    Batch records_;
+    Polled polled_;
     ClockLine clock_;
-    /// For each buffer that began a full chain: when that was posted.
+    /// For each buffer that began a full batch: when that was posted.
     std::vector<std::int64_t> posted_at_;
     std::int64_t latest_time_ = 0;
 
@@ -61,8 +86,17 @@ private:
     ClockLine next_clock_;
     std::atomic<bool> clock_changed_ = false;
     std::atomic<std::uint64_t> oversize_ = 0;
+    std::atomic<std::uint64_t> errors_ = 0;
+    std::atomic<CompletionError> latest_error_;
     std::atomic<bool> ran_dry_ = false;
     std::atomic<const char*> failure_ = nullptr;
 };
+
+// Both post every buffer of a queue that has none posted. The queue outlasts them.
+
+/// For any driver. Throws StepError.
+std::unique_ptr<Receiver> make_verbs_receiver(ReceiveQueue& queue, const Port& port);
+/// For mlx5. Null if that is not possible, and the queue is then as it was.
+std::unique_ptr<Receiver> make_direct_receiver(ReceiveQueue& queue);
 
 }  // namespace rdmascope::capture::verbs

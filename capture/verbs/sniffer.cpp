@@ -6,6 +6,9 @@
 #include <net/if.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <deque>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -13,6 +16,7 @@
 #include "capture/system/time.hpp"
 #include "capture/verbs/counter_total.hpp"
 #include "capture/verbs/failure.hpp"
+#include "capture/verbs/flow_rules.hpp"
 #include "capture/verbs/receiver.hpp"
 
 namespace rdmascope::capture::verbs {
@@ -67,52 +71,60 @@ std::optional<ClockCalibration> calibrate(ibv_context* context, const ibv_device
 
 class FlowSniffer final : public Sniffer {
 public:
-    FlowSniffer(const Port& port, const SourceOptions& options)
+    FlowSniffer(const Port& port, const SnifferOptions& options)
         : port_(port),
           context_(open_device(port)),
           device_(query_device(context_.get(), port)),
           calibration_(calibrate(context_.get(), device_)),
-          queue_(context_.get(), port, options.snap_length, device_, calibration_.has_value()),
-          receiver_(queue_, port.infiniband) {
+          pd_(created(ibv_alloc_pd(context_.get()), port, Step::allocate_pd)) {
         fcntl(context_->async_fd, F_SETFL, fcntl(context_->async_fd, F_GETFL) | O_NONBLOCK);
-        if (!features().hardware_timestamps) calibration_.reset();
+        make_queues(options);
+        rules_ = std::make_unique<FlowRules>(pd_.get(), port, device_, queues_, options.mirror);
+        if (!features_.hardware_timestamps) calibration_.reset();
         follow_clock();
         if (options.promiscuous && !port.infiniband) become_promiscuous();
-        describe();
+        describe(options);
         warn_of_limits();
     }
 
-    const SnifferFeatures& features() const override { return queue_.features(); }
+    const SnifferFeatures& features() const override { return features_; }
     const format::InterfaceDescription& description() const override { return description_; }
     std::chrono::milliseconds delivery_delay() const override { return 2ms; }
-    std::span<const Record> next() override { return receiver_.next(); }
-    void wait(std::chrono::milliseconds limit) override { receiver_.wait(limit); }
+
+    std::vector<PacketQueue*> queues() override {
+        std::vector<PacketQueue*> all(receivers_.size());
+        std::ranges::transform(receivers_, all.begin(), &std::unique_ptr<Receiver>::get);
+        return all;
+    }
 
     void start() override {
         if (const auto count = read_drop_counter())
             ring_drops_.emplace(*count, std::chrono::steady_clock::now());
-        ibv_flow_attr attributes{};
-        attributes.type = IBV_FLOW_ATTR_SNIFFER;
-        attributes.size = sizeof attributes;
-        attributes.port = port_.number;
-        flow_.reset(ibv_create_flow(queue_.qp(), &attributes));
-        if (const int error = errno; !flow_) throw StepError(port_.name(), Step::create_flow, error);
+        flows_ = rules_->attach();
+    }
+
+    void begin_stop() override {
+        if (flows_.empty()) return;
+        flows_.clear();
+        // The kernel caches the port's counters for 10 ms, rounded up to a tick of at most as much.
+        counter_is_final_at_ = std::chrono::steady_clock::now() + 25ms;
     }
 
     void stop() override {
-        if (!flow_) return;
-        flow_.reset();
-        // The kernel caches the port's counters for 10 ms, rounded up to a tick of at most as much.
-        std::this_thread::sleep_for(25ms);
+        begin_stop();
+        if (stopped_ || !counter_is_final_at_) return;
+        std::this_thread::sleep_until(*counter_is_final_at_);
         count_ring_drops();
         stopped_ = true;
     }
 
     SourceDrops drops() override {
         if (!stopped_) count_ring_drops();
-        SourceDrops drops{.oversize = receiver_.oversize()};
+        SourceDrops drops;
+        for (const auto& receiver : receivers_) drops.failed += receiver->failed();
         // Old firmware leaves a raw QP out of the port's counters, and tells only the kernel's log.
-        drops.counter_is_stuck = ring_drops_ && ring_drops_->total() == 0 && receiver_.ran_dry();
+        drops.counter_is_stuck =
+            ring_drops_ && ring_drops_->total() == 0 && std::ranges::any_of(receivers_, &Receiver::ran_dry);
         if (ring_drops_ && !drops.counter_is_stuck) drops.ring = ring_drops_->total();
         drops.ring_is_upper_bound = drops.ring && !features().private_counter;
         return drops;
@@ -120,18 +132,38 @@ public:
 
     std::vector<SourceEvent> events() override {
         if (std::chrono::steady_clock::now() >= next_calibration_) follow_clock();
+        report_completion_errors();
         for (ibv_async_event event{}; ibv_get_async_event(context_.get(), &event) == 0;) {
             report(event);
             // Destroying a QP or CQ waits for its events to be acknowledged.
             ibv_ack_async_event(&event);
         }
-        if (const char* cause = receiver_.failure()) report_failure(cause);
+        for (const auto& receiver : receivers_) {
+            if (const char* cause = receiver->failure()) report_failure(cause);
+        }
         return std::exchange(events_, {});
     }
 
 private:
+    void make_queues(const SnifferOptions& options) {
+        check_queue_count(port_, device_, options.queues);
+        const QueuePlan plan{options.snap_length, calibration_.has_value()};
+        ReceiveQueues made = make_receive_queues(pd_.get(), port_, device_.orig_attr, plan, options.queues);
+        queues_ = std::move(made.queues);
+        wanted_depth_ = made.wanted_depth;
+        bool direct = options.direct && port_.driver == "mlx5";
+        for (ReceiveQueue& queue : queues_) {
+            std::unique_ptr<Receiver> receiver = direct ? make_direct_receiver(queue) : nullptr;
+            direct = receiver != nullptr;
+            receivers_.push_back(direct ? std::move(receiver) : make_verbs_receiver(queue, port_));
+            if (options.has_own_cpus) receivers_.back()->assume_own_cpu();
+        }
+        features_ = queues_.front().features();
+        features_.direct = direct;
+    }
+
     std::optional<std::uint64_t> read_drop_counter() const {
-        if (queue_.private_counter()) return queue_.private_counter()->read(drop_counter);
+        if (const auto& counter = queues_.front().private_counter()) return counter->read(drop_counter);
         return read_counter(port_, drop_counter);
     }
 
@@ -146,7 +178,7 @@ private:
         if (!calibration_) return;
         if (const std::optional<ClockSample> sample = sample_clocks(context_.get()))
             calibration_->update(*sample);
-        receiver_.set_clock(calibration_->line());
+        for (const auto& receiver : receivers_) receiver->set_clock(calibration_->line());
     }
 
     /// The flow alone does not let frames for other hosts in. The kernel undoes this when the socket closes.
@@ -167,20 +199,23 @@ private:
             port_.netdev, cause));
     }
 
-    void describe() {
+    void describe(const SnifferOptions& options) {
         description_.link_type = port_.infiniband ? link_type_erf : link_type_ethernet;
         description_.name = port_.name();
         description_.description = port_.summary();
         description_.bits_per_second = port_.bits_per_second;
-        description_.comments.push_back(fmt::format(
-            "Sniffer flow: {} buffers, {} timestamps, {}promiscuous", features().ring_depth,
-            features().hardware_timestamps ? "hardware" : "software", promiscuous_ ? "" : "not "));
+        description_.comments.push_back(
+            fmt::format("{}: {} buffers, {} timestamps, {}promiscuous, {} path{}",
+                        options.mirror ? "Flow rule for a mirror" : "Sniffer flow", features().ring_depth,
+                        features().hardware_timestamps ? "hardware" : "software", promiscuous_ ? "" : "not ",
+                        features().direct ? "direct" : "verbs",
+                        options.queues > 1 ? fmt::format(", {} queues", options.queues) : ""));
     }
 
     void warn_of_limits() {
-        if (const auto wanted = queue_.wanted_depth()) {
+        if (wanted_depth_) {
             say(fmt::format("the ring has only {} of {} buffers, so bursts may be lost. {}",
-                            features().ring_depth, *wanted, remedy(Step::register_memory, ENOMEM)));
+                            features().ring_depth, *wanted_depth_, remedy(Step::register_memory, ENOMEM)));
         }
         if (port_.bond) say("this is a bond: the sniffer may see the traffic of only one of its members.");
         if (!port_.active) say("the link is down; the capture waits for it.");
@@ -197,6 +232,7 @@ private:
                 break;
             case IBV_EVENT_DEVICE_FATAL: report_failure("the device reported a fatal error"); break;
             case IBV_EVENT_CQ_ERR: report_failure("the completion queue reported a fatal error"); break;
+            case IBV_EVENT_WQ_FATAL: report_failure("a work queue reported a fatal error"); break;
             case IBV_EVENT_QP_FATAL:
             case IBV_EVENT_QP_REQ_ERR:
             case IBV_EVENT_QP_ACCESS_ERR: report_failure("the queue pair reported a fatal error"); break;
@@ -204,8 +240,17 @@ private:
         }
     }
 
+    /// Each cause is told once.
+    void report_completion_errors() {
+        for (const auto& receiver : receivers_) {
+            const std::optional<CompletionError> error = receiver->latest_error();
+            if (error && told_errors_.insert(error->status).second) say(explain(*error, features_));
+        }
+    }
+
     void report_failure(std::string_view cause) {
         if (std::exchange(failed_, true)) return;
+        report_completion_errors();
         say(fmt::format("{}, so its capture ends here. `dmesg` may say why.", cause));
         events_.back().fatal = true;
     }
@@ -216,12 +261,18 @@ private:
     Handle<ibv_context> context_;
     ibv_device_attr_ex device_;
     std::optional<ClockCalibration> calibration_;
-    ReceiveQueue queue_;
-    Receiver receiver_;
+    // Destroyed from the bottom up: each of these needs those above it.
+    Handle<ibv_pd> pd_;
+    std::deque<ReceiveQueue> queues_;
+    std::vector<std::unique_ptr<Receiver>> receivers_;
     Descriptor promiscuous_;
-    // After the queue, so that it is destroyed first.
-    Handle<ibv_flow> flow_;
+    std::unique_ptr<FlowRules> rules_;
+    std::vector<Handle<ibv_flow>> flows_;
 
+    SnifferFeatures features_;
+    std::optional<std::uint32_t> wanted_depth_;
+    std::set<ibv_wc_status> told_errors_;
+    std::optional<std::chrono::steady_clock::time_point> counter_is_final_at_;
     format::InterfaceDescription description_;
     std::vector<SourceEvent> events_;
     std::chrono::steady_clock::time_point next_calibration_;
@@ -233,7 +284,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Sniffer> open_sniffer(const Port& port, const SourceOptions& options) {
+std::unique_ptr<Sniffer> open_sniffer(const Port& port, const SnifferOptions& options) {
     // Not even tried where it cannot work: on InfiniBand, mlx5 would take a UD QP for a raw one.
     if (port.method == Method::none) throw SourceError(port.name(), "capture", EOPNOTSUPP, port.obstacle);
     return std::make_unique<FlowSniffer>(port, options);

@@ -8,8 +8,21 @@
 
 namespace rdmascope::capture::verbs {
 
+struct SnifferOptions : SourceOptions {
+    /// With more than one, the adapter spreads the pairs of hosts over them.
+    std::uint32_t queues = 1;
+    /// On mlx5, go past the verbs to the adapter's rings if that is possible.
+    bool direct = true;
+    /// The port hears a switch's mirror. Ordinary flow rules then take all that it receives, in place of the
+    /// sniffer, and its netdev gets nothing.
+    bool mirror = false;
+    /// Each polling thread has a CPU that nothing else needs.
+    bool has_own_cpus = false;
+};
+
 /// What the adapter turned out to offer.
 struct SnifferFeatures {
+    /// Of each queue.
     std::uint32_t ring_depth = 0;
     bool hardware_timestamps = false;
     /// The bytes past the snap length never cross PCIe.
@@ -18,6 +31,8 @@ struct SnifferFeatures {
     bool huge_pages = false;
     /// The drop counter is ours alone.
     bool private_counter = false;
+    /// Completions are read in place, and not through the verbs.
+    bool direct = false;
 };
 
 class Sniffer : public Source {
@@ -27,6 +42,6 @@ public:
 
 /// Makes the queue and posts its buffers; start() attaches the flow. Either throws SourceError, with
 /// EOPNOTSUPP if the port has no sniffer.
-std::unique_ptr<Sniffer> open_sniffer(const Port& port, const SourceOptions& options);
+std::unique_ptr<Sniffer> open_sniffer(const Port& port, const SnifferOptions& options);
 
 }  // namespace rdmascope::capture::verbs

@@ -2,12 +2,15 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(analysis STATIC
     engine.cpp flags.cpp recorder_marks.cpp report.cpp skimmer.cpp
-    connections/description.cpp connections/fit.cpp connections/flow_table.cpp connections/handshakes.cpp
-    connections/lifetime.cpp connections/pairer.cpp connections/pauses.cpp connections/publishing.cpp
-    connections/restarts.cpp connections/tracker.cpp
+    connections/description.cpp connections/eviction.cpp connections/fit.cpp connections/flow_table.cpp
+    connections/handshakes.cpp connections/lifetime.cpp connections/lookahead.cpp connections/pairer.cpp
+    connections/pauses.cpp connections/publishing.cpp connections/ranking.cpp connections/restarts.cpp
+    connections/summarising.cpp connections/tracker.cpp
+    memory/pages.cpp memory/pool.cpp
     sequence/causes.cpp sequence/closing.cpp sequence/late.cpp sequence/naks.cpp sequence/path_mtu.cpp
     sequence/psn_space.cpp sequence/repeats.cpp sequence/requester.cpp sequence/responses.cpp sequence/rounds.cpp
     sequence/timeouts.cpp sequence/window.cpp
+    shards/merge.cpp
     summaries/latency.cpp summaries/stored.cpp summaries/stored_json.cpp summaries/stored_runs.cpp
     summaries/summary.cpp summaries/troubles.cpp
     findings/case.cpp findings/congestion.cpp findings/coverage.cpp findings/endpoints.cpp findings/fault_watch.cpp

@@ -1,5 +1,8 @@
 #include "dissector/analysis/engine.hpp"
 
+#include <utility>
+
+#include "dissector/analysis/connections/lookahead.hpp"
 #include "dissector/analysis/connections/tracker.hpp"
 
 namespace rdmascope::analysis {
@@ -19,6 +22,8 @@ void Engine::analyse(std::span<const Frame> frames, std::span<Result> results) {
     tracker_->analyse(frames, results);
 }
 
+void Engine::prefetch(const Frame& frame) const { load_for_packet(tracker_->table(), frame.packet); }
+
 std::optional<std::uint32_t> Engine::stream_of(FlowId flow) const {
     return tracker_->table().stream_of(flow);
 }
@@ -30,6 +35,8 @@ std::optional<std::uint32_t> Engine::source_qp_of(FlowId flow) const {
 void Engine::advance(Nanoseconds now) { tracker_->advance(now); }
 
 Summary Engine::summary() const { return tracker_->summary(); }
+
+Summary Engine::finish() && { return std::exchange(tracker_, nullptr)->finish(); }
 
 Report Engine::report(const CaptureFacts& facts, const Selection& selection) const {
     return make_report(summary(), facts, selection);

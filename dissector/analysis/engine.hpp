@@ -24,6 +24,8 @@ struct Options {
     std::function<void(const Event&)> on_event;
     /// Whether it is also told of each request that is acknowledged. That costs time.
     bool tell_acknowledgements = false;
+    /// False takes plain packets through the rules too. It changes no result, and tests check that.
+    bool has_fast_way = true;
 };
 
 class Skimmer;
@@ -40,6 +42,9 @@ public:
     Result analyse(const Frame& frame);
     /// The same, and faster with many connections. `results` is at least as long as `frames`.
     void analyse(std::span<const Frame> frames, std::span<Result> results);
+    /// Starts to load what analyse() will need for this frame. It is for a caller that has other work to do
+    /// first.
+    void prefetch(const Frame& frame) const;
     /// Time has passed with no frame. Silences are told, and connections that have long been idle are closed.
     void advance(Nanoseconds now);
 
@@ -51,6 +56,8 @@ public:
 
     /// Everything so far, as if the capture ended here. More frames may follow.
     Summary summary() const;
+    /// The same with less memory, for an engine whose work is done. It frees the engine.
+    Summary finish() &&;
     /// make_report() of that summary.
     Report report(const CaptureFacts& facts = {}, const Selection& selection = {}) const;
 

@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "dissector/analysis/findings/verdict.hpp"
+#include "dissector/analysis/memory/pages.hpp"
 #include "dissector/analysis/wording/findings.hpp"
 
 namespace rdmascope::analysis {
@@ -61,24 +62,33 @@ std::vector<Connection> worst_first(std::vector<ConnectionSummary> summaries,
             worst[stream] = std::max(worst[stream], finding.severity);
     }
     // Connections are large, so their order is found on small keys.
-    std::vector<std::tuple<int, Nanoseconds, std::int64_t, std::size_t>> order;
-    order.reserve(summaries.size());
-    for (const ConnectionSummary& summary : summaries) {
+    using Key = std::tuple<int, Nanoseconds, std::int64_t>;
+    std::vector<std::pair<Key, std::size_t>> troubled;
+    std::vector<std::size_t> others;
+    for (std::size_t i = 0; i < summaries.size(); ++i) {
+        const ConnectionSummary& summary = summaries[i];
         const auto found = worst.find(summary.stream);
         Nanoseconds time_lost = 0;
         std::uint64_t trouble = 0;
         for (const End* end : {&summary.a, &summary.b}) {
+            if (end->troubles.empty()) continue;
             time_lost = add_time(time_lost, end->troubles.time_lost());
             for (const Flag flag : {Flag::retransmission, Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal})
                 trouble += end->troubles[flag].count;
         }
-        order.emplace_back(found == worst.end() ? 0 : -static_cast<int>(found->second), -time_lost,
-                           -static_cast<std::int64_t>(trouble), order.size());
+        const Key key{found == worst.end() ? 0 : -static_cast<int>(found->second), -time_lost,
+                      -static_cast<std::int64_t>(trouble)};
+        if (key == Key{}) {
+            others.push_back(i);
+        } else {
+            troubled.emplace_back(key, i);
+        }
     }
-    std::ranges::sort(order);
+    std::ranges::sort(troubled);
     std::vector<Connection> connections;
-    connections.reserve(order.size());
-    for (const auto& key : order) connections.emplace_back(std::move(summaries[std::get<3>(key)]));
+    reserve_in_huge_pages(connections, summaries.size());
+    for (const auto& [key, i] : troubled) connections.emplace_back(std::move(summaries[i]));
+    for (const std::size_t i : others) connections.emplace_back(std::move(summaries[i]));
     return connections;
 }
 
@@ -101,8 +111,9 @@ Report make_report(Summary summary, const CaptureFacts& facts, const Selection& 
         if (finding.caused_by) finding.suspect = finding.advice = std::string();
     }
     report.connections = worst_first(std::move(summary.connections), report.findings);
-    for (Connection& connection : report.connections)
-        connection.is_counted_in_full = report.obstacle != Obstacle::omissions;
+    if (report.obstacle == Obstacle::omissions) {
+        for (Connection& connection : report.connections) connection.is_counted_in_full = false;
+    }
     if (selection.empty()) {
         report.totals = summary.totals.flags;
     } else {

@@ -9,7 +9,7 @@ namespace rdmascope::analysis {
 
 /// A summary, with the figures that follow from it.
 struct Connection : ConnectionSummary {
-    explicit Connection(ConnectionSummary summary)
+    explicit Connection(ConnectionSummary&& summary)
         : ConnectionSummary(std::move(summary)), ack_latency(latencies.percentiles()) {}
 
     FlagCounts flags() const;

@@ -23,8 +23,13 @@ public:
     bool suits() { return suits_ &= !tracker_.table().is_crowded(); }
 
     /// Takes an Ethernet frame that follows no omission, if it is unremarkable. Else it changes nothing, and
-    /// the frame is for the parser and analyse(). `time` is at most `latest_time`.
-    inline bool take(wire::Bytes bytes, FrameNumber number, Nanoseconds time);
+    /// the frame is for the parser and analyse(). `time` is at most `latest_time`. `is_icrc_good` spares the
+    /// check, if the caller has made it. `result`, if given, becomes what result_of() would have returned.
+    inline bool take(wire::Bytes bytes, FrameNumber number, Nanoseconds time, bool is_icrc_good = false,
+                     Result* result = nullptr);
+    /// The same, for a caller that already has wire::find_plain_ipv4() of the bytes.
+    inline bool take_found(wire::Bytes bytes, const std::uint8_t* ip, FrameNumber number, Nanoseconds time,
+                           bool is_icrc_good = false, Result* result = nullptr);
     Result result_of(const Frame& frame);
     Flags analyse(const Frame& frame) { return result_of(frame).flags; }
     /// In place of Engine::advance().
@@ -40,7 +45,7 @@ private:
         Flow* flow = nullptr;
 
         bool leads(std::uint64_t other_addresses, std::uint64_t other_bth) const {
-            return ((addresses ^ other_addresses) | (bth ^ other_bth)) == 0;
+            return !rarely(bth != other_bth) && !rarely(addresses != other_addresses);
         }
     };
     /// Two flows with the same hash would otherwise push each other off the fast way.
@@ -61,7 +66,8 @@ private:
     void update_lane(Flow& flow);
     template <Kind Is>
     [[gnu::always_inline]] inline bool take_plain(Flow& flow, const std::uint8_t* ip, const std::uint8_t* end,
-                                                  FrameNumber number, Nanoseconds time);
+                                                  FrameNumber number, Nanoseconds time, bool is_icrc_good,
+                                                  Result* result);
 
     Tracker& tracker_;
     const wire::Parser& parser_;
@@ -77,11 +83,18 @@ private:
     std::vector<Lane*> open_lanes_;
 };
 
-[[gnu::always_inline]] inline bool Skimmer::take(wire::Bytes bytes, FrameNumber number, Nanoseconds time) {
-    using boost::endian::load_little_u64;
+[[gnu::always_inline]] inline bool Skimmer::take(wire::Bytes bytes, FrameNumber number, Nanoseconds time,
+                                                 bool is_icrc_good, Result* result) {
     const std::uint8_t* const ip = wire::find_plain_ipv4(parser_, bytes);
+    return !rarely(ip == nullptr) && take_found(bytes, ip, number, time, is_icrc_good, result);
+}
+
+[[gnu::always_inline]] inline bool Skimmer::take_found(wire::Bytes bytes, const std::uint8_t* ip,
+                                                       FrameNumber number, Nanoseconds time,
+                                                       bool is_icrc_good, Result* result) {
+    using boost::endian::load_little_u64;
     // Both ECN bits set is a mark of congestion, which gets a flag.
-    if (rarely(ip == nullptr) || rarely((~ip[1] & 3) == 0)) return false;
+    if (rarely((~ip[1] & 3) == 0)) return false;
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const std::uint64_t addresses = load_little_u64(ip + 12), identity = load_little_u64(bth) & bth_identity;
     const Road& road = road_for(addresses, identity);
@@ -96,10 +109,13 @@ private:
     Flow& flow = *lane->flow;
     if (info.operation > wire::Operation::write) {
         if (!rarely(info.operation != wire::Operation::acknowledge) &&
-            take_plain<Kind::ack>(flow, ip, end, number, time))
+            take_plain<Kind::ack>(flow, ip, end, number, time, is_icrc_good, result))
             return true;
-    } else if (info.starts_message() ? take_plain<Kind::start>(flow, ip, end, number, time)
-                                     : take_plain<Kind::continuation>(flow, ip, end, number, time)) {
+    } else if (info.position == wire::Position::only) {
+        if (take_plain<Kind::whole>(flow, ip, end, number, time, is_icrc_good, result)) return true;
+    } else if (info.starts_message()) {
+        if (take_plain<Kind::start>(flow, ip, end, number, time, is_icrc_good, result)) return true;
+    } else if (take_plain<Kind::continuation>(flow, ip, end, number, time, is_icrc_good, result)) {
         return true;
     }
     refused_ = {number, &flow};
@@ -108,7 +124,7 @@ private:
 
 template <Skimmer::Kind Is>
 inline bool Skimmer::take_plain(Flow& flow, const std::uint8_t* ip, const std::uint8_t* end,
-                                FrameNumber number, Nanoseconds time) {
+                                FrameNumber number, Nanoseconds time, bool is_icrc_good, Result* result) {
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
     const std::int64_t length = wire::be16(ip + wire::plain_udp_at + 4) - 8;
@@ -121,15 +137,25 @@ inline bool Skimmer::take_plain(Flow& flow, const std::uint8_t* ip, const std::u
         captured = length;
         if (parser_.checks_icrc() &&
             (rarely(!flow.host->summary.has_good_icrc) ||
-             rarely(!wire::icrc_matches(wire::IcrcStart::ipv4, {ip, network_length}, wire::plain_bth_at)))) {
+             rarely(!is_icrc_good &&
+                    !wire::icrc_matches(wire::IcrcStart::ipv4, {ip, network_length}, wire::plain_bth_at)))) {
             return false;
         }
     }
-    return tracker_.take_plain<Is>(
-        flow,
-        {bth, info, static_cast<std::size_t>(captured), network_length, static_cast<std::uint32_t>(payload),
-         wire::low24(bth + 8), wire::be16(ip + 4), wire::be16(ip + wire::plain_udp_at), bth[0], number, time},
-        nullptr);
+    PlainPacket packet{bth,
+                       info,
+                       static_cast<std::size_t>(captured),
+                       network_length,
+                       static_cast<std::uint32_t>(payload),
+                       wire::low24(bth + 8),
+                       wire::be16(ip + 4),
+                       wire::be16(ip + wire::plain_udp_at),
+                       bth[0],
+                       number,
+                       time};
+    // Said again as a constant, which spares the arithmetic on it.
+    if (Is != Kind::continuation) packet.ends = Is == Kind::start ? 0 : -1;
+    return tracker_.take_plain<Is>(flow, packet, result);
 }
 
 }  // namespace rdmascope::analysis

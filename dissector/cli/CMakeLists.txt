@@ -15,16 +15,22 @@ add_executable(rdmascope
     compare/compare.cpp
     compare/compare_json.cpp
     compare/compare_text.cpp
+    compare/cursor.cpp
+    compare/flows.cpp
     compare/judge.cpp
     compare/matcher.cpp
+    compare/window.cpp
     html/html_report.cpp
+    html/journal.cpp
     html/plots.cpp
     html/timeline.cpp
     io/capture_summary.cpp
+    io/file_reader.cpp
     io/frame_reader.cpp
     io/inputs.cpp
     io/output.cpp
     io/progress.cpp
+    io/read_ahead.cpp
     io/signals.cpp
     main.cpp
     options.cpp
@@ -38,4 +44,4 @@ add_executable(rdmascope
 )
 target_include_directories(rdmascope PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(rdmascope PRIVATE records CLI11::CLI11 fmt::fmt
-                      nlohmann_json::nlohmann_json)
+                      nlohmann_json::nlohmann_json Threads::Threads)

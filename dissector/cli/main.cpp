@@ -57,11 +57,12 @@ ExitStatus run_report(const Options& options) {
         make_rereadable(files);
     }
     const InterruptGrace grace(has_pipe(files));
-    const Diagnosis diagnosis = diagnose(files, options);
+    Journal journal;
+    const Diagnosis diagnosis = page ? diagnose_for_plots(files, options, journal) : diagnose(files, options);
     // The text report has the warnings too, and a terminal need not show them twice.
     if (options.json || !is_terminal(stdout)) warn(diagnosis.warnings);
     if (page) {
-        write_html(diagnosis, gather_plots(files, options, diagnosis), *page);
+        write_html(diagnosis, gather_plots(files, options, diagnosis, journal), *page);
         page->finish();
     }
     if (options.json) {

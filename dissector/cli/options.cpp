@@ -6,8 +6,12 @@
 #include <stdexcept>
 #include <string>
 
+#include "dissector/cli/io/file_reader.hpp"
+
 namespace rdmascope::cli {
 namespace {
+
+constexpr unsigned max_threads = 256;
 
 constexpr const char* footer = R"(Several files are read as one rotated capture, in order of time.
 A file may be pcap or pcapng, plain or compressed with gzip, zstd or lz4.
@@ -25,6 +29,7 @@ struct Arguments {
     std::vector<std::string> hosts;
     std::vector<std::uint16_t> ports;
     std::uint32_t mtu = 0;
+    unsigned threads = default_threads();
     bool no_icrc = false;
     double stall_seconds = 1;
 };
@@ -52,6 +57,11 @@ void add_decoding(CLI::App& app, Arguments& arguments) {
         ->check(CLI::IsMember({256, 512, 1024, 2048, 4096}))
         ->option_text("BYTES");
     app.add_flag("--no-icrc", arguments.no_icrc, "Do not check the ICRC of whole packets");
+    app.add_option("--threads", arguments.threads,
+                   "The most threads to use (default: one for each core, up to " +
+                       std::to_string(most_default_threads) + ")")
+        ->check(CLI::Range(1U, max_threads))
+        ->option_text("N");
 }
 
 void add_judging(CLI::App& app, Arguments& arguments) {
@@ -90,6 +100,7 @@ void apply(const Arguments& arguments, Options& options) {
     if (options.top == 0) options.top = std::numeric_limits<std::size_t>::max();
     for (const std::uint16_t port : arguments.ports) options.parser.add_port(port);
     options.parser.check_icrc(!arguments.no_icrc);
+    options.threads = arguments.threads;
     if (arguments.mtu != 0) options.engine.path_mtu = arguments.mtu;
     const bool in_range = arguments.stall_seconds >= 1e-6 && arguments.stall_seconds <= 1e6;
     if (!in_range) throw std::runtime_error("--stall-threshold: give from 0.000001 to 1000000 seconds");

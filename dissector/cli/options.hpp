@@ -23,6 +23,8 @@ struct Options {
     /// Rows of a table or list in text.
     std::size_t top = 20;
     std::optional<analysis::Severity> fail_on;
+    /// The most that work on a file, the one that analyses it included.
+    unsigned threads = 1;
     analysis::Selection selection;
     analysis::Options engine;
     wire::Parser parser;

@@ -71,6 +71,13 @@ bool cannot_be_rpc(const Visit& visit) {
            wire::be32(packet.bth + packet.info.header_length + 4) != 1;
 }
 
+/// Every packet of a capture of headers needs this, and printf() is slow.
+auto qp_text(std::uint32_t qpn) {
+    auto text = std::to_array(" QP=0x000000 ");
+    for (std::size_t at = text.size() - 3; qpn != 0; qpn >>= 4) text[at--] = "0123456789abcdef"[qpn & 15];
+    return text;
+}
+
 /// The built-in calls a payload that was not captured an invalid length, and knows neither CNP nor XRC.
 void mend_info(const Visit& visit) {
     column_info* columns = visit.pinfo->cinfo;
@@ -81,8 +88,8 @@ void mend_info(const Visit& visit) {
     if (!false_alarm && !g_str_has_prefix(info, "Unknown OpCode")) return;
 
     col_clear_fence(columns, COL_INFO);
-    col_add_fstr(columns, COL_INFO, "%s QP=0x%06x ", opcode_titles[visit.packet.opcode],
-                 visit.packet.destination_qp);
+    col_add_lstr(columns, COL_INFO, opcode_titles[visit.packet.opcode],
+                 qp_text(visit.packet.destination_qp).data(), COL_ADD_LSTR_TERMINATOR);
     if (visit.has_aeth() && visit.packet.aeth.type() == wire::AckType::nak) {
         const std::string_view reason = wire::nak_name(visit.packet.aeth.code());
         col_append_fstr(columns, COL_INFO, "[%.*s] ", static_cast<int>(reason.size()), reason.data());

@@ -1,7 +1,5 @@
 #include "dissector/plugin/frame_store.hpp"
 
-#include <sys/mman.h>
-
 #include <new>
 
 namespace rdmascope::plugin {
@@ -11,7 +9,7 @@ void FrameStore::add_chunk() {
     decltype(chunks_)::value_type chunk(static_cast<Record*>(std::aligned_alloc(chunk_bytes, chunk_bytes)),
                                         std::free);
     if (!chunk) throw std::bad_alloc();
-    madvise(chunk.get(), chunk_bytes, MADV_HUGEPAGE);
+    analysis::ask_for_huge_pages(chunk.get(), chunk_bytes);
     std::uninitialized_value_construct_n(chunk.get(), chunk_records);
     chunks_.push_back(std::move(chunk));
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dissector/analysis/frame.hpp"
+#include "dissector/analysis/memory/pages.hpp"
 
 namespace rdmascope::plugin {
 
@@ -21,6 +22,9 @@ class FrameStore {
 public:
     /// Frames come in order, but with a read filter a rejected frame's number goes to the next frame.
     void put(std::uint32_t frame, const analysis::Result& result, bool is_request);
+    void prefetch(std::uint32_t frame) const {
+        if (has_room(frame)) analysis::prefetch_line(&at(frame));
+    }
     void acknowledge(std::uint32_t request, std::uint32_t response);
 
     std::optional<FrameAnalysis> find(std::uint32_t frame) const;
@@ -56,7 +60,7 @@ private:
         std::int32_t expected_psn;
     };
 
-    static constexpr std::size_t chunk_bytes = 2 << 20;
+    static constexpr std::size_t chunk_bytes = analysis::huge_page;
     static constexpr std::size_t chunk_records = chunk_bytes / sizeof(Record);
 
     bool has_room(std::uint32_t frame) const { return frame / chunk_records < chunks_.size(); }

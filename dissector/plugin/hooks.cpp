@@ -61,14 +61,14 @@ Boolean read_packet_option(wtap_block_t, unsigned option, wtap_opttype_e, wtap_o
     return true;
 }
 
-/// Parses `bytes`, in which the tvb begins at `tvb_offset`; analyses the frame on the first visit; lets the
-/// built-in dissector do its work; and adds the analysis, also if that dissector gives up.
+/// Parses `bytes`, in which the tvb begins at `tvb_offset`; lets the built-in dissector do its work;
+/// analyses the frame on the first visit; and adds the analysis, also if that dissector gives up.
 int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::size_t tvb_offset,
             tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
     const bool first_visit = !PINFO_FD_VISITED(pinfo);
     analysis::Frame frame;
     const wire::Content content = session->parser(first_visit).parse(link_type, bytes, frame.packet);
-    const Visit visit{tvb, pinfo, tree, frame.packet, static_cast<int>(frame.packet.bth_offset - tvb_offset)};
+    Visit visit{tvb, pinfo, tree, frame.packet, static_cast<int>(frame.packet.bth_offset - tvb_offset)};
     if (content != wire::Content::transport && content != wire::Content::pause) {
         call_builtin(hook.builtin, visit, data, [](const Visit&) {});
         return static_cast<int>(tvb_captured_length(tvb));
@@ -80,10 +80,13 @@ int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::
         frame.time = nanoseconds(pinfo->abs_ts);
         if (pinfo->rec->block != nullptr)
             wtap_block_foreach_option(pinfo->rec->block, read_packet_option, nullptr);
-        if (!session->analyse(frame))
-            report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", pinfo->num);
+        // Wireshark's work between two frames pushes the engine's state out of the cache.
+        session->prefetch(frame);
+        visit.new_frame = &frame;
     }
     call_builtin(hook.builtin, visit, data, [](const Visit& done) {
+        if (done.new_frame != nullptr && !session->analyse(*done.new_frame))
+            report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", done.pinfo->num);
         annotate(done);
         queue_for_statistics(done.pinfo);
     });

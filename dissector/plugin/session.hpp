@@ -31,6 +31,12 @@ public:
     /// Once for each frame, in order. Returns false for the frame at which memory runs out; the
     /// frames after it are left out.
     bool analyse(analysis::Frame& frame) noexcept;
+    /// Starts to load what analyse() will need.
+    void prefetch(const analysis::Frame& frame) const {
+        if (failed_) return;
+        frames_.prefetch(frame.number);
+        engine_.prefetch(frame);
+    }
     /// For the comments of a frame, before it is analysed.
     void read_comment(std::string_view comment) { marks_.read(comment); }
     /// The capture goes on, but Wireshark numbers its frames from 1 again.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "dissector/analysis/frame.hpp"
 #include "dissector/plugin/compat.hpp"
-#include "dissector/wire/packet.hpp"
 
 namespace rdmascope::plugin {
 
@@ -15,6 +15,8 @@ struct Visit {
     const wire::Packet& packet;
     /// Where the BTH lies in `tvb`.
     int bth_offset = 0;
+    /// Set on the first visit, when the frame has yet to be analysed.
+    analysis::Frame* new_frame = nullptr;
 
     bool has_bth() const { return packet.content == wire::Content::transport; }
     bool has_aeth() const { return has_bth() && packet.info.aeth_at != 0 && packet.has_extension; }

@@ -33,13 +33,27 @@ public:
     /// Once for each record, in order.
     [[gnu::always_inline]] void make(const capture::Record& record, analysis::FrameNumber number,
                                      analysis::Frame& frame) {
+        parser_.parse(link_type(record), record.data, frame.packet);
+        complete(record, number, frame);
+    }
+    /// In its place, for a frame that already has the record's packet.
+    [[gnu::always_inline]] void complete(const capture::Record& record, analysis::FrameNumber number,
+                                         analysis::Frame& frame) {
         if (wire::rarely(!record.options.empty())) read_marks(record);
-        const Link& link = links_[record.interface_id];
-        const wire::Content content = parser_.parse(link.type, record.data, frame.packet);
         frame.number = number;
         frame.time = record.time;
-        if (wire::rarely(content == wire::Content::pause)) frame.link_speed = link.bits_per_second;
+        if (wire::rarely(frame.packet.content == wire::Content::pause))
+            frame.link_speed = links_[record.interface_id].bits_per_second;
         marks_.put_on(frame);
+    }
+
+    /// True as long as no record needs a look at its link or at the marks. Making a frame may change it.
+    bool is_simple() const { return all_ethernet_ && !marks_.are_waiting(); }
+    /// Whether the skimmer may be offered the record, in place of make(). `was_simple` is is_simple().
+    [[gnu::always_inline]] bool may_skim(const capture::Record& record, bool was_simple) const {
+        return (!wire::rarely(!was_simple) ||
+                (link_type(record) == wire::LinkType::ethernet && !marks_.are_waiting())) &&
+               !wire::rarely(!record.options.empty());
     }
 
     /// Gives the records to the skimmer, in place of make(). Calls plain(record) for each that it takes as it
@@ -47,15 +61,12 @@ public:
     template <class Plain, class Other>
     [[gnu::always_inline]] void skim(analysis::Skimmer& skimmer, std::span<const capture::Record> records,
                                      analysis::FrameNumber number, Plain&& plain, Other&& other) {
-        // True as long as no record needs a look at its link or at the marks.
-        bool is_simple = all_ethernet_ && !marks_.are_waiting();
+        bool was_simple = is_simple();
         for (const capture::Record& record : records) {
-            if ((wire::rarely(!is_simple) &&
-                 (link_type(record) != wire::LinkType::ethernet || marks_.are_waiting())) ||
-                wire::rarely(!record.options.empty()) ||
+            if (!may_skim(record, was_simple) ||
                 wire::rarely(!skimmer.take(record.data, number, record.time))) {
                 const analysis::Result result = analyse(skimmer, record, number);
-                is_simple = all_ethernet_ && !marks_.are_waiting();
+                was_simple = is_simple();
                 other(record, frame_, result);
             } else {
                 plain(record);

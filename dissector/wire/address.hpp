@@ -26,6 +26,13 @@ struct Address {
     friend constexpr std::strong_ordering operator<=>(const Address&, const Address&) = default;
 };
 
+/// For tables that mix the result once more: the products only keep the parts apart.
+struct AddressHash {
+    std::size_t operator()(const Address& address) const {
+        return (address.high * 0x9e3779b97f4a7c15 + address.low) * 0xd6e8feb86659fd93;
+    }
+};
+
 /// "192.0.2.1", "2001:db8::1" or "lid:7".
 std::string to_string(const Address& address);
 

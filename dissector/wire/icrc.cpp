@@ -6,8 +6,12 @@
 #include <array>
 #include <cstring>
 
+#include "dissector/wire/crc_folding.hpp"
+
 namespace rdmascope::wire {
 namespace {
+
+const bool folds_crc = can_fold_crc();
 
 /// The CRC reads 16 bytes at a time, and would stall on bytes that were just stored one by one.
 constexpr std::size_t word = 16;
@@ -48,6 +52,10 @@ struct Mask {
 
     const std::size_t covered = packet.size() - 4;
     const std::size_t masked = masked_length(mask.bth_offset), head_size = std::min(covered, masked);
+    std::uint32_t crc = start == IcrcStart::lrh ? 0 : masked_lrh;
+    if (folds_crc && packet.size() >= masked && packet.size() % 4 == 0) [[likely]]
+        return ends_with_its_crc(crc, packet, {mask.bits.data(), masked});
+
     alignas(word) Head head;
     if (packet.size() >= masked) [[likely]] {
 #pragma GCC unroll 3
@@ -61,7 +69,6 @@ struct Mask {
         for (std::size_t i = 0; i < head_size; ++i) head[i] |= packet[i];
     }
 
-    std::uint32_t crc = start == IcrcStart::lrh ? 0 : masked_lrh;
     // An ACK is whole words with its ICRC, which is much faster. Any bytes with their CRC-32 give this
     // residue.
     constexpr std::uint32_t residue = 0x2144df1c;

@@ -308,7 +308,9 @@ bool is_supported(LinkType link_type) {
 
 Content Parser::parse(LinkType link_type, Bytes frame, Packet& packet) const noexcept {
     // Each branch has a walk of its own, so that the plain one stays in registers.
-    const std::uint8_t* ipv4 = link_type == LinkType::ethernet ? find_plain_ipv4(*this, frame) : nullptr;
+    const std::uint8_t* ipv4 = link_type == LinkType::ethernet ? find_plain_ipv4(*this, frame)
+                               : link_type == LinkType::raw_ip ? find_plain_raw_ipv4(*this, frame)
+                                                               : nullptr;
     if (ipv4 != nullptr) return packet.content = Walk(*this, frame, packet).plain(ipv4);
     return packet.content = Walk(*this, frame, packet).link(link_type);
 }

@@ -10,12 +10,26 @@ inline constexpr std::size_t bth_length = 12, icrc_length = 4;
 /// From the IP header.
 inline constexpr std::size_t plain_udp_at = 20, plain_bth_at = 28;
 
+/// For an IPv4 header without options, which is followed by enough bytes for UDP and a BTH.
+[[gnu::always_inline]] inline bool leads_to_bth(const Parser& parser, const std::uint8_t* header) {
+    constexpr std::uint32_t fragment_and_protocol = 0x3fff'00ff, whole_udp = 17;
+    return !rarely((be32(header + 6) & fragment_and_protocol) != whole_udp) &&
+           !rarely(!parser.is_roce_port(be16(header + plain_udp_at + 2)));
+}
+
+/// The same as find_plain_ipv4(), for a frame that begins with its IP header.
+inline const std::uint8_t* find_plain_raw_ipv4(const Parser& parser, Bytes frame) {
+    constexpr std::uint8_t ipv4_without_options = 0x45;
+    const bool is_plain = frame.size() >= plain_bth_at + bth_length && frame[0] == ipv4_without_options &&
+                          leads_to_bth(parser, frame.data());
+    return is_plain ? frame.data() : nullptr;
+}
+
 /// The IP header of a plain frame that has its BTH, else null.
 [[gnu::always_inline]] inline const std::uint8_t* find_plain_ipv4(const Parser& parser, Bytes frame) {
     constexpr std::size_t mac_length = 14, tag_length = 4, least = mac_length + plain_bth_at + bth_length;
-    // The EtherType with the IP version and header length; the fragment fields with the protocol.
-    constexpr std::uint32_t ipv4_without_options = 0x0800'45, fragment_and_protocol = 0x3fff'00ff,
-                            whole_udp = 17;
+    // The EtherType with the IP version and header length.
+    constexpr std::uint32_t ipv4_without_options = 0x0800'45;
     if (rarely(frame.size() < least)) return nullptr;
     const std::uint8_t* header = &frame[mac_length];
     if (be32(header - 2) >> 8 != ipv4_without_options) [[unlikely]] {
@@ -23,8 +37,7 @@ inline constexpr std::size_t plain_udp_at = 20, plain_bth_at = 28;
         header += tag_length;
         if (be32(header - 2) >> 8 != ipv4_without_options) return nullptr;
     }
-    if (rarely((be32(header + 6) & fragment_and_protocol) != whole_udp)) return nullptr;
-    return rarely(!parser.is_roce_port(be16(header + plain_udp_at + 2))) ? nullptr : header;
+    return leads_to_bth(parser, header) ? header : nullptr;
 }
 
 }  // namespace rdmascope::wire

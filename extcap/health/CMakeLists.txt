@@ -10,6 +10,8 @@ add_library(extcap_health STATIC
     output_checks.cpp
     privileges.cpp
     self_test.cpp
+    spreading.cpp
+    trials.cpp
 )
 target_link_libraries(extcap_health PRIVATE
     analysis capture_netdev capture_system capture_verbs extcap_select extcap_target fmt::fmt PkgConfig::libcap)

@@ -110,9 +110,10 @@ void check_cpus(std::size_t targets, const std::vector<int>& chosen, Checklist& 
     const std::size_t count = CPU_COUNT(&allowed);
     const std::string text = fmt::format("May use {}.", analysis::format_count(count, "CPU"));
     if (count > targets) return list.add(Status::ok, "CPUs", text);
-    list.add(Status::warning, "CPUs",
-             fmt::format("{} Each interface needs one for polling, and writing needs another.", text),
-             fmt::format("taskset -c 0-{} rdmadump ...", targets));
+    list.add(
+        Status::warning, "CPUs",
+        fmt::format("{} Each interface or queue needs one for polling, and writing needs another.", text),
+        fmt::format("taskset -c 0-{} rdmadump ...", targets));
 }
 
 }  // namespace
@@ -128,7 +129,7 @@ void check_host(const Options& options, const std::vector<Target>& targets, Chec
     if (rings != 0) check_locked_memory(rings, list);
     check_memory(buffers, count, list);
     check_huge_pages(buffers + rings, list);
-    check_cpus(count, options.cpus, list);
+    check_cpus(count * options.queues, options.cpus, list);
 }
 
 }  // namespace rdmascope::extcap::health

@@ -8,6 +8,7 @@
 #include "capture/verbs/sniffer.hpp"
 #include "dissector/analysis/wording/units.hpp"
 #include "extcap/health/checks.hpp"
+#include "extcap/select/packet_cutter.hpp"
 
 namespace rdmascope::extcap::health {
 namespace {
@@ -61,8 +62,10 @@ void check_numa(const Port& port, const std::vector<int>& chosen_cpus, Checklist
 }
 
 /// A trial leaves the port as it is.
-capture::SourceOptions trial_options(const Options& options) {
-    return {.snap_length = options.cut.bytes_needed(), .promiscuous = false};
+capture::verbs::SnifferOptions trial_options(const Options& options) {
+    capture::verbs::SnifferOptions trial = options.sniffer();
+    trial.promiscuous = false;
+    return trial;
 }
 
 /// Source errors begin with the interface's name, which the heading has given.
@@ -84,6 +87,11 @@ void tell_features(const Options& options, const Port& port, capture::verbs::Sni
     for (const capture::SourceEvent& event : sniffer.events())
         list.add(event.fatal ? Status::failed : Status::warning, "trial flow", without_name(event.message));
 
+    if (port.driver == "mlx5") {
+        list.add(
+            features.direct ? Status::ok : Status::note, "receive path",
+            features.direct ? "Direct." : "Through the verbs, which takes more CPU than the direct path.");
+    }
     list.add(features.hardware_timestamps ? Status::ok : Status::note, "timestamps",
              features.hardware_timestamps
                  ? "From the adapter."
@@ -134,12 +142,13 @@ bool check_netdev(const Options& options, const std::string& name, Checklist& li
         check_mtu(link->mtu, name, list);
     }
     try {
+        require_one_queue(name, options);
         const auto source = capture::netdev::open_netdev(name, trial_options(options));
         source->start();
         source->stop();
         list.add(Status::ok, "trial capture", "Works.");
         return check_filter(options, *source, list);
-    } catch (const capture::SourceError& error) {
+    } catch (const std::runtime_error& error) {
         list.add(Status::failed, "trial capture", without_name(error.what()));
         return false;
     }

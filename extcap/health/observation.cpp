@@ -28,14 +28,15 @@ class Observer {
 public:
     Observer(capture::verbs::Sniffer& sniffer, const capture::verbs::Port& port, const wire::Parser& parser)
         : sniffer_(sniffer),
+          queue_(*sniffer.queues().front()),
           parser_(parser),
           link_type_(static_cast<wire::LinkType>(sniffer.description().link_type)),
           address_(own_address(port)) {}
 
-    Observation run(std::chrono::duration<double> duration) {
+    Observation run(std::chrono::duration<double> duration, Overflow overflow) {
         const Clock::time_point start = Clock::now();
         read_until(start + duration / 3);
-        overflow_ring(Clock::now() - start, duration * longest_stall);
+        if (overflow == Overflow::once) overflow_ring(Clock::now() - start, duration * longest_stall);
         // The packets after the stall show its gap, however late this process is by now.
         read_until(std::max<Deadline>(start + duration, Clock::now() + duration / 4));
         sniffer_.stop();
@@ -58,7 +59,7 @@ private:
                 keep_house();
                 next_care = now + 100ms;
             }
-            if (!read_batch()) sniffer_.wait(10ms);
+            if (!read_batch()) queue_.wait(10ms);
         }
     }
 
@@ -82,7 +83,7 @@ private:
 
     bool read_batch() {
         const std::int64_t before = capture::system_time();
-        const std::span<const capture::Record> batch = sniffer_.next();
+        const std::span<const capture::Record> batch = queue_.next();
         if (batch.empty()) {
             empty_at_ = before;
             return false;
@@ -133,6 +134,7 @@ private:
     }
 
     capture::verbs::Sniffer& sniffer_;
+    capture::PacketQueue& queue_;
     const wire::Parser& parser_;
     wire::LinkType link_type_;
     std::optional<ether_addr> address_;
@@ -146,8 +148,8 @@ private:
 }  // namespace
 
 Observation observe(capture::verbs::Sniffer& sniffer, const capture::verbs::Port& port,
-                    const wire::Parser& parser, std::chrono::duration<double> duration) {
-    return Observer(sniffer, port, parser).run(duration);
+                    const wire::Parser& parser, std::chrono::duration<double> duration, Overflow overflow) {
+    return Observer(sniffer, port, parser).run(duration, overflow);
 }
 
 }  // namespace rdmascope::extcap::health

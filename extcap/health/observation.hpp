@@ -36,6 +36,10 @@ struct ClockErrors {
     std::int64_t behind = 0;
     /// The shortest span from a timestamp to its poll; a lag that is smaller than this would go unseen.
     std::optional<std::int64_t> resolution;
+
+    /// Until its first correction the clock runs for a second at its nominal rate, perhaps 100 ppm off.
+    static constexpr std::int64_t tolerance = 250'000;
+    bool drifted() const { return std::max(ahead, behind) > tolerance; }
 };
 
 struct Observation {
@@ -53,13 +57,17 @@ struct Observation {
     capture::SourceDrops drops;
     analysis::Report analysis;
     std::vector<capture::SourceEvent> events;
+
+    std::uint64_t rdma_packets() const { return sent.packets + received.packets + other.packets; }
 };
 
 /// The ring is left alone for at most this share of the run.
 inline constexpr double longest_stall = 0.4;
 
-/// Reads a started sniffer on the calling thread, and stops it.
+enum class Overflow : std::uint8_t { once, never };
+
+/// Reads a started sniffer with one queue on the calling thread, and stops it.
 Observation observe(capture::verbs::Sniffer& sniffer, const capture::verbs::Port& port,
-                    const wire::Parser& parser, std::chrono::duration<double> duration);
+                    const wire::Parser& parser, std::chrono::duration<double> duration, Overflow overflow);
 
 }  // namespace rdmascope::extcap::health

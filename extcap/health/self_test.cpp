@@ -9,6 +9,7 @@
 #include "extcap/health/checklist.hpp"
 #include "extcap/health/observation.hpp"
 #include "extcap/health/privileges.hpp"
+#include "extcap/health/trials.hpp"
 
 namespace rdmascope::extcap::health {
 namespace {
@@ -17,7 +18,9 @@ using analysis::format_count;
 using analysis::format_duration;
 using capture::verbs::SnifferFeatures;
 
-constexpr double default_seconds = 10;
+constexpr std::chrono::seconds default_duration(10);
+/// Each further trial lasts this share of the main one.
+constexpr double trial_share = 0.2;
 /// Shorter than the smallest full packet, so that any bulk traffic is cut.
 constexpr std::uint32_t test_snap_length = 128;
 
@@ -52,9 +55,9 @@ void describe_setup(const capture::verbs::Port& port, const capture::verbs::Snif
         fmt::format("driver {}, type {}, board {}, firmware {}, bond {}", port.driver, attribute("hca_type"),
                     attribute("board_id"), attribute("fw_ver"), yes_no(port.bond)));
     list.add(Status::note, "sniffer",
-             fmt::format("{}, null memory region {}, private drop counter {}",
+             fmt::format("{}, null memory region {}, private drop counter {}, direct path {}",
                          format_count(features.ring_depth, "buffer"), yes_no(features.null_memory_region),
-                         yes_no(features.private_counter)));
+                         yes_no(features.private_counter), yes_no(features.direct)));
 }
 
 void judge_directions(const Observation& seen, Checklist& list) {
@@ -99,13 +102,12 @@ void judge_lengths(const LengthCounts& lengths, bool infiniband, Checklist& list
 }
 
 void judge_clock(const ClockErrors& clock, const SnifferFeatures& features, Checklist& list) {
-    // Until its first correction the clock runs for a second at its nominal rate, perhaps 100 ppm off.
-    constexpr std::int64_t tolerance = 250'000;
+    constexpr std::int64_t tolerance = ClockErrors::tolerance;
     if (!features.hardware_timestamps)
         return list.add(Status::note, "timestamps", "The adapter gives none, so the host's clock is used.");
     if (!clock.resolution) return list.add(Status::unknown, "timestamps", "No frame arrived.");
     const std::int64_t behind = std::max<std::int64_t>(clock.behind, 0);
-    const bool drifted = std::max(clock.ahead, behind) > tolerance;
+    const bool drifted = clock.drifted();
     if (!drifted && *clock.resolution > tolerance) {
         return list.add(
             Status::unknown, "timestamps",
@@ -120,7 +122,7 @@ void judge_clock(const ClockErrors& clock, const SnifferFeatures& features, Chec
 /// The counter also counts ACKs and other protocols, so it may exceed the gaps but never fall short of them.
 void judge_drop_counter(const Observation& seen, const SnifferFeatures& features, Checklist& list) {
     const std::uint64_t missed = seen.analysis.missed_packets;
-    const std::uint64_t counted = seen.drops.ring.value_or(0) + seen.drops.oversize;
+    const std::uint64_t counted = seen.drops.ring.value_or(0) + seen.drops.failed.total();
     const auto add = [&](Status status, std::string_view remark) {
         list.add(status, "drop counter",
                  fmt::format("{} counted; {} missing by their PSNs. {}", format_count(counted, "drop"),
@@ -148,7 +150,7 @@ void tell_the_rest(const Observation& seen, Checklist& list) {
              fmt::format("{} in {:.1f} s, {}, {}, {}", format_count(seen.frames, "frame"), seen.seconds,
                          format_count(seen.analysis.connections.size(), "connection"),
                          format_count(seen.analysis.totals[analysis::Flag::pause], "pause frame"),
-                         format_count(seen.drops.oversize, "oversize frame")));
+                         format_count(seen.drops.failed.oversize, "oversize frame")));
     for (const capture::SourceEvent& event : seen.events)
         list.add(event.fatal ? Status::failed : Status::note, "event", event.message);
 }
@@ -157,20 +159,37 @@ void tell_the_rest(const Observation& seen, Checklist& list) {
 
 int run_self_test(const Options& options) {
     const capture::verbs::Port port = choose_port(options);
-    const auto sniffer = capture::verbs::open_sniffer(port, {test_snap_length, options.promiscuous});
+    const wire::Parser parser = options.cut.parser(true);
+    const std::chrono::duration<double> duration = options.duration.value_or(default_duration);
+    capture::verbs::SnifferOptions wanted = options.sniffer();
+    wanted.snap_length = test_snap_length;
+    wanted.queues = 1;
+    auto sniffer = capture::verbs::open_sniffer(port, wanted);
+    const SnifferFeatures features = sniffer->features();
+    Checklist list;
+    describe_setup(port, *sniffer, list);
+
+    std::optional<Observation> by_verbs;
+    if (port.driver == "mlx5") {
+        // One sniffer at a time: the firmware may allow no more, and each locks its own memory.
+        sniffer.reset();
+        list.heading(
+            fmt::format("Trying other ways to receive, for {:g} s each", duration.count() * trial_share));
+        try_queues(port, wanted, parser, duration * trial_share, list);
+        if (features.direct) by_verbs = try_verbs(port, wanted, parser, duration * trial_share);
+        sniffer = capture::verbs::open_sniffer(port, wanted);
+    }
     sniffer->start();
     drop_capabilities();
 
-    Checklist list;
-    const std::chrono::duration<double> duration(options.duration.value_or(default_seconds));
-    describe_setup(port, *sniffer, list);
     list.heading(
         fmt::format("Watching for {:g} s; the sniffer's ring is made to overflow once", duration.count()));
-    const Observation seen = observe(*sniffer, port, options.cut.parser(true), duration);
+    const Observation seen = observe(*sniffer, port, parser, duration, Overflow::once);
     judge_directions(seen, list);
     judge_lengths(seen.lengths, port.infiniband, list);
     judge_clock(seen.clock, sniffer->features(), list);
     judge_drop_counter(seen, sniffer->features(), list);
+    if (by_verbs) compare_paths(seen, *by_verbs, list);
     tell_the_rest(seen, list);
 
     const bool failed = list.count(Status::failed) != 0;

@@ -10,104 +10,130 @@
 namespace rdmascope::extcap {
 namespace {
 
-constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
+using capture::end_of_time;
+using capture::saturated_sum;
 
-/// A file's own timestamps may be anything.
-std::int64_t saturated_sum(std::int64_t time, std::int64_t duration) {
-    return std::min(time, end_of_time - duration) + duration;
-}
+/// How much longer than --before a packet may wait in the feed's buffer, to be left out with its bundle.
+constexpr std::int64_t longest_bundling = 100'000'000;
+/// It bounds the work of one offer.
+constexpr std::size_t most_offered_bundles = 256;
 
 }  // namespace
 
 FlightRecorder::FlightRecorder(TriggerOptions options, std::size_t memory_bytes, const capture::Feed& feed,
-                               const wire::Parser& parser, Sink& next)
+                               const wire::Parser& parser, std::deque<QueueWatch>& watches, Sink& next)
     : options_(std::move(options)),
       feed_(feed),
-      analyser_(feed, parser, engine_options()),
-      watch_(feed.start_time()),
+      parser_(parser),
+      queues_(watches),
+      own_watch_(watches.empty() ? std::make_unique<TriggerWatch>(options_, parser) : nullptr),
       outlet_(next),
-      summary_(feed),
+      summary_(feed, std::max(queues_.count(), 1U)),
       past_(memory_bytes, {}),
-      live_(feed.is_live()) {}
-
-analysis::Options FlightRecorder::engine_options() {
-    analysis::Options options;
-    if (options_.faults) options.on_event = [this](const analysis::Event& event) { note_fault(event); };
-    return options;
-}
-
-void FlightRecorder::note_fault(const analysis::Event& event) {
-    if (const auto kind = watch_.judge(event)) faults_.push_back({*kind, event.frame, event.flow});
-}
-
-/// Why the frame is a trigger; empty if it is none. The engine may be some frames ahead, and its faults wait
-/// for them.
-std::string FlightRecorder::take_cause(analysis::FrameNumber frame, const analysis::Result& result) {
-    analysis::RecordedTrigger trigger;
-    for (const analysis::FlagDefinition& definition : analysis::flag_definitions) {
-        if (result.flags.has(definition.flag) && options_.flags.has(definition.flag))
-            trigger.flags.set(definition.flag);
-    }
-    std::optional<analysis::FindingKind> elsewhere;
-    std::erase_if(faults_, [&](const Fault& fault) {
-        if (fault.frame > frame) return false;
-        const bool is_here = fault.flow == result.flow || (fault.flow != 0 && fault.flow == result.requester);
-        std::optional<analysis::FindingKind>& first = is_here ? trigger.fault : elsewhere;
-        first = first.value_or(fault.kind);
-        return true;
-    });
-    const std::string cause = analysis::trigger_cause(trigger);
-    return cause.empty() && elsewhere ? analysis::unplaced_fault_cause(*elsewhere) : cause;
+      live_(feed.is_live()) {
+    if (own_watch_) own_watch_->begin(feed.start_time());
 }
 
 analysis::OptionValues FlightRecorder::summarise(const capture::ClosingFile& file) {
-    analysis::StoredSummary stored{.summary = analyser_.engine().summary(),
-                                   .seen_packets = analyser_.frame_count(),
-                                   .triggers = triggers_};
+    analysis::StoredSummary stored{.triggers = triggers_};
+    if (own_watch_) {
+        stored.summary = own_watch_->analyser().engine().summary();
+        stored.seen_packets = own_watch_->analyser().frame_count();
+    } else {
+        std::tie(stored.summary, stored.seen_packets) = queues_.summary();
+    }
     // A full file, or the last window that was asked for, says nothing of how the traffic ended.
     if (!file.is_last || satisfied()) leave_open(stored.summary);
     return summary_.pack(std::move(stored), file);
 }
 
 void FlightRecorder::write(std::span<const capture::Record> records) {
+    collect_alarms();
     while (!records.empty()) {
-        const std::int64_t next_request = serve_requests(records.front().time);
+        serve_requests(records.front().time);
+        const std::int64_t next_request = requests_.next_time();
         const auto end = next_request == end_of_time
                              ? records.end()
                              : std::ranges::find_if(records, [&](const capture::Record& record) {
                                    return record.time >= next_request;
                                });
-        write_run({records.begin(), end});
+        if (end != records.begin()) write_run({records.begin(), end});
         records = {end, records.end()};
     }
 }
 
+/// Leaves out whole bundles that no window can reach. So most packets cost this thread nothing.
+capture::Uptake FlightRecorder::offer(const capture::Backlog& backlog) {
+    quiet_until_ = 0;
+    if (own_watch_ || in_window(latest_time_)) return {};
+    // In this order: a bundle that came later might have an alarm that is not known yet.
+    const std::size_t offered = std::min(backlog.buffer.bundle_count(), most_offered_bundles);
+    const std::int64_t next_trigger = next_trigger_time();
+    const std::size_t count =
+        count_useless(backlog.buffer, offered, std::min(next_trigger, backlog.complete_until));
+    if (count != 0) {
+        window_end_.reset();
+        forget_all();
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+        const capture::Bundle bundle = backlog.buffer.bundle(i);
+        queues_.pass_over(backlog.interface_id, bundle.packets);
+        summary_.places().leave_out(backlog.interface_id, bundle.packets);
+        outlet_.leave_out(bundle.packets, 0, bundle.dropped);
+    }
+    if (next_trigger != end_of_time || !accepts_triggers()) return {count};
+    // A stopped feed gives end_of_time. That is not a real time, so files must not rotate by it.
+    if (backlog.complete_until != end_of_time) quiet_until_ = backlog.complete_until;
+    const std::int64_t before = options_.before.unit == Extent::Unit::packets ? 0 : options_.before.amount;
+    return {count, backlog.complete_until - before - longest_bundling};
+}
+
+void FlightRecorder::collect_alarms() {
+    for (const Alarm& alarm : queues_.collect_alarms()) requests_.add(alarm.cause.text(), alarm.time);
+}
+
+std::int64_t FlightRecorder::next_trigger_time() {
+    collect_alarms();
+    return accepts_triggers() ? std::min(queues_.next_alarm_time(), requests_.next_time()) : end_of_time;
+}
+
+/// Of the oldest bundles. Other queues' packets only push them further into the past.
+std::size_t FlightRecorder::count_useless(const capture::BlockBuffer& buffer, std::size_t offered,
+                                          std::int64_t earliest_trigger) const {
+    std::size_t earlier = 0;
+    std::uint64_t packets_after = 0;
+    for (; earlier < offered && buffer.bundle(earlier).latest_time < earliest_trigger; ++earlier)
+        packets_after += buffer.bundle(earlier).packets;
+    for (std::size_t i = 0; i < earlier; ++i) {
+        const capture::Bundle bundle = buffer.bundle(i);
+        packets_after -= bundle.packets;
+        // By the packets' own clock, which may lag behind the system's.
+        if (!too_old(packets_after + 1, bundle.latest_time, buffer.bundle(earlier - 1).latest_time)) return i;
+    }
+    return earlier;
+}
+
 template <class Cut>
-void FlightRecorder::analyse(std::span<const capture::Record> records, Cut cut) {
-    const auto no_trigger = [&](const capture::Record& record) {
-        if (window_end_) [[unlikely]] {
-            take(cut(record), {});
-        } else {
-            remember(cut(record));
-        }
-    };
-    analyser_.skim(
-        records, no_trigger,
-        [&](const capture::Record& record, const analysis::Frame& frame, const analysis::Result& result) {
-            if (result.flags.any_of(options_.flags) || !faults_.empty()) [[unlikely]] {
-                take(cut(record), take_cause(frame.number, result));
-            } else {
-                no_trigger(record);
-            }
+void FlightRecorder::analyse(TriggerWatch& watch, std::span<const capture::Record> records, Cut cut) {
+    watch.analyser().learn_links(feed_);
+    watch.watch(
+        records, [&](const capture::Record& record) { take(cut(record)); },
+        [&](const capture::Record& record, analysis::FrameNumber, const Cause& cause) {
+            take_trigger(cut(record), cause);
         });
 }
 
 /// For packets that no request falls between.
 void FlightRecorder::write_run(std::span<const capture::Record> records) {
-    if (live_) {
-        analyse(records, std::identity());
+    if (!own_watch_) {
+        for (const capture::Record& record : records) {
+            const Cause cause = queues_.pass_one(queue_of(record));
+            cause ? take_trigger(record, cause) : take(record);
+        }
+    } else if (live_) {
+        analyse(*own_watch_, records, std::identity());
     } else {
-        analyse(records, [this](const capture::Record& record) { return feed_.cut(record); });
+        analyse(*own_watch_, records, [this](const capture::Record& record) { return feed_.cut(record); });
     }
     outlet_.flush();
     latest_time_ = records.back().time;
@@ -116,20 +142,22 @@ void FlightRecorder::write_run(std::span<const capture::Record> records) {
 }
 
 void FlightRecorder::idle(std::int64_t time) {
+    collect_alarms();
     serve_requests(std::max(time, latest_time_));
-    // A file's clock moves only with its packets.
-    if (live_) analyser_.advance(time);
-    if (!faults_.empty() && accepts_triggers())
-        open_window(std::max(time, latest_time_), analysis::unplaced_fault_cause(faults_.front().kind), true);
-    faults_.clear();
+    if (own_watch_) {
+        // A file's clock moves only with its packets.
+        if (live_) own_watch_->analyser().advance(time);
+        if (const Cause cause = own_watch_->take_unplaced(); cause && accepts_triggers())
+            open_window(std::max(time, latest_time_), cause.text(), true);
+    }
     if (!accepts_triggers() && !in_window(time)) done_ = true;
-    outlet_.next().idle(time);
+    outlet_.next().idle(std::max(time, quiet_until_));
 }
 
 void FlightRecorder::finish() {
+    collect_alarms();
     serve_requests(end_of_time);
-    past_.publish();
-    for (capture::Record oldest; past_.front(oldest);) forget(oldest);
+    forget_all();
     outlet_.next().finish();
 }
 
@@ -144,12 +172,9 @@ bool FlightRecorder::too_old(std::uint64_t packets_back, std::int64_t time, std:
                                                 : saturated_sum(time, before.amount) < now;
 }
 
-void FlightRecorder::take(const capture::Record& record, const std::string& cause) {
-    if (!cause.empty() && accepts_triggers()) {
-        open_window(record.time, cause, false);
-        pass(record);
-    } else if (in_window(record.time)) {
-        if (options_.after.unit == Extent::Unit::packets) window_end_ = window_end_.value_or(1) - 1;
+inline void FlightRecorder::take(const capture::Record& record) {
+    if (window_end_ && in_window(record.time)) [[unlikely]] {
+        if (options_.after.unit == Extent::Unit::packets) --*window_end_;
         pass(record);
     } else {
         window_end_.reset();
@@ -157,12 +182,23 @@ void FlightRecorder::take(const capture::Record& record, const std::string& caus
     }
 }
 
+void FlightRecorder::take_trigger(const capture::Record& record, const Cause& cause) {
+    if (!accepts_triggers()) return take(record);
+    open_window(record.time, cause.text(), false);
+    pass(record);
+}
+
+inline void FlightRecorder::leave_out(const capture::Record& record) {
+    summary_.places().leave_out(queue_of(record), 1);
+    outlet_.leave_out(1, interface_of(record), record.dropped_before);
+}
+
 inline void FlightRecorder::remember(const capture::Record& record) {
     while (!past_.push(record)) [[unlikely]] {
             past_.publish();
             capture::Record oldest;
             const bool any = past_.front(oldest);
-            any ? forget(oldest) : outlet_.leave_out(record);
+            any ? forget(oldest) : leave_out(record);
             past_.release();
             squeezed_out_ = any ? oldest.time : record.time;
             if (!any) return;
@@ -171,7 +207,7 @@ inline void FlightRecorder::remember(const capture::Record& record) {
 }
 
 inline void FlightRecorder::forget(const capture::Record& oldest) {
-    outlet_.leave_out(oldest);
+    leave_out(oldest);
     past_.pop();
     --remembered_;
 }
@@ -185,43 +221,17 @@ void FlightRecorder::forget_old(std::int64_t now) {
     if (remembered_ != before) squeezed_out_.reset();
 }
 
-void FlightRecorder::request(std::string cause, std::int64_t time) {
-    const std::lock_guard lock(mutex_);
-    enqueue(std::move(cause), time);
+void FlightRecorder::forget_all() {
+    past_.publish();
+    for (capture::Record oldest; past_.front(oldest);) forget(oldest);
+    past_.release();
+    squeezed_out_.reset();
 }
 
-void FlightRecorder::answer_bells() {
-    for (const auto& entry : bells_) {
-        if (!entry.first->has_rung()) continue;
-        const std::lock_guard lock(mutex_);
-        // Set first, so that the recording thread always sees either the ring or the request.
-        has_requests_ = true;
-        entry.first->answer([&](std::int64_t time) { enqueue(entry.second, time); });
+void FlightRecorder::serve_requests(std::int64_t until) {
+    while (const auto due = requests_.take_due(until)) {
+        if (accepts_triggers()) open_window(std::max(due->time, latest_time_), due->cause, true);
     }
-}
-
-/// The caller holds the mutex.
-void FlightRecorder::enqueue(std::string cause, std::int64_t time) {
-    // A file's packets have another clock, so there it fires at once.
-    if (!live_) time = std::numeric_limits<std::int64_t>::min();
-    requests_.insert(std::ranges::upper_bound(requests_, time, {}, &Request::time), {std::move(cause), time});
-    has_requests_ = true;
-}
-
-/// Returns the time of the first request that is not due yet, or the end of time.
-std::int64_t FlightRecorder::serve_requests(std::int64_t until) {
-    answer_bells();
-    while (has_requests_) {
-        std::unique_lock lock(mutex_);
-        has_requests_ = !requests_.empty();
-        if (requests_.empty()) break;
-        if (requests_.front().time > until) return requests_.front().time;
-        const Request due = std::move(requests_.front());
-        requests_.pop_front();
-        lock.unlock();
-        if (accepts_triggers()) open_window(std::max(due.time, latest_time_), due.cause, true);
-    }
-    return end_of_time;
 }
 
 /// Passes on the past, and leaves the trigger's comment for the packet that comes next, or for the last of
@@ -249,9 +259,15 @@ void FlightRecorder::open_window(std::int64_t time, std::string_view cause, bool
     window_end_ = after.unit == Extent::Unit::packets ? after.amount : saturated_sum(time, after.amount);
 }
 
-void FlightRecorder::pass(const capture::Record& record) {
-    summary_.count_passed(outlet_.left_out());
-    const bool mark = marked_ != outlet_.left_out() && analyser_.has_bth(record);
+void FlightRecorder::pass(capture::Record record) {
+    summary_.places().pass(queue_of(record));
+    record.interface_id = interface_of(record);
+    const auto has_bth = [&] {
+        wire::Packet packet;
+        const auto link_type = static_cast<wire::LinkType>(feed_.description(record.interface_id).link_type);
+        return parser_.parse(link_type, record.data, packet) == wire::Content::transport;
+    };
+    const bool mark = marked_ != outlet_.left_out() && has_bth();
     if (!mark && comments_.empty()) return outlet_.pass(record);
 
     capture::format::Buffer options(record.options.begin(), record.options.end());

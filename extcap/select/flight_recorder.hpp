@@ -1,17 +1,14 @@
-// Analyses every packet, keeps the recent past in memory, and passes on only the windows around triggers.
+// Keeps the recent past in memory, and passes on only the windows around triggers.
 #pragma once
 
 #include <deque>
-#include <limits>
-#include <mutex>
 
 #include "capture/pipeline/record_ring.hpp"
-#include "dissector/analysis/findings/fault_watch.hpp"
-#include "extcap/select/batch_analyser.hpp"
-#include "extcap/select/bell.hpp"
+
 #include "extcap/select/outlet.hpp"
 #include "extcap/select/recorder_summary.hpp"
-#include "extcap/select/trigger.hpp"
+#include "extcap/select/trigger_requests.hpp"
+#include "extcap/select/watched_queues.hpp"
 
 namespace rdmascope::extcap {
 
@@ -27,66 +24,61 @@ public:
     };
 
     /// `memory_bytes` holds the past. It does the cutting that the feed has deferred.
+    /// `watches` are those of the feed's queues. With none, it analyses the packets itself.
     FlightRecorder(TriggerOptions options, std::size_t memory_bytes, const capture::Feed& feed,
-                   const wire::Parser& parser, Sink& next);
+                   const wire::Parser& parser, std::deque<QueueWatch>& watches, Sink& next);
 
     void write(std::span<const capture::Record> records) override;
+    capture::Uptake offer(const capture::Backlog& backlog) override;
     void idle(std::int64_t time) override;
     void finish() override;
     bool satisfied() const override {
         return done_.load(std::memory_order_relaxed) || outlet_.next().satisfied();
     }
 
-    /// Makes each ring of `bell` a trigger. Call it before the first packet. The bell outlasts the recorder.
-    void listen_to(Bell& bell, std::string cause) { bells_.emplace_back(&bell, std::move(cause)); }
-
     /// For the writer, when it closes a file.
     analysis::OptionValues summarise(const capture::ClosingFile& file);
 
     // For any thread.
 
-    /// A trigger from outside the packets. It fires when they have reached `time`.
-    void request(std::string cause, std::int64_t time);
-    /// Turns the bells' rings into requests. The recorder does so itself, but not while its output blocks.
-    void answer_bells();
+    TriggerRequests& requests() { return requests_; }
     Counts counts() const { return {triggers_, windows_, outlet_.left_out(), short_windows_}; }
 
 private:
-    struct Request {
-        std::string cause;
-        std::int64_t time = 0;
-    };
-
-    struct Fault {
-        analysis::FindingKind kind{};
-        analysis::FrameNumber frame = 0;
-        analysis::FlowId flow = 0;
-    };
-
-    analysis::Options engine_options();
-    void note_fault(const analysis::Event& event);
-    std::string take_cause(analysis::FrameNumber frame, const analysis::Result& result);
     bool accepts_triggers() const { return options_.limit == 0 || triggers_ < options_.limit; }
     bool in_window(std::int64_t time) const;
     bool too_old(std::uint64_t packets_back, std::int64_t time, std::int64_t now) const;
     void write_run(std::span<const capture::Record> records);
     template <class Cut>
-    void analyse(std::span<const capture::Record> records, Cut cut);
-    void take(const capture::Record& record, const std::string& cause);
+    void analyse(TriggerWatch& watch, std::span<const capture::Record> records, Cut cut);
+    void collect_alarms();
+    std::int64_t next_trigger_time();
+    std::size_t count_useless(const capture::BlockBuffer& buffer, std::size_t offered,
+                              std::int64_t earliest_trigger) const;
+    void take(const capture::Record& record);
+    void take_trigger(const capture::Record& record, const Cause& cause);
+    // Watched queues are all of one interface, and their records have the queue's number in its place.
+    std::uint32_t queue_of(const capture::Record& record) const {
+        return own_watch_ ? 0 : record.interface_id;
+    }
+    std::uint32_t interface_of(const capture::Record& record) const {
+        return own_watch_ ? record.interface_id : 0;
+    }
+    void leave_out(const capture::Record& record);
     void remember(const capture::Record& record);
     void forget(const capture::Record& oldest);
     void forget_old(std::int64_t now);
-    void enqueue(std::string cause, std::int64_t time);
-    std::int64_t serve_requests(std::int64_t until);
+    void serve_requests(std::int64_t until);
     void open_window(std::int64_t time, std::string_view cause, bool on_last_remembered);
-    void pass(const capture::Record& record);
+    void forget_all();
+    void pass(capture::Record record);
 
     TriggerOptions options_;
     const capture::Feed& feed_;
-    BatchAnalyser analyser_;
-    analysis::FaultWatch watch_;
-    /// Those that the engine has told of, and that have not fired yet.
-    std::vector<Fault> faults_;
+    wire::Parser parser_;
+    WatchedQueues queues_;
+    /// Null if the queues are watched.
+    std::unique_ptr<TriggerWatch> own_watch_;
     Outlet outlet_;
     RecorderSummary summary_;
 
@@ -95,6 +87,8 @@ private:
     /// The last packet that was forgotten to make room: its time, if no other has been forgotten since.
     std::optional<std::int64_t> squeezed_out_;
     std::int64_t latest_time_ = 0;
+    /// No trigger came before this time, although packets may still wait in the feed. Files rotate by it.
+    std::int64_t quiet_until_ = 0;
 
     /// The open window's end, in the unit of --after: packets left, or a time.
     std::optional<std::int64_t> window_end_;
@@ -105,11 +99,7 @@ private:
     std::vector<std::string> comments_;
 
     bool live_;
-    std::vector<std::pair<Bell*, std::string>> bells_;
-    std::mutex mutex_;
-    /// In order of time.
-    std::deque<Request> requests_;
-    std::atomic<bool> has_requests_ = false;
+    TriggerRequests requests_{live_};
     std::atomic<bool> done_ = false;
     std::atomic<std::uint64_t> triggers_ = 0;
     std::atomic<std::uint64_t> windows_ = 0;

@@ -31,11 +31,14 @@ public:
     }
 
     void leave_out(const capture::Record& record) {
-        capture::add(left_out_, 1);
-        if (record.dropped_before == 0) [[likely]]
+        leave_out(1, record.interface_id, record.dropped_before);
+    }
+    void leave_out(std::uint64_t packets, std::uint32_t interface_id, std::uint64_t told_drops) {
+        capture::add(left_out_, packets);
+        if (told_drops == 0) [[likely]]
             return;
-        if (record.interface_id >= untold_drops_.size()) untold_drops_.resize(record.interface_id + 1);
-        untold_drops_[record.interface_id] += record.dropped_before;
+        if (interface_id >= untold_drops_.size()) untold_drops_.resize(interface_id + 1);
+        untold_drops_[interface_id] += told_drops;
     }
 
     void flush() {

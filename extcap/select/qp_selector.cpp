@@ -21,7 +21,8 @@ QpSelector::QpSelector(std::vector<std::uint32_t> qpns, const capture::Feed& fee
                        Sink& next)
     : qpns_(std::move(qpns)),
       patience_(feed.is_live() ? live_patience : file_patience),
-      analyser_(feed, parser),
+      feed_(feed),
+      analyser_(parser),
       outlet_(next),
       held_(holding_bytes, {}) {}
 
@@ -59,6 +60,7 @@ void QpSelector::settle(const capture::Record& record, const Clue& clue, bool wa
 }
 
 void QpSelector::write(std::span<const capture::Record> records) {
+    analyser_.learn_links(feed_);
     analyser_.for_each(records, [&](const capture::Record& record, const analysis::Frame& frame,
                                     const analysis::Result& result) {
         const Clue clue = examine(frame.packet, result.flow);

@@ -48,6 +48,7 @@ private:
 
     std::vector<std::uint32_t> qpns_;
     std::int64_t patience_;
+    const capture::Feed& feed_;
     BatchAnalyser analyser_;
     HandshakeSelector handshakes_;
     Outlet outlet_;

@@ -25,17 +25,14 @@ bool input_left_packets_out(const capture::Feed& feed) {
 
 }  // namespace
 
-RecorderSummary::RecorderSummary(const capture::Feed& feed) : feed_(feed), run_(std::random_device()()) {}
+RecorderSummary::RecorderSummary(const capture::Feed& feed, std::uint32_t queues)
+    : feed_(feed), run_(std::random_device()()), places_(queues) {}
 
 analysis::FrameNumber RecorderSummary::find_in_file(analysis::FrameNumber frame,
                                                     const capture::ClosingFile& file) const {
-    const auto next = std::ranges::lower_bound(stretches_, frame, {},
-                                               [](const Stretch& one) { return one.passed + one.left_out; });
-    if (next == stretches_.begin()) return 0;
-    const std::uint64_t in_output = frame - std::prev(next)->left_out;
-    const bool was_passed = in_output <= (next != stretches_.end() ? next->passed : passed_);
+    const std::uint64_t in_output = places_.in_output(frame);
     const bool is_here = in_output > file.packets_before && in_output - file.packets_before <= file.packets;
-    return was_passed && is_here ? in_output - file.packets_before : 0;
+    return is_here ? in_output - file.packets_before : 0;
 }
 
 analysis::OptionValues RecorderSummary::pack(analysis::StoredSummary stored,
@@ -52,8 +49,7 @@ analysis::OptionValues RecorderSummary::pack(analysis::StoredSummary stored,
     stored.file_time = {in_range(file.earliest_time), in_range(file.latest_time)};
     analysis::OptionValues packed = pack_summary(
         std::move(stored), [&](analysis::FrameNumber frame) { return find_in_file(frame, file); }, file.room);
-    while (stretches_.size() > 1 && stretches_[1].passed <= file.packets_before + file.packets)
-        stretches_.pop_front();
+    places_.forget_first(file.packets_before + file.packets);
     return packed;
 }
 

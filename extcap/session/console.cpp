@@ -18,6 +18,11 @@ using analysis::format_count;
 /// Unlike fmt::print, it does not throw when the terminal has gone.
 void print(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
+bool used_one_queue(const InterfaceCounts& interface) {
+    return std::ranges::count_if(interface.received_by_queue,
+                                 [](std::uint64_t count) { return count != 0; }) == 1;
+}
+
 /// What would have prevented the drops.
 std::vector<std::string_view> advice(const Statistics& statistics) {
     std::vector<std::string_view> lines;
@@ -33,10 +38,15 @@ std::vector<std::string_view> advice(const Statistics& statistics) {
                 "The ring's count is an upper bound: the port's other queues share that counter.");
         }
     }
-    if (feed.source.oversize != 0)
+    if (feed.source.failed.oversize != 0)
         lines.emplace_back("Some frames were longer than the interface's MTU: raise it.");
     if (feed.buffer_drops != 0) {
         lines.emplace_back("The output fell behind: use a larger -B, a faster disk, a filter or --trigger.");
+    }
+    if (std::ranges::any_of(statistics.interfaces, used_one_queue)) {
+        lines.emplace_back(
+            "All packets came through one queue. --queues needs traffic between several pairs of hosts, and "
+            "firmware that spreads it: see rdmadump --self-test.");
     }
     return lines;
 }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace rdmascope::extcap {
 
@@ -14,24 +15,26 @@ CpuPlan::CpuPlan() {
     rest_ = allowed_;
 }
 
-cpu_set_t CpuPlan::reserve(std::optional<int> wanted, const std::vector<int>& near) {
-    std::vector<int> chosen;
-    if (wanted) {
-        if (!CPU_ISSET(*wanted, &allowed_)) {
-            throw std::runtime_error(fmt::format("--cpu {}: this process may not run on that CPU.", *wanted));
-        }
-        chosen = {*wanted};
-    } else {
-        const auto is_free = [&](int cpu) { return cpu < CPU_SETSIZE && CPU_ISSET(cpu, &rest_); };
-        std::ranges::copy_if(near, std::back_inserter(chosen), is_free);
-        for (int cpu = 0; near.empty() && cpu < CPU_SETSIZE; ++cpu) {
-            if (is_free(cpu)) chosen.push_back(cpu);
-        }
-        if (chosen.empty() || CPU_COUNT(&rest_) < 2) return allowed_;
-        // Half of them, not one: the scheduler can then avoid a CPU that the host's own work keeps busy.
-        // The upper half, because interrupts and housekeeping favour the first CPUs.
-        chosen.erase(chosen.begin(), chosen.end() - std::max<std::ptrdiff_t>(1, std::ssize(chosen) / 2));
+cpu_set_t CpuPlan::reserve(int cpu) {
+    if (!CPU_ISSET(cpu, &allowed_))
+        throw std::runtime_error(fmt::format("--cpu {}: this process may not run on that CPU.", cpu));
+    return take({cpu});
+}
+
+cpu_set_t CpuPlan::reserve_near(const std::vector<int>& near, std::size_t threads) {
+    std::vector<int> free;
+    const auto is_free = [&](int cpu) { return cpu < CPU_SETSIZE && CPU_ISSET(cpu, &rest_); };
+    std::ranges::copy_if(near, std::back_inserter(free), is_free);
+    for (int cpu = 0; near.empty() && cpu < CPU_SETSIZE; ++cpu) {
+        if (is_free(cpu)) free.push_back(cpu);
     }
+    if (free.size() < threads || std::cmp_less_equal(CPU_COUNT(&rest_), threads)) return allowed_;
+    // Half of them, not one for each: the scheduler can then avoid a CPU that the host's own work keeps busy.
+    // The upper half, because interrupts and housekeeping favour the first CPUs.
+    return take({free.end() - static_cast<std::ptrdiff_t>(std::max(threads, free.size() / 2)), free.end()});
+}
+
+cpu_set_t CpuPlan::take(const std::vector<int>& chosen) {
     cpu_set_t cpus{};
     for (const int cpu : chosen) {
         CPU_SET(cpu, &cpus);

@@ -3,7 +3,6 @@
 
 #include <sched.h>
 
-#include <optional>
 #include <vector>
 
 namespace rdmascope::extcap {
@@ -12,13 +11,16 @@ class CpuPlan {
 public:
     CpuPlan();
 
-    /// The CPUs for one more polling thread: `wanted`, or a share of those `near` its device.
-    /// Throws if the process may not use `wanted`.
-    cpu_set_t reserve(std::optional<int> wanted, const std::vector<int>& near);
+    /// For one more polling thread. Throws if the process may not use that CPU.
+    cpu_set_t reserve(int cpu);
+    /// For the polling threads of one device, together: a share of the CPUs `near` it.
+    cpu_set_t reserve_near(const std::vector<int>& near, std::size_t threads);
     /// Moves the calling thread, and so those that it starts, off the reserved CPUs.
     void leave_reserved() const;
 
 private:
+    cpu_set_t take(const std::vector<int>& chosen);
+
     cpu_set_t allowed_{};
     cpu_set_t rest_{};
 };

@@ -24,27 +24,39 @@ void require_memory(std::uint64_t buffers) {
                     analysis::format_bytes(buffers), analysis::format_bytes(available)));
 }
 
+std::unique_ptr<capture::Source> open_source(const Target& target, const Options& options) {
+    if (target.port && target.sniffed()) return capture::verbs::open_sniffer(*target.port, options.sniffer());
+    require_one_queue(target.netdev, options);
+    return capture::netdev::open_netdev(target.netdev, options.sniffer());
+}
+
 capture::LiveInput open_target(const Target& target, const Options& options) {
-    const capture::SourceOptions wanted{options.cut.bytes_needed(), options.promiscuous};
-    capture::LiveInput input;
-    if (target.port && target.sniffed()) {
-        input.source = capture::verbs::open_sniffer(*target.port, wanted);
-    } else {
-        input.source = capture::netdev::open_netdev(target.netdev, wanted);
-    }
-    input.cutter = make_cutter(options.cut, input.source->description().link_type);
-    input.options.buffer_bytes = options.buffer_bytes;
-    input.options.until_full = options.memory_first;
+    capture::LiveInput input{.source = open_source(target, options)};
+    input.read_counters = [target] { return target.error_counters(); };
+    capture::PollerOptions poller{.buffer_bytes = options.buffer_bytes / options.queues,
+                                  .until_full = options.memory_first};
     // Later stages may leave packets out, and only then does it take more than -c to write that many.
     if (options.count && options.qpns.empty() && !options.trigger.enabled)
-        input.options.packet_limit = *options.count;
-    input.read_counters = [target] { return target.error_counters(); };
+        poller.packet_limit = *options.count;
     if (const auto& port = target.port) {
-        input.options.numa_node = port->numa_node;
+        poller.numa_node = port->numa_node;
         if (port->method == capture::verbs::Method::netdev)
             input.comments.push_back(fmt::format("{}: {}", port->name(), port->obstacle));
     }
+    for (std::uint32_t i = 0; i < options.queues; ++i)
+        input.queues.push_back({make_cutter(options.cut, input.source->description().link_type), poller});
     return input;
+}
+
+/// Moves the flight recorder's analysis to the polling threads, if each of them sees whole connections. With
+/// several ports it may not, as on a bond. And --qp decides only later which packets count.
+void watch_queues(const Options& options, std::vector<capture::LiveInput>& opened,
+                  std::deque<QueueWatch>& watches) {
+    if (!options.trigger.enabled || opened.size() != 1 || !options.qpns.empty()) return;
+    for (capture::LiveQueue& queue : opened.front().queues) {
+        queue.options.watcher = &watches.emplace_back(options.cut, options.trigger, options.trigger_parser(),
+                                                      opened.front().source->description());
+    }
 }
 
 Inputs open_live(const Options& options, FrontEnd& front_end) {
@@ -52,19 +64,23 @@ Inputs open_live(const Options& options, FrontEnd& front_end) {
     require_memory(options.buffer_bytes * inputs.targets.size());
     std::vector<capture::LiveInput> opened;
     CpuPlan plan;
+    auto wanted_cpu = options.cpus.begin();
     for (const Target& target : inputs.targets) {
-        const std::size_t index = opened.size();
-        const cpu_set_t cpus =
-            plan.reserve(index < options.cpus.size() ? std::optional(options.cpus[index]) : std::nullopt,
-                         target.port ? target.port->local_cpus : std::vector<int>{});
-        // Capabilities belong to threads, and a polling thread needs none.
-        opened.emplace_back(open_target(target, options)).options.prepare_thread = [cpus] {
-            become_polling_thread(cpus);
-            health::drop_capabilities();
-        };
+        const std::vector<int> near = target.port ? target.port->local_cpus : std::vector<int>{};
+        std::optional<cpu_set_t> shared;
+        for (capture::LiveQueue& queue : opened.emplace_back(open_target(target, options)).queues) {
+            if (wanted_cpu == options.cpus.end() && !shared) shared = plan.reserve_near(near, options.queues);
+            const cpu_set_t cpus = shared ? *shared : plan.reserve(*wanted_cpu++);
+            // Capabilities belong to threads, and a polling thread needs none.
+            queue.options.prepare_thread = [cpus] {
+                become_polling_thread(cpus);
+                health::drop_capabilities();
+            };
+        }
     }
     plan.leave_reserved();
-    inputs.feed = std::make_unique<capture::LiveFeed>(std::move(opened));
+    watch_queues(options, opened, inputs.watches);
+    inputs.feed = std::make_unique<capture::LiveFeed>(std::move(opened), options.duration);
     health::drop_capabilities();
     return inputs;
 }
@@ -77,7 +93,7 @@ Inputs open_inputs(const Options& options, FrontEnd& front_end) {
     auto file = std::make_unique<capture::FileFeed>(
         options.input, [cut = options.cut](std::uint32_t link_type) { return make_cutter(cut, link_type); });
     std::vector<std::string> comments = file->comments();
-    return {std::move(file), {}, std::move(comments)};
+    return {.feed = std::move(file), .comments = std::move(comments)};
 }
 
 }  // namespace rdmascope::extcap

@@ -1,16 +1,21 @@
 // From the names on the command line to a running feed.
 #pragma once
 
+#include <deque>
 #include <memory>
 
 #include "capture/pipeline/feed.hpp"
 #include "extcap/options.hpp"
+#include "extcap/select/queue_watch.hpp"
 #include "extcap/session/front_end.hpp"
 #include "extcap/target.hpp"
 
 namespace rdmascope::extcap {
 
 struct Inputs {
+    /// One for each queue, if the flight recorder's analysis runs on the polling threads. They outlast the
+    /// feed.
+    std::deque<QueueWatch> watches;
     std::unique_ptr<capture::Feed> feed;
     /// Empty for a file.
     std::vector<Target> targets;

@@ -79,15 +79,11 @@ public:
 
 private:
     void add_recorder(Bell* button) {
-        const TriggerOptions& trigger = options_.trigger;
-        // A live capture has the ICRC of data packets only with -s 0.
-        const bool checks_icrc = !feed_.is_live() || trigger.flags.has(analysis::Flag::bad_icrc) ||
-                                 (trigger.faults && options_.cut.snap_length == 0U);
         feed_.defer_cutting();
-        FlightRecorder& recorder = recorder_.emplace(trigger, memory_for_past(options_), feed_,
-                                                     options_.cut.parser(checks_icrc), *head_);
-        recorder.listen_to(user_signal(), "SIGUSR1");
-        if (button != nullptr) recorder.listen_to(*button, "the toolbar's button");
+        FlightRecorder& recorder = recorder_.emplace(options_.trigger, memory_for_past(options_), feed_,
+                                                     options_.trigger_parser(), inputs_.watches, *head_);
+        recorder.requests().listen_to(user_signal(), "SIGUSR1");
+        if (button != nullptr) recorder.requests().listen_to(*button, "the toolbar's button");
         writer_.summarise_with([&](const capture::ClosingFile& file) { return recorder.summarise(file); });
         head_ = &recorder;
     }
@@ -118,15 +114,19 @@ private:
 
     Clock::time_point deadline() const {
         if (!options_.duration || stopped_at_) return Clock::time_point::max();
-        return start_ +
-               std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(*options_.duration));
+        return start_ + *options_.duration;
     }
 
     Clock::time_point next_check() const { return std::min(Clock::now() + 50ms, deadline()); }
 
     void supervise() {
-        if (head_->satisfied() || Clock::now() >= deadline()) stop();
+        if (Clock::now() >= deadline()) {
+            stop();
+            backlog_note_ = "the time is up; writing what is in the buffer.";
+        }
+        if (head_->satisfied()) stop();
         if (stop_signals() > 0) obey_stop_signals();
+        tell_of_backlog();
         report(feed_.supervise());
         if (!stopped_at_) report(port_discards_.events(false));
         if (recorder_) {
@@ -136,14 +136,22 @@ private:
         }
     }
 
+    /// Only if the user has to wait. Packets may lie in the buffer on purpose, and those are gone at once.
+    void tell_of_backlog() {
+        constexpr double noticeable_backlog = 0.05;
+        constexpr auto noticeable_wait = 300ms;
+        if (backlog_note_.empty() || !stopped_at_ || Clock::now() < *stopped_at_ + noticeable_wait) return;
+        if (feed_.backlog() > noticeable_backlog) front_end_.note(backlog_note_);
+        backlog_note_ = {};
+    }
+
     void obey_stop_signals() {
         // Wireshark kills an extcap that takes long to stop, and the file would lack its statistics.
         constexpr auto extcap_patience = 5s;
         stop();
         if (!signalled_at_) {
             signalled_at_ = Clock::now();
-            if (feed_.backlog() > 0.05)
-                front_end_.note("writing what is in the buffer; interrupt again to drop it.");
+            backlog_note_ = "writing what is in the buffer; interrupt again to drop it.";
         }
         const bool out_of_time = options_.extcap && Clock::now() > *signalled_at_ + extcap_patience;
         if ((stop_signals() > 1 || out_of_time) && !std::exchange(gave_up_, true)) {
@@ -153,9 +161,9 @@ private:
     }
 
     void look_for_triggers(FlightRecorder& recorder) {
-        recorder.answer_bells();
+        recorder.requests().answer_bells();
         for (const CounterWatch::Rise& rise : counters_.risen())
-            recorder.request(rise.text(), capture::system_time());
+            recorder.requests().add(rise.text(), capture::system_time());
     }
 
     void show_counts() {
@@ -210,8 +218,9 @@ private:
         Statistics result = statistics();
         result.seconds = std::chrono::duration<double>(stopped_at_.value_or(start_) - start_).count();
         for (std::uint32_t id = 0; id < feed_.interface_count(); ++id) {
-            result.interfaces.emplace_back(feed_.description(id).name, feed_.counts(id));
-            result.interfaces.back().second.received -= writer_.surplus(id);
+            result.interfaces.push_back(
+                {feed_.description(id).name, feed_.counts(id), feed_.received_by_queue(id)});
+            result.interfaces.back().counts.received -= writer_.surplus(id);
         }
         if (!writer_.failure().empty()) fail(writer_.failure());
         result.failure = failure_;
@@ -240,6 +249,7 @@ private:
 
     std::optional<Clock::time_point> stopped_at_;
     std::optional<Clock::time_point> signalled_at_;
+    std::string_view backlog_note_;
     bool gave_up_ = false;
     std::string failure_;
 };

@@ -19,9 +19,11 @@ bool is_upper_bound(const capture::SourceDrops& drops) {
 Json or_null(std::optional<std::uint64_t> count) { return count ? Json(*count) : Json(); }
 
 Json places(const capture::FeedCounts& counts) {
-    return {{"adapter_ring", or_null(counts.source.ring)},
-            {"oversize", counts.source.oversize},
-            {"buffer", counts.buffer_drops}};
+    Json json{{"adapter_ring", or_null(counts.source.ring)},
+              {"oversize", counts.source.failed.oversize},
+              {"buffer", counts.buffer_drops}};
+    if (counts.source.failed.errors != 0) json["completion_errors"] = counts.source.failed.errors;
+    return json;
 }
 
 }  // namespace
@@ -42,8 +44,9 @@ std::string places_text(const Statistics& statistics) {
     std::string text = !statistics.live ? "by the original capture " + original
                                         : fmt::format("adapter ring {}{}, oversize {}, buffer {}",
                                                       is_upper_bound(source) ? "at most " : "", ring,
-                                                      with_commas(source.oversize),
+                                                      with_commas(source.failed.oversize),
                                                       with_commas(statistics.feed.buffer_drops));
+    if (source.failed.errors != 0) text += ", completion errors " + with_commas(source.failed.errors);
     if (statistics.output_drops != 0) text += ", output " + with_commas(statistics.output_drops);
     return text;
 }
@@ -68,9 +71,10 @@ std::string to_json(const Statistics& statistics) {
               {"interfaces", Json::array()},
               {"error", statistics.failure.empty() ? Json() : Json(statistics.failure)}};
     json["drops"]["output"] = statistics.output_drops;
-    for (const auto& [name, counts] : statistics.interfaces) {
+    for (const auto& [name, counts, by_queue] : statistics.interfaces) {
         json["interfaces"].push_back(
             {{"name", name}, {"received", counts.received}, {"drops", places(counts)}});
+        if (!by_queue.empty()) json["interfaces"].back()["queues"] = by_queue;
     }
     return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }

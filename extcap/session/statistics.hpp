@@ -10,6 +10,13 @@
 
 namespace rdmascope::extcap {
 
+struct InterfaceCounts {
+    std::string name;
+    capture::FeedCounts counts;
+    /// Empty with one queue.
+    std::vector<std::uint64_t> received_by_queue;
+};
+
 /// At the end, received = written + filtered + left out by the flight recorder + buffer and output drops.
 struct Statistics {
     /// `filtered` includes what --qp left out.
@@ -26,7 +33,7 @@ struct Statistics {
     /// How full the buffer is, from 0 to 1.
     double backlog = 0;
     /// Only at the end.
-    std::vector<std::pair<std::string, capture::FeedCounts>> interfaces;
+    std::vector<InterfaceCounts> interfaces;
     /// Why the capture ended early, or empty.
     std::string failure;
 

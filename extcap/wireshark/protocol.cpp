@@ -10,6 +10,7 @@
 
 #include "capture/verbs/devices.hpp"
 #include "extcap/health/privileges.hpp"
+#include "extcap/select/packet_cutter.hpp"
 #include "extcap/session/console.hpp"
 #include "extcap/session/session.hpp"
 #include "extcap/wireshark/toolbar.hpp"
@@ -140,6 +141,13 @@ void print_extcap_config(const Options& options) {
                "Holds a burst while Wireshark catches up, and the past in trigger mode");
     dialog.add("--no-promiscuous-mode", "Do not make the port promiscuous", "{type=boolflag}{default=false}",
                "A mirror port must be promiscuous to see other hosts' frames");
+    dialog.add("--queues", "Receive queues", "{type=unsigned}{default=1}",
+               "The adapter spreads the pairs of hosts over them, and each has its own thread");
+    dialog.add(
+        "--mirror", "The port hears a switch's mirror", "{type=boolflag}{default=false}",
+        "Take all that it receives by a flow rule, with no sniffer. Its network interface then gets nothing");
+    dialog.add("--no-direct", "Receive through the verbs", "{type=boolflag}{default=false}",
+               "Slower than reading the rings of an mlx5 adapter directly");
 }
 
 void check_extcap_filter(const Options& options) {

@@ -31,13 +31,17 @@ TEST_CASE("ordinary packets make no event") {
 }
 
 TEST_CASE("acknowledgements are told to a listener that asks") {
-    Scene scene(fast_round_trip, {.tell_acknowledgements = true});
+    bool has_fast_way = true;
+    SECTION("by the fast way") {}
+    SECTION("by the rules") { has_fast_way = false; }
+    Scene scene(fast_round_trip, {.tell_acknowledgements = true, .has_fast_way = has_fast_way});
     scene.settle(100).events.clear();
     const auto told = scene.play(a.write_message(100, 2000)).play({ack(101)}).told<event::Acknowledged>();
     REQUIRE(told.size() == 2);
     for (const std::size_t i : {0, 1}) {
         CHECK(told[i].context == scene.frame(i + 1));
         CHECK(told[i].frame == scene.frame(3));
+        CHECK(told[i].flow == scene.result(1).flow);
         CHECK(told[i].as<event::Acknowledged>()->completes_message == (i == 1));
     }
 }

@@ -6,7 +6,9 @@
 #include <map>
 #include <random>
 
+#include "capture/output/rotation.hpp"
 #include "capture/pipeline/record_ring.hpp"
+#include "capture/system/time.hpp"
 #include "capture/verbs/clock.hpp"
 #include "capture/verbs/counter_total.hpp"
 #include "capture/verbs/private_counter.hpp"
@@ -42,14 +44,11 @@ TEST_CASE("The ring gives back what it took, through wraps and overflow") {
     capture::RecordRing ring(4096, {});
     std::deque<Contents> expected;
     int refused = 0;
-    int taken_quickly = 0;
+
     for (std::int64_t time = 0; time < 20'000; ++time) {
         const bool rare = random() % 8 == 0;
         const Record record{some_bytes(200), some_bytes(rare ? 20 : 1), time, rare ? random() % 3 : 0, 1500};
-        const std::uint32_t length = record.data.size();
-        const bool quickly = random() % 2 == 0 && ring.push_plain({&record, 1}, &length) == 1;
-        taken_quickly += quickly;
-        if (quickly || ring.push(record)) {
+        if (ring.push(record)) {
             expected.push_back(contents(record));
         } else {
             ++refused;
@@ -63,7 +62,6 @@ TEST_CASE("The ring gives back what it took, through wraps and overflow") {
         ring.release();
     }
     CHECK(refused > 1000);
-    CHECK(taken_quickly > 1000);
 }
 
 TEST_CASE("Packet times follow the system clock") {
@@ -93,6 +91,17 @@ TEST_CASE("Packet times follow the system clock") {
     // The system clock is set back an hour.
     clock.update({ticks_at(later), epoch + later - 3600 * second});
     CHECK(std::abs(clock.line().time_of(ticks_at(later + second)) - (epoch + later - 3599 * second)) < 20);
+}
+
+TEST_CASE("A file rotates by time only when its period has ended") {
+    using capture::end_of_time;
+    using capture::Rotation;
+    CHECK_FALSE(Rotation("out", {}, 0).due(end_of_time, 0));
+    CHECK_FALSE(Rotation("out", {.file_bytes = 1000}, 0).due(end_of_time, 0));
+    CHECK_FALSE(Rotation("%s", {.file_seconds = 2}, end_of_time - second).due(end_of_time, 0));
+    const Rotation by_time("%s", {.file_seconds = 2}, second);
+    CHECK_FALSE(by_time.due(3 * second - 1, 0));
+    CHECK(by_time.due(3 * second, 0));
 }
 
 TEST_CASE("A counter that falls is not taken for one that wrapped") {

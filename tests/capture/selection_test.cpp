@@ -82,12 +82,13 @@ TEST_CASE("A user's trigger opens its window at its own time, however the packet
     const LiveEthernet feed;
     Output output;
     extcap::Bell bell;
+    std::deque<extcap::QueueWatch> no_watches;
     extcap::FlightRecorder recorder({.enabled = true, .before = {2}, .after = {1}}, 1 << 20, feed, {},
-                                    output);
-    recorder.listen_to(bell, "a test");
+                                    no_watches, output);
+    recorder.requests().listen_to(bell, "a test");
 
     // The recorder is behind the link. No other thread answers the bell, and the requests are out of order.
-    recorder.request("a counter", 9005);
+    recorder.requests().add("a counter", 9005);
     bell.ring(3005);
     bell.ring(1005);
     const std::size_t batch = GENERATE(1, 7, 256, 1000);

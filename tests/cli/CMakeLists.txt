@@ -1,8 +1,10 @@
 add_executable(twopoints two_points.cpp ../model/endpoint.cpp ../model/scenario.cpp)
 target_link_libraries(twopoints PRIVATE test_frames test_options fmt::fmt)
 target_compile_options(twopoints PRIVATE -O0)
-set_target_properties(twopoints PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_executable(farpoint far_point.cpp)
+target_link_libraries(farpoint PRIVATE capture_format wire test_frames test_options)
+set_target_properties(twopoints farpoint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-foreach(script IN ITEMS annotate compare forms html interrupt report)
+foreach(script IN ITEMS annotate compare forms html interrupt report threads)
     add_script_tests(${script}.sh)
 endforeach()

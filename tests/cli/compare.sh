@@ -31,6 +31,15 @@ expect_nearly_each_run() { expect_of_runs "(map(select($1)) | length) >= 0.95 * 
 
 expect_of_runs() { expect_json runs.json "$DEFINITIONS $1"; }
 
+test_a_large_pair_across_a_router() {
+    mkcapture generate --packets 600000 --loss 0.002 a.pcap >/dev/null
+    local lost
+    lost=$(farpoint a.pcap b.pcap)
+    rdmascope compare --json a.pcap b.pcap >found.json
+    expect_json found.json ".totals == (.totals | map_values(if . then 0 else . end)) + {matched: (600000 - $lost), lost: $lost}"
+    expect_json found.json '(.lost | length) > 100 and all(.lost[]; .confidence == "proven")'
+}
+
 test_soft_roce_losses() {
     rdmascope compare --json "$LOSSY" "$LOSSY_AT_RECEIVER" >forward.json
     expect_json forward.json '[.lost[] | [.from, .to, .qpn, .psn]] ==

@@ -49,6 +49,21 @@ test_every_sample_makes_a_page() {
     expect_json all.json 'all(.marks | length > 0)'
 }
 
+test_the_page_is_the_same_without_room_for_the_journal() {
+    mkdir spool
+    mkcapture generate --packets 100000 --loss 0.01 few.pcap >/dev/null
+    mkcapture generate --packets 100000 --loss 0.01 --connections 3000 many.pcap >/dev/null
+    mergecap -a -w samples.pcapng "$SAMPLES"/*.pcap*
+    local file
+    for file in few.pcap many.pcap samples.pcapng; do
+        TMPDIR=spool rdmascope --html - $file >page.html
+        expect_contains "$(<page.html)" '"marks":[['
+        TMPDIR=missing rdmascope --html - $file | cmp page.html -
+        (ulimit -f 200 && TMPDIR=spool exec rdmascope --html - $file) | cmp page.html -
+    done
+    expect_equal "$(ls spool)" '' 'temporary files'
+}
+
 test_a_capture_is_not_taken_for_the_page() {
     cp "$HEALTHY" first.pcap
     expect_refusal 'first.pcap is a capture, and is not overwritten' --html first.pcap "$LOSSY"

@@ -117,14 +117,23 @@ void analyse(const std::vector<Input>& inputs, std::size_t variant) {
     parser.check_icrc(variant % 2 == 0);
     analysis::Options options;
     if (variant / 2 % 4 == 0) options.max_flows = 4;
-    analysis::Engine batched(options), skimmed(options);
-    analysis::Skimmer skimmer(skimmed, parser);
-    options.tell_acknowledgements = true;
-    options.on_event = [](const analysis::Event& event) {
-        if (event.as<analysis::event::Acknowledged>() != nullptr)
+
+    using Links = std::vector<std::tuple<analysis::FlowId, analysis::FrameNumber, analysis::FrameNumber>>;
+    const auto listening = [&](Links& links, bool has_fast_way) {
+        analysis::Options changed = options;
+        changed.has_fast_way = has_fast_way;
+        changed.tell_acknowledgements = true;
+        changed.on_event = [&links](const analysis::Event& event) {
+            if (event.as<analysis::event::Acknowledged>() == nullptr) return;
             require(event.context < event.frame, "an ACK follows its request");
+            links.emplace_back(event.flow, event.context, event.frame);
+        };
+        return changed;
     };
-    analysis::Engine one_by_one(options);
+    Links by_fast_way, by_rules;
+    analysis::Engine batched(listening(by_fast_way, true)), skimmed(options);
+    analysis::Skimmer skimmer(skimmed, parser);
+    analysis::Engine one_by_one(listening(by_rules, false));
 
     std::vector<analysis::Frame> frames(inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -135,7 +144,7 @@ void analyse(const std::vector<Input>& inputs, std::size_t variant) {
     batched.analyse(frames, results);
     for (std::size_t i = 0; i < frames.size(); ++i) {
         const analysis::Result result = one_by_one.analyse(frames[i]);
-        require(result == results[i], "batches and an early report change no result");
+        require(result == results[i], "batches, the fast way and an early report change no result");
         const bool taken = inputs[i].link_type == wire::LinkType::ethernet && !inputs[i].after_omission &&
                            skimmer.take(inputs[i].bytes, i + 1, inputs[i].time);
         require(result.flags == (taken ? analysis::Flags{} : skimmer.analyse(frames[i])),
@@ -146,6 +155,7 @@ void analyse(const std::vector<Input>& inputs, std::size_t variant) {
         one_by_one.source_qp_of(result.flow);
         if (i == frames.size() / 2) one_by_one.report({}, {.qpns = {0x10}});
     }
+    require(by_fast_way == by_rules, "the fast way tells the same acknowledgements");
     const analysis::Report report = one_by_one.report();
     require(report == skimmed.report(), "skimming changes no report");
     for (const auto& definition : analysis::flag_definitions) {

@@ -24,6 +24,32 @@ test_self_test_passes_a_sound_adapter() {
     for private in 192.0.2 "$own_address"; do expect_lacks "$(cat report)" "$private"; done
 }
 
+on_mlx5() { LD_LIBRARY_PATH='' LD_PRELOAD=$BUILD/mlx5/libmlx5model.so "$@"; } # command...
+
+test_self_test_compares_the_two_paths_and_tries_several_queues() {
+    # Its status also hangs on how busy this machine is.
+    SIMNIC_HOSTS=8 on_mlx5 rdmadump --self-test --duration 1.5 >report || true
+    expect_check note sniffer 'direct path yes'
+    expect_check ok paths 'They agree'
+    expect_check ok queues 'The firmware spreads these packets'
+    expect_check ok lengths
+}
+
+test_self_test_finds_firmware_that_does_not_spread() {
+    export SIMNIC_HOSTS=8 SIMNIC_SNIFFER_RSS=0
+    on_mlx5 rdmadump --self-test --duration 1 >report || true
+    expect_check note queues 'does not spread sniffed packets'
+    on_mlx5 rdmadump --self-test --duration 1 --mirror >report || true
+    expect_check ok queues 'The firmware spreads these packets'
+}
+
+# The error comes after the short trial of the verbs has ended.
+test_self_test_finds_a_fault_of_the_direct_path_alone() {
+    SIMNIC_ERROR_EVERY=25000 on_mlx5 expect_status 1 rdmadump --self-test --duration 3.5 >report
+    expect_check FAILED paths 'Only the direct path ends in an error'
+    expect_check note event 'local protection error'
+}
+
 test_self_test_tells_what_a_lesser_adapter_lacks() {
     SIMNIC_PROFILE=bnxt_re self_test 0
     expect_check note timestamps 'gives none'

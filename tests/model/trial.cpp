@@ -36,7 +36,7 @@ std::uint32_t capture_bytes(const Trial& trial, const Labelled& frame, testing::
 void analyse(Trial& trial) {
     static const wire::Parser parser;
     const auto link_type = static_cast<wire::LinkType>(testing::link_type(trial.scenario.fabric));
-    analysis::Engine engine, skimmed;
+    analysis::Engine engine({.has_fast_way = false}), skimmed;
     analysis::Skimmer skimmer(skimmed, parser);
     analysis::Frame frame;
     testing::Bytes bytes;

@@ -157,4 +157,15 @@ test_only_a_device_whose_traffic_crosses_its_netdev_falls_back() {
     [[ ! -e refused.pcapng ]] || fail "a file was made"
 }
 
+test_mirror_leaves_a_port_alone_that_another_interface_uses() {
+    make_veth_pair
+    mount -t sysfs sysfs /sys || skip "sysfs cannot be mounted"
+    ip link add name switch type bridge || skip "the kernel has no bridges"
+    local mirror=(env "LD_PRELOAD=$BUILD/mlx5/libmlx5model.so" SIMNIC_NETDEV=near rdmadump -B 1024 -i mlx5_0 --mirror -c 10)
+    "${mirror[@]}" -w out.pcapng
+    ip link set near master switch
+    expect_status 1 "${mirror[@]}" -w refused.pcapng 2>log
+    expect_contains "$(cat log)" "near is used by switch"
+}
+
 run_tests "$@"

@@ -1,3 +1,3 @@
-foreach(script adapters drops extcap files recordings triggers)
+foreach(script adapters drops extcap files mlx5 queues recordings triggers)
     add_script_tests(${script}.sh)
 endforeach()

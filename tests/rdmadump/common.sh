@@ -10,7 +10,7 @@ export LD_LIBRARY_PATH=$BUILD/simnic SIMNIC_REPORT=adapter.json LC_ALL=C
 # Starts a capture in the background, with its counts in stats.json and its messages in log.
 start() { # option...
     rm -f adapter.json log
-    rdmadump -B 16384 --stats stats.json "$@" 2>log &
+    LD_PRELOAD=${preload:-${LD_PRELOAD:-}} "$BUILD/bin/rdmadump" -B 16384 --stats stats.json "$@" 2>log &
     capture=$!
     wait_until grep -qs '^rdmadump: listening on' log
 }
@@ -73,3 +73,22 @@ accounts() { # file...
             printf "\"isb_ifrecv\": %s, \"isb_ifdrop\": %s, \"whole\": %s}\n", value("isb", 4), value("isb", 5), n ? "false" : "true"
         }'
 }
+
+# The file alone, --stats and the adapter must agree.
+expect_exact_accounts() { # file...
+    accounts "$@" | jq -s '{file: .[0], stats: .[1], adapter: .[2]}' - stats.json adapter.json >all.json
+    expect_json all.json '.file.whole and .file.packets + .file.isb_ifdrop == .adapter.offered'
+    expect_json all.json '.file.packets == .stats.written and .file.isb_ifdrop == .stats.dropped'
+    expect_json all.json '.stats.dropped == (.stats.drops | add) and .stats.received == .adapter.delivered'
+    expect_json all.json '.stats.drops.adapter_ring == .adapter.out_of_buffer'
+    expect_json all.json '.file.epb_dropcount <= .file.isb_ifdrop'
+}
+
+# Long enough for the adapter's ring to overflow.
+freeze() {
+    kill -STOP "$capture"
+    sleep 0.5
+    kill -CONT "$capture"
+}
+
+grown_past() { (($(stat -c %s out.pcapng) > $1)); }

@@ -3,25 +3,6 @@
 # shellcheck source=tests/rdmadump/common.sh
 source "$(dirname "$0")/common.sh"
 
-# The file alone, --stats and the adapter must agree.
-expect_exact_accounts() { # file...
-    accounts "$@" | jq -s '{file: .[0], stats: .[1], adapter: .[2]}' - stats.json adapter.json >all.json
-    expect_json all.json '.file.whole and .file.packets + .file.isb_ifdrop == .adapter.offered'
-    expect_json all.json '.file.packets == .stats.written and .file.isb_ifdrop == .stats.dropped'
-    expect_json all.json '.stats.dropped == (.stats.drops | add) and .stats.received == .adapter.delivered'
-    expect_json all.json '.stats.drops.adapter_ring == .adapter.out_of_buffer'
-    expect_json all.json '.file.epb_dropcount <= .file.isb_ifdrop'
-}
-
-# Long enough for the adapter's ring to overflow.
-freeze() {
-    kill -STOP "$capture"
-    sleep 0.5
-    kill -CONT "$capture"
-}
-
-grown_past() { (($(stat -c %s out.pcapng) > $1)); }
-
 test_a_reader_that_sleeps() {
     mkfifo pipe
     { sleep 1 && wait_until all_offered && cat; } <pipe >out.pcapng &
@@ -143,6 +124,20 @@ test_a_file_size_limit_leaves_a_pcap_file_whole() {
     )
     expect_contains "$(<log)" 'File too large'
     expect_json stats.json ".written == $(packets_in out.pcap) and .written + .drops.output == .received"
+}
+
+# With --memory-first, all but the last packets are written straight from the buffer.
+test_a_file_size_limit_inside_a_bundle() {
+    (
+        ulimit -f 3000
+        SIMNIC_PACKETS=10000 start -w out.pcapng -s 500 --memory-first
+        wait_until all_offered
+        kill -TERM "$capture"
+        expect_status 1 wait "$capture"
+    )
+    expect_contains "$(<log)" 'File too large'
+    expect_exact_accounts out.pcapng
+    expect_json stats.json ".written == $(packets_in out.pcapng) and .written > 5000 and .drops.output > 4000"
 }
 
 test_a_fatal_event_ends_the_capture() {

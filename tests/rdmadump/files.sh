@@ -126,6 +126,17 @@ test_files_by_time_turn_on_a_silent_link_too() {
     expect_equal "$(for file in *.pcapng; do packets_in "$file"; done | xargs)" '10 0'
 }
 
+test_files_rotate_on_time_while_packets_wait_for_a_trigger() {
+    # The packets may wait for an hour, and the capture would last as long.
+    SIMNIC_PACKETS=1000 timeout 60 rdmadump -B 16384 -w '%s.pcapng' -G 1 -W 2 --trigger fault --before 3600s
+    expect_equal "$(for file in *.pcapng; do packets_in "$file"; done | xargs)" '0 0'
+}
+
+test_packets_that_wait_for_a_trigger_are_no_backlog() {
+    SIMNIC_PACKETS=15000 rdmadump -B 16384 -w out.pcapng --trigger fault --before 3600s --duration 0.5 2>log
+    expect_lacks "$(<log)" 'what is in the buffer'
+}
+
 test_folders_named_by_the_time_are_made() {
     rdmadump -r "$sample" -w '%Y/%s/part' -G 1
     expect_equal "$(rdmascope --json ./*/*/part | jq -c '[(.capture.files | length), .capture.packets]')" "[2,$(packets_in "$sample")]"

@@ -1,9 +1,14 @@
 pkg_check_modules(SIMNIC_LIBRARIES REQUIRED IMPORTED_TARGET libpcap libdeflate)
 
+# What the model in tests/mlx5 uses too.
+add_library(simnic_common STATIC
+    common/accounts.cpp common/frame_template.cpp common/generated_traffic.cpp common/replayed_traffic.cpp
+    common/report.cpp common/settings.cpp common/sysfs.cpp)
+target_link_libraries(simnic_common PUBLIC PkgConfig::SIMNIC_LIBRARIES fmt::fmt Threads::Threads)
+
 add_library(simnic_objects OBJECT
-    device.cpp flow.cpp frame_template.cpp generated_traffic.cpp host.cpp objects.cpp replayed_traffic.cpp
-    settings.cpp sysfs.cpp verbs_cq.cpp verbs_device.cpp verbs_memory.cpp verbs_qp.cpp)
-target_link_libraries(simnic_objects PUBLIC PkgConfig::SIMNIC_LIBRARIES fmt::fmt Threads::Threads)
+    device.cpp flow.cpp host.cpp objects.cpp verbs_cq.cpp verbs_device.cpp verbs_memory.cpp verbs_qp.cpp)
+target_link_libraries(simnic_objects PUBLIC simnic_common)
 # The version script decides what is exported.
 set_target_properties(simnic_objects PROPERTIES CXX_VISIBILITY_PRESET default)
 target_compile_options(simnic_objects PRIVATE -fno-semantic-interposition)

@@ -114,13 +114,7 @@ void Device::publish() {
     const std::uint32_t link_downs = link_downs_;
     // The poller must not wait for an allocator or a file system.
     lock.unlock();
-    std::map<std::string, std::uint32_t> values{
-        {"out_of_buffer", settings.counter_start + (settings.counter_stuck ? 0 : sum.out_of_buffer)},
-        {"packet_seq_err", sum.naks},
-        {"link_downed", link_downs}};
-    for (const std::string& counter : settings.rising_counters)
-        values[counter] += sum.offered / settings.rise_every;
-    for (const auto& [counter, value] : values) sysfs.set_counter(counter, value);
+    sysfs.set_counters(settings, sum, link_downs);
 }
 
 std::optional<Tally> Device::tally() {

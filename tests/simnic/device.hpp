@@ -4,9 +4,9 @@
 #include <mutex>
 #include <optional>
 
-#include "tests/simnic/clock.hpp"
+#include "tests/simnic/common/clock.hpp"
+#include "tests/simnic/common/sysfs.hpp"
 #include "tests/simnic/flow.hpp"
-#include "tests/simnic/sysfs.hpp"
 
 namespace rdmascope::simnic {
 

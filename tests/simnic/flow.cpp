@@ -6,20 +6,11 @@ namespace rdmascope::simnic {
 namespace {
 
 constexpr std::uint32_t prefetch_distance = 16;
+/// A few milliseconds of work. Drops that take longer to work out than to happen would make each call longer
+/// than the last, with the device locked, and no program could end its capture on time.
+constexpr std::uint32_t most_drop_runs = 200'000;
 
 }  // namespace
-
-Tally& Tally::operator+=(const Tally& other) {
-    offered += other.offered;
-    delivered += other.delivered;
-    out_of_buffer += other.out_of_buffer;
-    oversize += other.oversize;
-    failed += other.failed;
-    naks += other.naks;
-    naks_delivered += other.naks_delivered;
-    finished = finished && other.finished;
-    return *this;
-}
 
 Flow::Flow(Qp& qp, std::unique_ptr<Traffic> traffic, const Settings& settings)
     : ibv_flow{0, qp.context, 0},
@@ -43,9 +34,14 @@ void Flow::advance(std::int64_t time, std::uint64_t limit) {
     const std::uint64_t filled_before = qp_.filled;
     const bool receiving = qp_.true_state == IBV_QPS_RTR || qp_.true_state == IBV_QPS_RTS;
     if (qp_.true_state == IBV_QPS_ERR) tally_.finished = true;
-    while (qp_.filled - filled_before < limit) {
+    for (std::uint32_t drop_runs = 0; qp_.filled - filled_before < limit;) {
         const std::int64_t due = next_arrival();
         if (due > time) break;
+        if (drop_runs == most_drop_runs) {
+            // The rest of the traffic comes later.
+            start_ += now() - due;
+            break;
+        }
         if (flapping_) {
             flapping_ = false;
             qp_.owner->set_link(true);
@@ -62,6 +58,7 @@ void Flow::advance(std::int64_t time, std::uint64_t limit) {
             deliver(due);
         } else {
             drop_until(std::min(time, buffer_from - 1));
+            ++drop_runs;
         }
         traffic_->next();
         if (traffic_->due() == Traffic::ended) tally_.finished = true;

@@ -6,24 +6,10 @@
 
 #include <memory>
 
+#include "tests/simnic/common/tally.hpp"
 #include "tests/simnic/objects.hpp"
 
 namespace rdmascope::simnic {
-
-/// offered = delivered + out_of_buffer + oversize + failed.
-struct Tally {
-    std::uint64_t offered = 0;
-    std::uint64_t delivered = 0;
-    std::uint64_t out_of_buffer = 0;
-    std::uint64_t oversize = 0;
-    /// Met a bad key or a full CQ.
-    std::uint64_t failed = 0;
-    std::uint64_t naks = 0;
-    std::uint64_t naks_delivered = 0;
-    bool finished = false;
-
-    Tally& operator+=(const Tally& other);
-};
 
 class Flow : public ibv_flow {
 public:

@@ -5,29 +5,23 @@
 
 #include <thread>
 
+#include "tests/simnic/common/accounts.hpp"
+#include "tests/simnic/common/report.hpp"
 #include "tests/simnic/device.hpp"
 
 namespace rdmascope::simnic {
 
-class Host {
+class Host : public Accounts {
 public:
     /// Made on first use, from the environment.
     static Host& get();
     /// Starts afresh, for tests of the adapter itself. No handle may be in use.
     static void reset();
 
-    Host();
+    explicit Host(Settings settings = read_settings());
     ~Host();
 
     [[nodiscard]] const std::vector<std::unique_ptr<Device>>& devices() const { return devices_; }
-
-    /// The errno that SIMNIC_FAIL sets for this call, or 0.
-    int fault(std::string_view verb);
-    /// Whether the calling thread may use raw queues and flows.
-    [[nodiscard]] bool may_sniff() const;
-    /// Charges memory to RLIMIT_MEMLOCK; false if that is exceeded.
-    bool pin(std::size_t bytes);
-    void unpin(std::size_t bytes);
 
     /// From the first flow on, a thread calls `publish` as often as the kernel refreshes its counters.
     void start_publishing();
@@ -35,22 +29,16 @@ public:
     void publish();
 
 private:
-    enum class Report { now, once_finished };
-
     void publish_regularly();
-    void write_report(Report when = Report::now);
+    void write_report(Report::When when = Report::When::now);
 
-    const Settings settings_ = read_settings();
+    const Settings settings_;
     const pid_t process_;
-    std::filesystem::path root_;
+    std::filesystem::path root_ = make_sysfs_root();
     std::vector<std::unique_ptr<Device>> devices_;
 
-    std::mutex accounts_mutex_;
-    Faults faults_;
-    std::size_t pinned_ = 0;
-
     std::mutex publishing_mutex_;
-    std::string last_report_;
+    Report report_{settings_.report};
     std::once_flag started_;
     std::atomic<bool> stopping_ = false;
     std::thread publisher_;

@@ -2,7 +2,7 @@
 
 #include <sys/eventfd.h>
 
-#include "tests/simnic/clock.hpp"
+#include "tests/simnic/common/clock.hpp"
 
 namespace rdmascope::simnic {
 

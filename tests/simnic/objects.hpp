@@ -7,7 +7,7 @@
 #include <deque>
 #include <vector>
 
-#include "tests/simnic/traffic.hpp"
+#include "tests/simnic/common/traffic.hpp"
 
 namespace rdmascope::simnic {
 

@@ -1,7 +1,4 @@
 // Verbs on protection domains and memory regions.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "tests/simnic/host.hpp"
 #include "tests/simnic/verbs.hpp"
 
@@ -55,17 +52,8 @@ ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* address, std::size_t length, std::uin
     const bool writable = (access & IBV_ACCESS_LOCAL_WRITE) != 0;
     if (length == 0 || (!writable && (access & IBV_ACCESS_REMOTE_WRITE) != 0)) return refuse(EINVAL);
 
-    const std::size_t page = sysconf(_SC_PAGESIZE);
-    const std::size_t lead = reinterpret_cast<std::uintptr_t>(address) % page;
-    const std::size_t pinned = (lead + length + page - 1) / page * page;
-    if (!host.pin(pinned)) return refuse(ENOMEM);
-    // Pinning faults every page in, and fails where there is none. EINVAL is a kernel before 5.14.
-    if (madvise(static_cast<char*>(address) - lead, pinned,
-                writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) != 0 &&
-        errno != EINVAL) {
-        host.unpin(pinned);
-        return refuse(EFAULT);
-    }
+    const auto [error, pinned] = host.pin_pages(address, length, writable);
+    if (error != 0) return refuse(error);
     return add_region(pd, new Mr{{.addr = address, .length = length}, false, writable, iova, pinned});
 }
 

@@ -1,6 +1,7 @@
 // Verbs on queue pairs and flows.
 #include <bit>
 
+#include "tests/simnic/common/qp_states.hpp"
 #include "tests/simnic/host.hpp"
 #include "tests/simnic/verbs.hpp"
 
@@ -27,19 +28,6 @@ int check(const Device& device, const ibv_qp_init_attr_ex& attributes) {
     if (attributes.cap.max_recv_wr > settings.max_wr || attributes.cap.max_recv_sge > max_sge) return EINVAL;
     if (settings.real_time_only && Cq::of(attributes.recv_cq).read_completion_ts != nullptr)
         return EOPNOTSUPP;
-    return 0;
-}
-
-/// The attributes that a transition takes, no more and no fewer; 0 if there is no such transition.
-int attributes_for(const Qp& qp, ibv_qp_state to) {
-    const bool raw = qp.qp_type == IBV_QPT_RAW_PACKET;
-    const ibv_qp_state from = qp.true_state;
-    if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET)) return IBV_QP_STATE;
-    if (from == IBV_QPS_RESET && to == IBV_QPS_INIT) {
-        return IBV_QP_STATE | IBV_QP_PORT | (raw ? 0 : IBV_QP_PKEY_INDEX | IBV_QP_QKEY);
-    }
-    if (from == IBV_QPS_INIT && to == IBV_QPS_RTR) return IBV_QP_STATE;
-    if (from == IBV_QPS_RTR && to == IBV_QPS_RTS) return IBV_QP_STATE | (raw ? 0 : IBV_QP_SQ_PSN);
     return 0;
 }
 
@@ -130,7 +118,7 @@ int ibv_modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) {
     const std::lock_guard lock(qp.owner->mutex);
     qp.owner->advance();
     const ibv_qp_state to = attributes->qp_state;
-    if (mask == 0 || mask != attributes_for(qp, to)) return EINVAL;
+    if (mask == 0 || mask != attributes_for(qp.qp_type, qp.true_state, to)) return EINVAL;
     const bool raw_on_infiniband = qp.qp_type == IBV_QPT_RAW_PACKET && qp.owner->settings.profile.infiniband;
     if (to == IBV_QPS_INIT && (attributes->port_num != 1 || raw_on_infiniband)) return EINVAL;
     qp.state = qp.true_state = to;

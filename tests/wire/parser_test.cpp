@@ -143,6 +143,22 @@ TEST_CASE("the ICRC notices a change to any bit that the builder's CRC covers, a
     }
 }
 
+TEST_CASE("the ICRC covers every byte of a payload of any length") {
+    for (const Fabric fabric : fabrics) {
+        for (std::uint32_t length = 0; length <= 240; length += 4) {
+            CAPTURE(length);
+            Bytes frame = encode(Sender{.fabric = fabric}.send(5, length));
+            const Parsed whole(frame, Parsed::link_of(fabric));
+            REQUIRE(whole.icrc == wire::Icrc::good);
+            for (std::size_t at = whole.headers_end(); at < whole.headers_end() + length + 4; ++at) {
+                frame[at] ^= 1 << at % 8;
+                REQUIRE(Parsed(frame, Parsed::link_of(fabric)).icrc == wire::Icrc::bad);
+                frame[at] ^= 1 << at % 8;
+            }
+        }
+    }
+}
+
 TEST_CASE("padding and an FCS are not payload") {
     const Parsed packet(joined({encode(a.send(1, 3)), Bytes(10, 0xaa)}));
     CHECK(packet.payload_length == 3);

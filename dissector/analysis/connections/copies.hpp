@@ -95,6 +95,12 @@ public:
         newest_id_ = id;
         return id_trust_ == 0 ? IdOrder::unknown : IdOrder::newer;
     }
+    /// What follow_id() would return.
+    IdOrder order_of(std::uint16_t id) const {
+        const std::uint16_t behind = newest_id_ - id;
+        const bool judged = ids_count() || (behind != 0 && behind < adjacent_ids);
+        return !judged ? IdOrder::unknown : behind < near_ids ? IdOrder::older : IdOrder::newer;
+    }
     /// For a flow's first packet, and after a silence in which the ID counter may have wrapped.
     void begin_ids(std::uint16_t id) { newest_id_ = id; }
 
@@ -143,12 +149,9 @@ private:
         return likeness;
     }
 
-    IdOrder weigh_id(std::uint16_t id) {
+    [[gnu::always_inline]] IdOrder weigh_id(std::uint16_t id) {
         const std::uint16_t behind = newest_id_ - id;
-        const bool judged = ids_count() || (behind != 0 && behind < adjacent_ids);
-        const IdOrder order = !judged             ? IdOrder::unknown
-                              : behind < near_ids ? IdOrder::older
-                                                  : IdOrder::newer;
+        const IdOrder order = order_of(id);
         id_trust_ =
             std::clamp<int>(id_trust_ + (is_near(behind) || is_near(-behind) ? 1 : -1), 0, full_trust);
         if (order != IdOrder::older) newest_id_ = id;

@@ -17,12 +17,13 @@ Psn reach(const Flow& flow, Nanoseconds now) {
     const PsnSpace& space = flow.space();
     const Timing& timing = flow.timing();
     const Psn used = space.next_psn() - space.start();
-    const double rate = static_cast<double>(used) /
-                        static_cast<double>(elapsed(timing.start(), timing.last_request()) + timer_unit);
-    const double explained =
-        burstiness * rate * static_cast<double>(elapsed(timing.last_request(), now) + timing.tick());
     const bool is_measured = used >= fewest_psns && flow.requester.requests() >= 16;
-    const Psn by_rate = is_measured ? static_cast<Psn>(std::min(explained, half_of_all_psns)) : 0;
+    const auto explained = [&] {
+        const double rate = static_cast<double>(used) /
+                            static_cast<double>(elapsed(timing.start(), timing.last_request()) + timer_unit);
+        return burstiness * rate * static_cast<double>(elapsed(timing.last_request(), now) + timing.tick());
+    };
+    const Psn by_rate = is_measured ? static_cast<Psn>(std::min(explained(), half_of_all_psns)) : 0;
     return std::max(farthest_jump, by_rate) + space.open_read_end(space.mtu) - space.next_psn();
 }
 

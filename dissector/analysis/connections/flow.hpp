@@ -29,22 +29,23 @@ struct FlowKey {
 struct Host {
     HostActivity activity;
     HostSummary summary;
+    std::size_t flows = 0;
 };
 
 /// Where a flow's pairing stands. Only Pairer changes it.
 struct PairingState {
+    std::uint16_t port = 0;
+    /// The block of PSNs under which it is listed as a candidate.
+    std::optional<std::uint16_t> listed_block;
+    bool port_varies = false;
     /// Responses that fitted this peer and no other flow.
     std::uint8_t proof = 0;
     /// Responses in a row that did not fit the peer.
     std::uint8_t strikes = 0;
     /// Responses to pass over before looking through a crowd again.
     std::uint8_t wait = 0;
-    bool port_varies = false;
-    std::uint16_t port = 0;
     /// The latest PSN that was flagged as unexpected.
     std::uint32_t stray_psn = 0;
-    /// The block of PSNs under which it is listed as a candidate.
-    std::optional<std::uint16_t> listed_block;
     /// A response that fitted no request, and its frame. If that request comes later, answers are stamped
     /// early.
     std::uint32_t early_psn = 0;
@@ -61,32 +62,35 @@ enum class Life : std::uint8_t {
     closed,
 };
 
-/// The members that every packet touches come first.
-struct Flow {
+/// The members that every packet touches come first. A search for a peer passes over many flows, and reads
+/// two cache lines of each: the first of `requester`, and that of `key`.
+struct alignas(cache_line) Flow {
     Flow(const FlowKey& flow_key, FlowId flow_id, WindowBudget& budget)
-        : id(flow_id), requester(budget), key(flow_key) {}
+        : requester(budget), id(flow_id), key(flow_key) {}
 
-    Flow* peer = nullptr;
-    std::shared_ptr<Host> host;
+    Requester requester;
     FlowId id;
     /// The count of omissions when it was last seen.
     std::uint32_t epoch = 0;
+    alignas(cache_line) FlowKey key;
+    Flow* peer = nullptr;
     wire::Transport transport = wire::Transport::unknown;
     wire::Network network = wire::Network::roce_v2;
     Pairing pairing = Pairing::none;
     Life life = Life::live;
     bool has_stream = false;
+    /// If so, note_clock() need not load the peer.
+    bool peer_has_finest_tick = false;
+    PairingState search;
+    Host* host = nullptr;
     FrameNumber last_frame = 0;
     Nanoseconds last_time = 0;
     Traffic traffic;
     std::unique_ptr<Jump> jump;
     SteadyRun run;
     CopyDetector copies;
-    LatencyHistogram latencies;
-    Requester requester;
 
-    std::optional<std::uint32_t> own_stream;
-    FlowKey key;
+    LatencyHistogram latencies;
     Troubles troubles;
     FrameNumber first_frame = 0;
     Nanoseconds first_time = 0;
@@ -95,16 +99,31 @@ struct Flow {
     Nanoseconds next_look = 0;
     /// The payload of the largest READ response.
     std::uint32_t largest_response = 0;
-    std::unique_ptr<wire::InnerAddresses> inner;
-    PairingState search;
-    std::unique_ptr<UnpairedResponses> unpaired_responses;
     /// On the flow to QP 1: the connection that its latest message was about.
     FlowId last_cm_flow = 0;
+    std::unique_ptr<wire::InnerAddresses> inner;
+    std::unique_ptr<UnpairedResponses> unpaired_responses;
     /// From CM.
     std::optional<std::uint8_t> ack_timeout;
     std::optional<std::uint8_t> retry_count;
 
     bool is_settled() const { return pairing >= Pairing::established; }
+    /// IPoIB and the resolution of the clock show in the first messages, if at all.
+    bool is_young() const { return run.messages < 4; }
+    void note_clock(Nanoseconds now) {
+        requester.note_clock(now);
+        if (peer != nullptr && !peer_has_finest_tick) peer->requester.note_clock(now);
+    }
+    /// Starts to load what a plain packet needs, but for the latencies and the window. It reads nothing.
+    static void prefetch_head(const Flow* flow) {
+        constexpr std::size_t tail = sizeof(LatencyHistogram) + cache_line;
+        prefetch(flow, sizeof(Flow) - tail);
+    }
+    /// Starts to load what a search for a peer reads.
+    void prefetch_outline() const {
+        prefetch_line(&requester);
+        prefetch_line(&key);
+    }
     const PsnSpace& space() const { return requester.space(); }
     const Timing& timing() const { return requester.timing(); }
 };

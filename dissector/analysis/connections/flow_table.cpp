@@ -4,52 +4,98 @@
 
 namespace rdmascope::analysis {
 
+FlowTable::~FlowTable() {
+    free_closed();
+    for (const Slot& slot : flows_) std::destroy_at(slot.flow);
+}
+
 Flow& FlowTable::create(const FlowKey& key, const Step& step) {
     const auto id = static_cast<FlowId>(identities_.size());
     identities_.push_back({.slot = static_cast<std::uint32_t>(flows_.size())});
     prune_hosts();
-    Flow& flow = *flows_.emplace_back(std::make_unique<Flow>(key, id, budget_));
+    Flow& flow = *pool_.make(key, id, budget_);
+    flows_.push_back({&flow, id});
     flow.network = step.packet.network;
     flow.first_frame = flow.last_frame = step.frame;
     flow.first_time = flow.last_time = step.now;
-    std::shared_ptr<Host>& host = hosts_[key.source];
-    if (!host) host = std::make_shared<Host>(Host{.summary = {.address = key.source}});
-    flow.host = host;
-    current_[key] = &flow;
+    std::unique_ptr<Host>& host = hosts_[key.source];
+    if (!host) host = std::make_unique<Host>(Host{.summary = {.address = key.source}});
+    flow.host = host.get();
+    ++host->flows;
+    index_.insert(flow);
     budget_.flows = flows_.size();
     return flow;
 }
 
 void FlowTable::remove(Flow& flow) {
     const std::uint32_t slot = identities_[flow.id].slot;
-    identities_[flows_.back()->id].slot = slot;
+    identities_[flows_.back().id].slot = slot;
     identities_[flow.id].slot = none;
-    std::swap(flows_[slot], flows_.back());
-    closed_.push_back(std::move(flows_.back()));
+    closed_.push_back(&flow);
+    flows_[slot] = flows_.back();
     flows_.pop_back();
-    current_.erase(flow.key);
+    index_.erase(flow);
     budget_.flows = flows_.size();
     ++generation_;
+}
+
+void FlowTable::destroy_closed() {
+    for (Flow* flow : closed_) {
+        --flow->host->flows;
+        pool_.destroy(flow);
+    }
+    closed_.clear();
+}
+
+void FlowTable::abandon_flows() {
+    flows_ = LargeVector<Slot>();
+    index_ = {};
+}
+
+std::vector<FlowTable::Connection> FlowTable::connections() const {
+    std::vector<Connection> all;
+    reserve_in_huge_pages(all, flows_.size());
+    for (const Slot& slot : flows_) {
+        const Identity& identity = identities_[slot.id];
+        if (identity.stream == identity.own_stream) all.push_back({stream_of(slot.id), slot.flow});
+    }
+    return all;
+}
+
+void FlowTable::prefetch_for_removal(std::span<const Connection> connections) const {
+    for (const Connection& one : connections) prefetch_object(*one.flow);
+    for (const Connection& one : connections) {
+        if (one.flow->peer != nullptr) prefetch_object(*one.flow->peer);
+    }
+    for (const Connection& one : connections) {
+        for (const Flow* flow : {one.flow, one.flow->peer}) {
+            if (flow == nullptr) continue;
+            index_.prefetch(SpreadHash{}(flow->key));
+            prefetch_identity(*flow);
+        }
+    }
 }
 
 /// Forgets the hosts that have no flow, once they are many.
 void FlowTable::prune_hosts() {
     constexpr std::size_t spare_hosts = 65'536;
     if (hosts_.size() < 2 * flows_.size() + spare_hosts) return;
-    boost::unordered::erase_if(hosts_, [](const auto& host) { return host.second.use_count() == 1; });
+    boost::unordered::erase_if(hosts_, [](const auto& host) { return host.second->flows == 0; });
 }
 
 void FlowTable::open_stream(Flow& flow) {
-    if (!flow.own_stream) flow.own_stream = streams_++;
-    identities_[flow.id].stream = *flow.own_stream;
+    std::uint32_t& own = identities_[flow.id].own_stream;
+    if (own == none) own = streams_++;
+    identities_[flow.id].stream = own;
     flow.has_stream = true;
 }
 
 void FlowTable::link(Flow& one, Flow& other, Pairing pairing) {
-    if (!one.own_stream && !other.own_stream) open_stream(one);
-    const std::uint32_t stream = std::min(one.own_stream.value_or(none), other.own_stream.value_or(none));
+    if (!one.has_stream && !other.has_stream) open_stream(one);
+    const std::uint32_t stream = std::min(identities_[one.id].own_stream, identities_[other.id].own_stream);
     for (const auto& [flow, peer] : {std::pair(&one, &other), std::pair(&other, &one)}) {
         flow->peer = peer;
+        flow->peer_has_finest_tick = peer->timing().tick() == 1;
         flow->pairing = pairing;
         flow->has_stream = true;
         identities_[flow->id].stream = stream;

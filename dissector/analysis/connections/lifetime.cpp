@@ -1,4 +1,4 @@
-// Flows coming and going: their first packets, the passing of time, closing, and the summary of them all.
+// Flows coming and going: their first packets, the passing of time, and closing.
 #include <utility>
 
 #include "dissector/analysis/connections/description.hpp"
@@ -16,21 +16,6 @@ std::array<Flow*, 2> both_sides(Flow& flow) { return {&flow, flow.peer}; }
 
 Nanoseconds last_time_of(const Flow& flow) {
     return std::max(flow.last_time, flow.peer != nullptr ? flow.peer->last_time : 0);
-}
-
-enum class Health : std::uint8_t { clean, flagged, faulty };
-
-/// Every connection of a capture may have ECN marks, copies or missed packets. They must not crowd out a
-/// fault.
-Health health_of(const Troubles& one, const Troubles& other) {
-    const auto has_fault = [](const Troubles& troubles) {
-        return troubles.has_details() || troubles.time_lost() != 0 ||
-               troubles.sum({Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal, Flag::bad_icrc, Flag::psn_reuse,
-                             Flag::bad_opcode_sequence, Flag::bad_length, Flag::unexpected_ack})
-                       .count != 0;
-    };
-    if (one.empty() && other.empty()) return Health::clean;
-    return has_fault(one) || has_fault(other) ? Health::faulty : Health::flagged;
 }
 
 }  // namespace
@@ -120,82 +105,6 @@ void Tracker::look_at(Flow& flow, Nanoseconds now) {
     const Nanoseconds expiry =
         add_time(last_time_of(flow), flow.life == Life::ended ? ended_lifetime : idle_lifetime);
     expiry <= now ? close(flow, CloseReason::expired) : look_again(flow, expiry);
-}
-
-/// Forgets a quarter of all connections: the healthy before the troubled, then the dead before the live, and
-/// then the longest idle.
-void Tracker::evict() {
-    using Worth = std::tuple<Health, bool, FrameNumber>;
-    const auto worth_of_closed = [](const ConnectionSummary& one) {
-        return Worth{health_of(one.a.troubles, one.b.troubles), false, one.last_frame};
-    };
-    const auto worth_of_flow = [](const Flow& flow) {
-        const Flow& peer = flow.peer != nullptr ? *flow.peer : flow;
-        return Worth{health_of(flow.troubles, peer.troubles), flow.life == Life::live,
-                     std::max(flow.last_frame, peer.last_frame)};
-    };
-    std::vector<Worth> worths;
-    worths.reserve(closed_.size() + table_.size());
-    for (const ConnectionSummary& connection : closed_) worths.push_back(worth_of_closed(connection));
-    for (const auto& flow : table_.flows()) worths.push_back(worth_of_flow(*flow));
-    const auto cut = worths.begin() + static_cast<std::ptrdiff_t>(worths.size() / 4);
-    std::ranges::nth_element(worths, cut);
-
-    const auto forget = [&](const ConnectionSummary& connection) {
-        if (worth_of_closed(connection) > *cut) return false;
-        totals_.forget(connection);
-        return true;
-    };
-    std::erase_if(closed_, forget);
-    std::vector<Flow*> chosen;
-    for (const auto& flow : table_.flows()) {
-        if (leads(*flow) && worth_of_flow(*flow) <= *cut) chosen.push_back(flow.get());
-    }
-    for (Flow* flow : chosen) {
-        const std::size_t before = closed_.size();
-        close(*flow, CloseReason::evicted);
-        if (closed_.size() != before && forget(closed_.back())) closed_.pop_back();
-    }
-}
-
-Summary Tracker::summary() const {
-    Summary all{.totals = totals_, .pauses = pauses_.summaries(totals_.time.to, requests_)};
-    // Nothing marks what a recorder left out after its last window.
-    const CloseReason reason =
-        totals_.omissions + totals_.triggers != 0 ? CloseReason::omission : CloseReason::end_of_capture;
-    // Connections are large, so they are put in order before they are made.
-    std::vector<std::tuple<std::uint32_t, const Flow*, const ConnectionSummary*>> order;
-    for (const ConnectionSummary& connection : closed_)
-        order.emplace_back(connection.stream, nullptr, &connection);
-    for (const auto& flow : table_.flows()) {
-        if (const auto stream = table_.stream_of(flow->id); stream && leads(*flow))
-            order.emplace_back(*stream, flow.get(), nullptr);
-    }
-    std::ranges::stable_sort(order, {}, [](const auto& entry) { return std::get<0>(entry); });
-    all.connections.reserve(order.size());
-    Events last;
-    for (const auto& [stream, leader, closed] : order) {
-        ConnectionSummary& connection =
-            all.connections.emplace_back(closed != nullptr ? *closed : describe(*leader, stream));
-        if (closed != nullptr) continue;
-        connection.close_reason = reason;
-        for (const Flow* side : {leader, static_cast<const Flow*>(leader->peer)}) {
-            if (side == nullptr) continue;
-            last = side->jump ? side->jump->held : Events();
-            side->requester.tell_last_events(reason, totals_.time.to, last);
-            for (const Event& event : last)
-                (connection.a.flow == side->id ? connection.a : connection.b).troubles.add(event);
-        }
-    }
-    for (const auto& [address, host] : table_.hosts()) {
-        if (host->summary.unproven_icrcs.count != 0) all.hosts.push_back(host->summary);
-    }
-    std::ranges::sort(all.hosts, {}, &HostSummary::address);
-    for (const auto& [key, handshake] : handshakes_.all()) {
-        if (handshake.summary.is_troubled())
-            all.handshakes.emplace_back(handshake.summary).stream = table_.stream_of(handshake.flow);
-    }
-    return all;
 }
 
 }  // namespace rdmascope::analysis

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <span>
+#include <tuple>
 #include <utility>
 
 namespace rdmascope::analysis {
 namespace {
-
-std::size_t path_of(const wire::Address& source, const wire::Address& destination) {
-    return KeyHash{}(FlowKey{source, destination});
-}
 
 std::size_t hash_with_port(const Flow& flow) {
     return KeyHash{}(FlowKey{flow.key.source, flow.key.destination, flow.search.port});
@@ -44,16 +42,16 @@ int Pairer::affinity(const Flow& one, const Flow& other) {
 }
 
 void Pairer::list(Flow& flow, std::uint16_t block) {
-    Listing& listing = listings_[path_of(flow.key.source, flow.key.destination)];
+    const FlowKey path{flow.key.source, flow.key.destination};
+    Listing* listing = listings_.find(path);
+    if (listing == nullptr) listings_.insert(*(listing = pool_.make(path)));
     if (flow.search.listed_block) {
-        auto node = listing.by_psn.extract({*flow.search.listed_block, flow.id});
-        node.key().first = block;
-        listing.by_psn.insert(std::move(node));
+        listing->by_psn.erase(*flow.search.listed_block, flow.id);
     } else {
-        listing.by_psn.emplace(std::pair(block, flow.id), &flow);
-        listing.by_port.emplace(std::pair(flow.search.port, flow.id), &flow);
+        listing->by_port.insert(flow.search.port, flow.id, flow);
         ++listed_;
     }
+    listing->by_psn.insert(block, flow.id, flow);
     if (!std::exchange(flow.search.listed_block, block) && flow.traffic.packets == 0) note_port(flow);
 }
 
@@ -85,13 +83,46 @@ bool Pairer::shares_port(const Flow& flow) const {
 
 void Pairer::withdraw(Flow& flow) {
     if (!flow.search.listed_block) return;
-    const auto found = listings_.find(path_of(flow.key.source, flow.key.destination));
-    Listing& listing = found->second;
-    listing.by_psn.erase({*flow.search.listed_block, flow.id});
-    listing.by_port.erase({flow.search.port, flow.id});
-    if (listing.by_psn.empty()) listings_.erase(found);
+    Listing& listing = *listings_.find({flow.key.source, flow.key.destination});
+    listing.by_psn.erase(*flow.search.listed_block, flow.id);
+    listing.by_port.erase(flow.search.port, flow.id);
+    drop_if_empty(listing);
     --listed_;
     flow.search.listed_block.reset();
+}
+
+/// In the order of the rankings, so that each part of them is loaded once.
+void Pairer::withdraw(const std::vector<FlowTable::Connection>& connections) {
+    std::vector<std::tuple<Listing*, std::uint16_t, FlowId>> blocks, ports;
+    visit_connections(connections, [&](const FlowTable::Connection& connection) {
+        for (Flow* flow : {connection.flow, connection.flow->peer}) {
+            if (flow == nullptr || !flow->search.listed_block) continue;
+            Listing* listing = listings_.find({flow->key.source, flow->key.destination});
+            blocks.emplace_back(listing, *std::exchange(flow->search.listed_block, std::nullopt), flow->id);
+            ports.emplace_back(listing, flow->search.port, flow->id);
+        }
+    });
+    listed_ -= blocks.size();
+    std::ranges::sort(blocks);
+    std::ranges::sort(ports);
+    for (const auto& [listing, port, id] : ports) listing->by_port.erase(port, id);
+    for (const auto& [listing, block, id] : blocks) {
+        listing->by_psn.erase(block, id);
+        drop_if_empty(*listing);
+    }
+}
+
+void Pairer::drop_if_empty(Listing& listing) {
+    if (!listing.by_psn.empty()) return;
+    listings_.erase(listing);
+    pool_.destroy(&listing);
+}
+
+void Pairer::drop_listings() {
+    listings_.for_each([](Listing& listing) { std::destroy_at(&listing); });
+    listings_ = {};
+    arena_ = {};
+    pool_ = Pool<Listing>(arena_);
 }
 
 void Pairer::link(Flow& responder, Flow& requester, Pairing pairing) {
@@ -152,58 +183,67 @@ bool Pairer::is_contested(const Flow& requester, const Step& step) const {
 }
 
 void Pairer::consider(Flow& flow, const Flow& responder, const Step& step) {
-    const bool reverse =
-        flow.key.source == responder.key.destination && flow.key.destination == responder.key.source;
-    if (!reverse || &flow == &responder || &flow == responder.peer || flow.transport != responder.transport)
-        return;
+    if (&flow == &responder || &flow == responder.peer || flow.transport != responder.transport) return;
     const Fit fit = fit_of(flow, responder, step);
-    if (fit == Fit::none || std::ranges::find(found_, &flow, &Candidate::flow) != found_.end()) return;
+    const auto by_port = std::span(found_).first(found_by_port_);
+    if (fit == Fit::none || std::ranges::find(by_port, &flow, &Candidate::flow) != by_port.end()) return;
     found_.push_back({&flow, fit, affinity(responder, flow)});
 }
 
-void Pairer::gather_by_port(const Flow& responder, const Step& step, const Index& index) {
+void Pairer::gather_by_port(const Flow& responder, const Step& step, const Ranking& ranking) {
     if (responder.network != wire::Network::roce_v2 || responder.search.port_varies) return;
-    std::size_t count = 0;
-    for (auto at = index.lower_bound({responder.search.port, 0}); at != index.end(); ++at) {
-        if (at->first.first != responder.search.port) break;
-        if (++count > most_candidates / 4) break;
-        consider(*at->second, responder, step);
-    }
-    port_is_shared_ = count > 1;
+    boost::container::static_vector<Flow*, most_candidates / 4> flows;
+    ranking.walk_from(responder.search.port, [&](const Ranking::Entry& entry) {
+        if (entry.key() != responder.search.port) return false;
+        entry.flow->prefetch_outline();
+        flows.push_back(entry.flow);
+        return flows.size() < flows.capacity();
+    });
+    for (Flow* flow : flows) consider(*flow, responder, step);
+    found_by_port_ = found_.size();
+    port_is_shared_ = flows.size() > 1;
 }
 
 /// Goes up from the response's block, and round: a requester is listed under a PSN at or ahead of its
 /// responses.
-void Pairer::gather_by_psn(const Flow& responder, const Step& step, const Index& index) {
+void Pairer::gather_by_psn(const Flow& responder, const Step& step, const Ranking& ranking) {
     constexpr std::uint16_t usual_window = 16;
     const std::uint16_t first_block = block_of(step.packet.psn) - 1;
-    const auto start = index.lower_bound({first_block, 0});
-    bool wrapped = false;
-    auto at = start;
-    for (std::size_t count = 0;; ++at, ++count) {
-        if (at == index.end()) {
-            if (std::exchange(wrapped, true)) return;
-            at = index.begin();
+    const auto is_nearby = [&](const Ranking::Entry& entry) {
+        return static_cast<std::uint16_t>(entry.key() - first_block) <= usual_window;
+    };
+    // All are asked for at once, so that their cache misses overlap.
+    boost::container::static_vector<Ranking::Entry, most_candidates> entries;
+    bool has_more_nearby = false;
+    ranking.walk_from(first_block, [&](const Ranking::Entry& entry) {
+        if (entries.size() == most_candidates) {
+            has_more_nearby = is_nearby(entry);
+            return false;
         }
-        if (wrapped && at == start) return;
-        const bool nearby = static_cast<std::uint16_t>(at->first.first - first_block) <= usual_window;
-        if (count == most_candidates) crowded_ = nearby;
-        const auto fits = [](const Candidate& candidate) { return candidate.fit == Fit::outstanding; };
-        if (count == most_candidates || (!nearby && std::ranges::any_of(found_, fits))) return;
-        consider(*at->second, responder, step);
+        entry.flow->prefetch_outline();
+        entries.push_back(entry);
+        return true;
+    });
+    bool fits = std::ranges::count(found_, Fit::outstanding, &Candidate::fit) != 0;
+    for (const Ranking::Entry& entry : entries) {
+        if (fits && !is_nearby(entry)) return;
+        consider(*entry.flow, responder, step);
+        fits |= !found_.empty() && found_.back().fit == Fit::outstanding;
     }
+    crowded_ = has_more_nearby;
 }
 
 void Pairer::gather(const Flow& responder, const Step& step) {
     found_.clear();
+    found_by_port_ = 0;
     crowded_ = port_is_shared_ = false;
-    const auto listing = listings_.find(path_of(responder.key.destination, responder.key.source));
-    if (listing == listings_.end()) return;
-    gather_by_port(responder, step, listing->second.by_port);
+    const Listing* listing = listings_.find({responder.key.destination, responder.key.source});
+    if (listing == nullptr) return;
+    gather_by_port(responder, step, listing->by_port);
     // Among very many flows, the only one that has the port and fits is proof enough.
     const auto fitting = std::ranges::count(found_, Fit::outstanding, &Candidate::fit);
     if (fitting == 1 && listed_ > most_candidates * 4 && found_.size() < most_candidates / 4) return;
-    gather_by_psn(responder, step, listing->second.by_psn);
+    gather_by_psn(responder, step, listing->by_psn);
 }
 
 bool Pairer::pair(Flow& responder, const Step& step) {

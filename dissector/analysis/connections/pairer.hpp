@@ -3,18 +3,33 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <vector>
 
 #include "dissector/analysis/connections/fit.hpp"
 #include "dissector/analysis/connections/flow_table.hpp"
+#include "dissector/analysis/connections/ranking.hpp"
 
 namespace rdmascope::analysis {
 
 class Pairer {
 public:
-    explicit Pairer(FlowTable& table) : table_(table) {}
+    /// The candidates from one host to another, by their block of PSNs and by their UDP source port.
+    struct Listing {
+        explicit Listing(const FlowKey& path) : key(path) {}
 
+        /// It has no QP number.
+        FlowKey key;
+        Ranking by_psn;
+        Ranking by_port;
+    };
+    using Listings = HashIndex<Listing, SpreadHash>;
+
+    explicit Pairer(FlowTable& table) : table_(table) {}
+    Pairer(const Pairer&) = delete;
+    Pairer& operator=(const Pairer&) = delete;
+    ~Pairer() { drop_listings(); }
+
+    static std::uint16_t block_of(std::uint32_t psn) { return psn >> 8; }
     /// For each packet of a flow that is not settled.
     static void watch_port(Flow& flow, const wire::Packet& packet) {
         if (flow.traffic.packets > 0 && flow.search.port != 0 && packet.source_port != flow.search.port) {
@@ -28,12 +43,17 @@ public:
         if (flow.search.listed_block != block_of(psn)) list(flow, block_of(psn));
     }
     /// Whether watch_port() and offer() would change nothing for this request.
-    static bool has_noted(const Flow& flow, const PlainPacket& request) {
+    [[gnu::always_inline]] static bool has_noted(const Flow& flow, const PlainPacket& request) {
         const PairingState& search = flow.search;
         return search.listed_block == block_of(request.psn) &&
                (search.port_varies || search.port == request.source_port);
     }
     void withdraw(Flow& flow);
+    /// The same for both flows of many connections, and faster.
+    void withdraw(const std::vector<FlowTable::Connection>& connections);
+    /// Only to free memory, when no frame will follow.
+    void drop_listings();
+    const Listings& listings() const { return listings_; }
 
     /// For a response on a flow that is not settled. True if its peer is now the one to show it to.
     bool pair(Flow& responder, const Step& step);
@@ -62,18 +82,12 @@ private:
         Fit fit;
         int affinity;
     };
-    using Index = std::map<std::pair<std::uint16_t, FlowId>, Flow*>;
-    /// The candidates from one host to another, by their block of PSNs and by their UDP source port.
-    struct Listing {
-        Index by_psn;
-        Index by_port;
-    };
 
-    static std::uint16_t block_of(std::uint32_t psn) { return psn >> 8; }
     void list(Flow& flow, std::uint16_t block);
+    void drop_if_empty(Listing& listing);
     void gather(const Flow& responder, const Step& step);
-    void gather_by_port(const Flow& responder, const Step& step, const Index& index);
-    void gather_by_psn(const Flow& responder, const Step& step, const Index& index);
+    void gather_by_port(const Flow& responder, const Step& step, const Ranking& ranking);
+    void gather_by_psn(const Flow& responder, const Step& step, const Ranking& ranking);
     void consider(Flow& flow, const Flow& responder, const Step& step);
     static Fit fit_of(const Flow& flow, const Flow& responder, const Step& step);
     bool port_proves(const Flow& responder, const Flow& requester) const;
@@ -86,8 +100,9 @@ private:
     void warn_of_nak(const Step& step);
 
     FlowTable& table_;
-    /// By the hash of the two addresses.
-    boost::unordered_flat_map<std::size_t, Listing> listings_;
+    Arena arena_;
+    Pool<Listing> pool_{arena_};
+    Listings listings_;
     std::size_t listed_ = 0;
     /// The latest flow to use each port on each path, as far as they fit. A shared port proves nothing.
     struct PortUse {
@@ -98,6 +113,8 @@ private:
     std::array<PortUse, 256> port_uses_{};
     /// What the last gather() found, and whether there was more than it could look at.
     std::vector<Candidate> found_;
+    /// How many of them, at the front, were found by their port.
+    std::size_t found_by_port_ = 0;
     bool crowded_ = false;
     bool port_is_shared_ = false;
 };

@@ -1,7 +1,8 @@
 #include "dissector/analysis/connections/tracker.hpp"
 
-#include <array>
 #include <utility>
+
+#include "dissector/analysis/connections/lookahead.hpp"
 
 namespace rdmascope::analysis {
 namespace {
@@ -19,12 +20,6 @@ void flag_signals(const wire::Packet& packet, Flags& flags) {
         flags.set(packet.aeth.code() == 0 ? Flag::nak_seq : Flag::nak_fatal);
 }
 
-void prefetch(const Flow* flow) {
-    const auto* bytes = reinterpret_cast<const char*>(flow);
-    const auto* end = reinterpret_cast<const char*>(flow + 1);
-    for (; bytes < end; bytes += 64) __builtin_prefetch(bytes);
-}
-
 /// The PSN space that the packet belongs to.
 const Requester& requester_for(const Flow& flow, const wire::Packet& packet) {
     return (packet.info.is_response() && flow.peer != nullptr ? *flow.peer : flow).requester;
@@ -40,6 +35,14 @@ IdOrder follow_id(Flow& flow, const Step& step) {
     return may_have_wrapped ? IdOrder::unknown : order;
 }
 
+/// Does for a young flow's request what take_plain() leaves out. False if that takes the general way.
+bool admit_young(Flow& flow, const PlainPacket& request) {
+    const bool may_be_ipoib = request.info.operation == Operation::send && request.info.starts_message();
+    if (may_be_ipoib || flow.copies.order_of(request.ip_id) == IdOrder::older) return false;
+    flow.note_clock(request.now);
+    return true;
+}
+
 void count_packet(Flow& flow, const Step& step) {
     // CM may have opened the flow long before its first packet.
     if (flow.traffic.packets++ == 0) flow.first_time = step.now;
@@ -51,35 +54,16 @@ void count_packet(Flow& flow, const Step& step) {
 }  // namespace
 
 void Tracker::analyse(std::span<const Frame> frames, std::span<Result> results) {
-    constexpr std::size_t chunk = 32;
     if (!table_.is_crowded()) {
         for (std::size_t i = 0; i < frames.size(); ++i) analyse(frames[i], nullptr, results[i]);
         return;
     }
-    for (std::size_t at = 0; at < frames.size(); at += chunk) {
-        analyse_prefetched(frames.subspan(at, std::min(chunk, frames.size() - at)), results.subspan(at));
-    }
-}
-
-/// Each loop's cache misses overlap, where one packet's would follow each other.
-void Tracker::analyse_prefetched(std::span<const Frame> frames, std::span<Result> results) {
-    std::array<Flow*, 32> flows{};
-    for (std::size_t i = 0; i < frames.size(); ++i) {
-        if (frames[i].packet.content == wire::Content::transport)
-            flows[i] = table_.find(FlowKey::of(frames[i].packet));
-        if (flows[i] != nullptr) prefetch(flows[i]);
-    }
-    for (std::size_t i = 0; i < frames.size(); ++i) {
-        if (flows[i] == nullptr) continue;
-        if (frames[i].packet.info.is_request()) {
-            flows[i]->space().window().prefetch();
-        } else if (flows[i]->peer != nullptr) {
-            prefetch(flows[i]->peer);
+    for (std::size_t at = 0; at < frames.size(); at += Lookahead::most_frames) {
+        const auto some = frames.subspan(at, std::min(Lookahead::most_frames, frames.size() - at));
+        const Lookahead lookahead(table_, pairer_, some);
+        for (std::size_t i = 0; i < some.size(); ++i) {
+            analyse(some[i], lookahead.turn_to(i), results[at + i]);
         }
-    }
-    const std::uint64_t generation = table_.generation();
-    for (std::size_t i = 0; i < frames.size(); ++i) {
-        analyse(frames[i], generation == table_.generation() ? flows[i] : nullptr, results[i]);
     }
 }
 
@@ -98,8 +82,14 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result, FastWay f
     }
     Flow* flow =
         known != nullptr || packet.content == wire::Content::pause ? known : table_.find(FlowKey::of(packet));
-    if (fast_way == FastWay::untried && flow != nullptr && take_if_plain(*flow, frame, result)) return;
+    if (fast_way == FastWay::untried && flow != nullptr && options_.has_fast_way &&
+        take_if_plain(*flow, frame, result))
+        return;
+    apply_rules(frame, now, flow, result);
+}
 
+void Tracker::apply_rules(const Frame& frame, Nanoseconds now, Flow* flow, Result& result) {
+    const wire::Packet& packet = frame.packet;
     result = {};
     Step step{.packet = packet,
               .frame = frame.number,
@@ -128,6 +118,20 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result, FastWay f
     table_.free_closed();
 }
 
+inline bool Tracker::take_if_plain_ack(Flow& flow, const PlainPacket& ack, Result& result) {
+    if (!flow.is_settled()) return false;
+    const Window& window = flow.peer->space().window();
+    Window::Position at = window.pending;
+    if (!take_plain<Plain::ack>(flow, ack, &result)) return false;
+    if (!options_.tell_acknowledgements || !options_.on_event) return true;
+    for (; at != window.pending; ++at) {
+        const Sent& request = window[at];
+        options_.on_event(
+            {event::Acknowledged{request.messages != 0}, ack.now, ack.frame, request.frame, flow.peer->id});
+    }
+    return true;
+}
+
 inline bool Tracker::take_if_plain(Flow& flow, const Frame& frame, Result& result) {
     const wire::Packet& packet = frame.packet;
     const bool sound = packet.icrc == wire::Icrc::unchecked ||
@@ -137,11 +141,11 @@ inline bool Tracker::take_if_plain(Flow& flow, const Frame& frame, Result& resul
         return false;
     }
     const PlainPacket plain = PlainPacket::of(packet, frame.number, frame.time);
-    if (packet.info.operation == Operation::acknowledge)
-        return !options_.tell_acknowledgements && take_plain<Plain::ack>(flow, plain, &result);
-    if (packet.info.operation > Operation::write) return false;
-    return packet.info.starts_message() ? take_plain<Plain::start>(flow, plain, &result)
-                                        : take_plain<Plain::continuation>(flow, plain, &result);
+    if (packet.info.operation == Operation::acknowledge) return take_if_plain_ack(flow, plain, result);
+    if (packet.info.operation > Operation::write || (flow.is_young() && !admit_young(flow, plain)))
+        return false;
+    return packet.info.starts_message() ? take_plain<Plain::start>(flow, plain, &result, true)
+                                        : take_plain<Plain::continuation>(flow, plain, &result, true);
 }
 
 /// Returns the flow that the packet's flags are counted on.
@@ -151,8 +155,7 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
     if (flow->transport != packet.info.transport) flow = &change_transport(*flow, step);
     step.result.flow = flow->id;
     if (flow->epoch != static_cast<std::uint32_t>(totals_.omissions)) close(*flow, CloseReason::omission);
-    flow->requester.note_clock(step.now);
-    if (flow->peer != nullptr) flow->peer->requester.note_clock(step.now);
+    flow->note_clock(step.now);
     if (is_copy(*flow, step) || is_corrupt(*flow, step)) return flow;
 
     step.id_order = follow_id(*flow, step);
@@ -214,7 +217,7 @@ Flow* Tracker::request(Flow* flow, Step& step) {
         flow = &restart(*flow, step);
     if (flow->first_request_frame == 0) flow->first_request_frame = step.frame;
     if (step.now - flow->timing().last_request() >= options_.stall_threshold) end_run(*flow, step);
-    if (flow->run.messages < ipoib_messages && !flow->inner) {
+    if (flow->is_young() && !flow->inner) {
         if (const auto inner = wire::parse_ipoib(packet))
             flow->inner = std::make_unique<wire::InnerAddresses>(*inner);
     }

@@ -26,10 +26,13 @@ public:
     void advance(Nanoseconds now);
     /// As if the capture ended here.
     Summary summary() const;
+    /// The same, when no frame will follow.
+    Summary finish();
     const FlowTable& table() const { return table_; }
 
     /// Nearly every packet is the next SEND or WRITE in turn, or its ACK, and gets no flag.
-    enum class Plain : std::uint8_t { start, continuation, ack };
+    /// A `whole` message is a `start` that is known to end too.
+    enum class Plain : std::uint8_t { whole, start, continuation, ack };
     /// Whether the flow's packets can be plain. Only its own packets, and what ends a generation(), change
     /// this.
     bool is_ready_for_plain(const Flow& flow) const {
@@ -37,19 +40,19 @@ public:
                flow.epoch == static_cast<std::uint32_t>(totals_.omissions) && flow.key.qpn > 1;
     }
     /// For a packet of such a flow that has room for its headers, no ECN mark and no wrong ICRC. If it is not
-    /// plain, nothing changes. `result` may be null.
+    /// plain, nothing changes. `result` may be null. A young flow's requests are refused, unless the caller
+    /// `admits_young`.
     template <Plain Kind>
-    [[gnu::always_inline]] inline bool take_plain(Flow& flow, const PlainPacket& packet, Result* result);
+    [[gnu::always_inline]] inline bool take_plain(Flow& flow, const PlainPacket& packet, Result* result,
+                                                  bool admits_young = false);
     /// Rises when a flow is closed or packets are left out.
     std::uint64_t generation() const { return table_.generation() + totals_.omissions; }
 
 private:
-    /// IPoIB shows in the first messages, if at all.
-    static constexpr std::uint64_t ipoib_messages = 4;
-
     // tracker.cpp: the way of a frame
-    void analyse_prefetched(std::span<const Frame> frames, std::span<Result> results);
     bool take_if_plain(Flow& flow, const Frame& frame, Result& result);
+    bool take_if_plain_ack(Flow& flow, const PlainPacket& ack, Result& result);
+    void apply_rules(const Frame& frame, Nanoseconds now, Flow* flow, Result& result);
     Flow* transport(Flow* flow, Step& step);
     void pause(const Frame& frame, Step& step);
     bool is_corrupt(Flow& flow, Step& step);
@@ -65,6 +68,15 @@ private:
         flow.run.last_frame = packet.frame;
         flow.host->activity.note(packet.now, options_.stall_threshold);
         ++requests_;
+    }
+    [[gnu::always_inline]] void count_plain(Flow& flow, const PlainPacket& packet) {
+        flow.copies.remember(CopyDetector::fingerprint(packet), packet.now);
+        flow.copies.follow_id(packet.ip_id);
+        ++flow.traffic.packets;
+        flow.last_frame = packet.frame;
+        flow.last_time = packet.now;
+        ++totals_.rdma_packets;
+        totals_.time.to = std::max(totals_.time.to, packet.now);
     }
 
     // publishing.cpp: the way of an event
@@ -89,7 +101,12 @@ private:
     void mark_ended(Flow& flow);
     void look_again(Flow& flow, Nanoseconds when);
     void look_at(Flow& flow, Nanoseconds now);
+
+    // eviction.cpp
     void evict();
+
+    // summarising.cpp
+    Summary summary_with(std::vector<ConnectionSummary> connections) const;
 
     Options options_;
     Totals totals_;
@@ -109,11 +126,11 @@ private:
     Events events_;
     std::vector<ConnectionSummary> closed_;
     using Look = std::pair<Nanoseconds, FlowId>;
-    std::priority_queue<Look, std::vector<Look>, std::greater<>> looks_;
+    std::priority_queue<Look, LargeVector<Look>, std::greater<>> looks_;
 };
 
 template <Tracker::Plain Kind>
-inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* result) {
+inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* result, bool admits_young) {
     const Nanoseconds now = packet.now;
     if (rarely(now >= next_look_)) return false;
     if (rarely(!flow.is_settled()) && (Kind == Plain::ack || !Pairer::has_noted(flow, packet))) return false;
@@ -124,8 +141,9 @@ inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* r
             return false;
         const Sent* named = peer.requester.take_plain_ack(packet);
         if (rarely(named == nullptr)) return false;
-        peer.latencies.add(now - named->time);
+        count_plain(flow, packet);
         ++flow.traffic.responses;
+        peer.latencies.add(now - named->time);
         if (result != nullptr) {
             *result = {.flow = flow.id,
                        .requester = peer.id,
@@ -134,27 +152,24 @@ inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* r
                        .ack_rtt = now - named->time};
         }
     } else {
+        constexpr bool starts = Kind != Plain::continuation;
         // Unsigned, so that a clock that steps back fails too.
         const auto pause = static_cast<std::uint64_t>(now) - flow.timing().last_request();
-        if (rarely(flow.run.messages < ipoib_messages) || rarely(flow.jump != nullptr) ||
+        if ((!admits_young && rarely(flow.is_young())) || rarely(flow.jump != nullptr) ||
             rarely(pause >= static_cast<std::uint64_t>(options_.stall_threshold)) ||
-            rarely(!flow.requester.take_plain_request<Kind == Plain::start>(packet)))
+            rarely(!flow.requester.admit_plain_request<starts>(packet)))
             return false;
+        count_plain(flow, packet);
         flow.traffic.bytes += packet.payload_length;
-        if (Kind == Plain::start) ++flow.traffic.operations[static_cast<std::size_t>(packet.info.operation)];
+        if (starts) ++flow.traffic.operations[static_cast<std::size_t>(packet.info.operation)];
         count_request(flow, packet);
+        // Last, because it may make a call, across which the packet's values would have to be saved.
+        flow.requester.take_plain_request<starts>(packet);
         if (result != nullptr) {
             *result = {.flow = flow.id, .requester = flow.id, .new_bytes = packet.payload_length};
             flow.requester.measure(packet, *result);
         }
     }
-    flow.copies.remember(CopyDetector::fingerprint(packet), now);
-    flow.copies.follow_id(packet.ip_id);
-    ++flow.traffic.packets;
-    flow.last_frame = packet.frame;
-    flow.last_time = now;
-    ++totals_.rdma_packets;
-    totals_.time.to = std::max(totals_.time.to, now);
     return true;
 }
 

@@ -1,36 +1,65 @@
 #include "dissector/analysis/findings/judgement.hpp"
 
-#include <boost/container_hash/hash.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "dissector/analysis/findings/rules.hpp"
 #include "dissector/analysis/findings/verdict.hpp"
+#include "dissector/analysis/memory/pages.hpp"
 
 namespace rdmascope::analysis {
 namespace {
 
 using Kind = FindingKind;
 
+/// What went each way between the two hosts of each connection.
 class Paths {
 public:
     explicit Paths(const Summary& summary) {
-        for (const ConnectionSummary& connection : summary.connections) {
-            add(connection, connection.a, connection.b, summary.hosts);
-            add(connection, connection.b, connection.a, summary.hosts);
+        boost::unordered_flat_map<Hosts, std::uint32_t, HostsHash> numbers;
+        std::vector<Hosts> hosts;
+        reserve_in_huge_pages(hosts, summary.connections.size());
+        for (const ConnectionSummary& one : summary.connections)
+            hosts.emplace_back(one.a.address, one.b.address);
+        routes_.reserve(hosts.size());
+        for (const auto& [a, b] : hosts) {
+            const std::uint32_t first =
+                2 * numbers.try_emplace(std::minmax(a, b), numbers.size()).first->second;
+            routes_.push_back({first + (a > b), first + (b > a)});
+        }
+        reserve_in_huge_pages(facts_, 2 * numbers.size());
+        facts_.resize(2 * numbers.size());
+        for (std::size_t i = 0; i < routes_.size(); ++i) {
+            const ConnectionSummary& connection = summary.connections[i];
+            load_after(i);
+            add(facts_[routes_[i].out], connection, connection.a, summary.hosts);
+            add(facts_[routes_[i].back], connection, connection.b, summary.hosts);
         }
     }
-    const PathFacts& between(const End& from, const End& to) const { return paths_.at(key(from, to)); }
-
-private:
-    using Key = std::array<std::uint64_t, 4>;
-
-    static Key key(const End& from, const End& to) {
-        return {from.address.high, from.address.low, to.address.high, to.address.low};
+    /// By a connection's place in the summary: from its `a` to its `b`, and the other way.
+    const PathFacts& out(std::size_t connection) const { return facts_[routes_[connection].out]; }
+    const PathFacts& back(std::size_t connection) const { return facts_[routes_[connection].back]; }
+    /// For a walk through the connections. Starts to load the facts of a later one.
+    void load_after(std::size_t connection) const {
+        constexpr std::size_t ahead = 8;
+        if (connection + ahead >= routes_.size()) return;
+        prefetch_object(out(connection + ahead));
+        prefetch_object(back(connection + ahead));
     }
 
-    void add(const ConnectionSummary& connection, const End& from, const End& to,
-             const std::vector<HostSummary>& hosts) {
-        PathFacts& path = paths_[key(from, to)];
+private:
+    using Hosts = std::pair<wire::Address, wire::Address>;
+    struct HostsHash {
+        std::size_t operator()(const Hosts& hosts) const {
+            return std::rotl(wire::AddressHash{}(hosts.first), 27) + wire::AddressHash{}(hosts.second);
+        }
+    };
+    struct Route {
+        std::uint32_t out;
+        std::uint32_t back;
+    };
+
+    static void add(PathFacts& path, const ConnectionSummary& connection, const End& from,
+                    const std::vector<HostSummary>& hosts) {
         const auto host = std::ranges::lower_bound(hosts, from.address, {}, &HostSummary::address);
         path.has_good_icrc = host == hosts.end() || host->address != from.address || host->has_good_icrc;
         if (connection.transport == wire::Transport::ud) return;
@@ -46,7 +75,8 @@ private:
         path.unpaired_responses += from.responses;
     }
 
-    boost::unordered_flat_map<Key, PathFacts, boost::hash<Key>> paths_;
+    std::vector<Route> routes_;
+    std::vector<PathFacts> facts_;
 };
 
 bool has_host(const Selection& selection, const wire::Address& address) {
@@ -113,9 +143,8 @@ bool is_surely_paired(const ConnectionSummary& connection, const PathFacts& out,
             is_all(connection.b, back));
 }
 
-Case examine(const ConnectionSummary& connection, const Paths& paths, bool capture_is_partial) {
-    const PathFacts &out = paths.between(connection.a, connection.b),
-                    &back = paths.between(connection.b, connection.a);
+Case examine(const ConnectionSummary& connection, const PathFacts& out, const PathFacts& back,
+             bool capture_is_partial) {
     const bool whole = !capture_is_partial && is_surely_paired(connection, out, back);
     const std::array<Direction, 2> directions{{{connection, connection.a, connection.b, out, back, whole},
                                                {connection, connection.b, connection.a, back, out, whole}}};
@@ -179,9 +208,6 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
                             std::ranges::any_of(summary.connections, [](const ConnectionSummary& one) {
                                 return one.missed_packets() != 0;
                             });
-    if (!selection.empty())
-        std::erase_if(summary.connections,
-                      [&](const ConnectionSummary& one) { return !is_selected(one, selection); });
 
     Judgement judgement;
     std::vector<Conclusion>& conclusions = judgement.conclusions;
@@ -189,8 +215,11 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
     Tally loss_shown_by;
     std::uint64_t doubtful_misses = 0;
     Obstacles obstacles;
-    for (const ConnectionSummary& connection : summary.connections) {
-        Case found = examine(connection, paths, is_partial);
+    for (std::size_t i = 0; i < summary.connections.size(); ++i) {
+        const ConnectionSummary& connection = summary.connections[i];
+        paths.load_after(i);
+        if (!is_selected(connection, selection)) continue;
+        Case found = examine(connection, paths.out(i), paths.back(i), is_partial);
         obstacles.add(connection, found);
         judgement.missed_packets += connection.missed_packets();
         loss.packets += connection.a.packets + connection.b.packets;
@@ -209,6 +238,9 @@ Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& se
         loss.packets = summary.totals.rdma_packets;
         loss.missed_packets += summary.totals.evicted_missed_packets;
         judgement.missed_packets += summary.totals.evicted_missed_packets;
+    } else {
+        std::erase_if(summary.connections,
+                      [&](const ConnectionSummary& one) { return !is_selected(one, selection); });
     }
     for (const HandshakeSummary& handshake : summary.handshakes) {
         if (is_selected(handshake, summary, selection)) conclusions.push_back(examine_handshake(handshake));

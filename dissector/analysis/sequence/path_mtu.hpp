@@ -49,7 +49,7 @@ public:
     /// Whether the packet's length agrees with the MTU, and observe() would learn nothing from it.
     bool is_usual(const PlainPacket& packet) const {
         const std::uint32_t mtu = proven_, length = packet.payload_length;
-        if (mtu == 0) return packet.info.ends_message() && length <= floor_;
+        if (mtu == 0) return packet.ends != 0 && length <= floor_;
         return mtu - length <= (mtu & static_cast<std::uint32_t>(packet.ends));
     }
 

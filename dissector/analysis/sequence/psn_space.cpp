@@ -108,6 +108,7 @@ const Sent* PsnSpace::reach_back(Psn psn, Nanoseconds start_time, bool answered)
     messages_ -= window_.make_room(1, true);
     if (window_.empty() || window_[window_.begin()].psn > start_) return nullptr;
     if (!answered) acknowledged_ = std::min(acknowledged_, psn);
+    reaches_back_ = true;
     insert(window_.begin(), Sent::range(psn, start_time, 0, Seen::before_start));
     return find(psn);
 }
@@ -190,6 +191,7 @@ void PsnSpace::verify() const {
 #ifndef NDEBUG
     assert(acknowledged_ <= next_ && plain_from_ <= next_);
     assert(window_.pending - window_.begin() <= window_.end() - window_.begin());
+    assert(window_.empty() || reaches_back_ || window_[window_.begin()].psn >= start_);
     assert(state_ != State::open_read || last().is_read());
     // A walk through a large window for every packet would make a debug build useless.
     if (window_.end() - window_.begin() > Window::history_entries) return;

@@ -38,7 +38,7 @@ public:
 
     /// The entry that holds `psn`, if it is still remembered.
     const Sent* find(Psn psn) const {
-        const auto at = psn < next_ ? window_.find(psn) : std::nullopt;
+        const auto at = psn < next_ && (psn >= start_ || reaches_back_) ? window_.find(psn) : std::nullopt;
         return at ? &window_[*at] : nullptr;
     }
     /// One past the last PSN of the entry that holds `psn`.
@@ -57,7 +57,7 @@ public:
         messages_ -= window_.make_room(1, answered) + packet.ends;
         Sent& entry = window_.append();
         // The history of some dozen flows outgrows the cache, and this flow's next packet is a while off.
-        __builtin_prefetch(&window_[window_.end() + 1]);
+        prefetch_line(&entry, 2 * sizeof(Sent));
         describe(entry, packet, next_++, Seen::once);
         return entry;
     }
@@ -126,12 +126,14 @@ private:
     void move_next(Psn to);
 
     State state_ = State::unknown;
+    /// Whether the window may have entries below `start_`. If not, find() need not read it for such a PSN.
+    bool reaches_back_ = false;
     std::uint32_t messages_ = 0;
     Psn next_ = 0;
     Psn acknowledged_ = 0;
     Psn plain_from_ = 0;
-    Window window_;
     Psn start_ = 0;
+    Window window_;
     std::uint64_t unfilled_ = 0;
 };
 

@@ -93,15 +93,6 @@ void Requester::take_new_request(Step& step, Psn psn) {
     step.is_first_sighting = true;
 }
 
-void Requester::measure(const PlainPacket& request, Result& result) const {
-    result.relative_psn = relative_psn(unwrap(request.psn, space_.next_psn()));
-    if (!answers_.any || answers_.view == Answers::View::broken) return;
-    result.packets_in_flight =
-        static_cast<std::int32_t>(std::min<Psn>(space_.next_psn() - space_.acknowledged(), 1 << 24));
-    result.messages_in_flight =
-        static_cast<std::int32_t>(space_.messages_in_flight() + !request.info.ends_message());
-}
-
 void Requester::response(Step& step) {
     const wire::Packet& packet = step.packet;
     if (space_.state() == PsnSpace::State::unknown) {

@@ -15,17 +15,20 @@ class Requester {
 public:
     explicit Requester(WindowBudget& budget) : space_(budget) {}
 
-    /// Takes a SEND or WRITE that is the next in turn and gets no flag, as nearly all traffic is. For any
-    /// other it changes nothing. `Starts` says whether it starts its message.
+    /// Whether a SEND or WRITE is the next in turn and gets no flag, as nearly all traffic is. If so,
+    /// take_plain_request() must follow. If not, nothing changes. `Starts` says whether it starts its
+    /// message.
     template <bool Starts>
-    [[gnu::always_inline]] inline bool take_plain_request(const PlainPacket& packet);
-    /// The same for an ACK of such packets. Returns the request that it names, or null.
+    [[gnu::always_inline]] inline bool admit_plain_request(const PlainPacket& packet);
+    template <bool Starts>
+    [[gnu::always_inline]] inline void take_plain_request(const PlainPacket& packet);
+    /// Both steps for an ACK of such packets. Returns the request that it names, or null.
     [[gnu::always_inline]] inline const Sent* take_plain_ack(const PlainPacket& packet);
 
     void request(Step& step);
     void response(Step& step);
     /// Fills in where a request stands, once it has been taken.
-    void measure(const PlainPacket& request, Result& result) const;
+    [[gnu::always_inline]] inline void measure(const PlainPacket& request, Result& result) const;
     std::int64_t relative_psn(Psn psn) const {
         return psn >= first_psn_ ? psn - first_psn_ : Result::unknown;
     }
@@ -97,28 +100,37 @@ private:
     Psn first_psn_ = 0;
 };
 
+inline void Requester::measure(const PlainPacket& request, Result& result) const {
+    result.relative_psn = relative_psn(unwrap(request.psn, space_.next_psn()));
+    if (!answers_.any || answers_.view == Answers::View::broken) return;
+    result.packets_in_flight =
+        static_cast<std::int32_t>(std::min<Psn>(space_.next_psn() - space_.acknowledged(), 1 << 24));
+    result.messages_in_flight =
+        static_cast<std::int32_t>(space_.messages_in_flight() + !request.info.ends_message());
+}
+
 template <bool Starts>
-inline bool Requester::take_plain_request(const PlainPacket& packet) {
+inline bool Requester::admit_plain_request(const PlainPacket& packet) {
     if (rarely(packet.psn != wrap(space_.next_psn())) ||
         rarely(space_.state() != PsnSpace::State::following) || rarely(early_ != nullptr) ||
         rarely(!space_.mtu.is_usual(packet)))
         return false;
-    const std::uint8_t* reth = nullptr;
-    if (Starts && packet.info.reth_at != 0) {
-        if (rarely(packet.captured < packet.info.reth_at + 16U)) return false;
-        reth = packet.bth + packet.info.reth_at;
-    }
-    const std::int64_t announced = reth != nullptr ? std::int64_t{wire::be32(reth + 12)} : -1;
-    if (rarely(!message_.take_if_right<Starts>(packet, announced))) return false;
+    if (!Starts || packet.info.reth_at == 0) return message_.take_if_right<Starts>(packet, -1);
+    return !rarely(packet.captured < packet.info.reth_at + 16U) &&
+           message_.take_if_right<Starts>(packet, wire::be32(packet.bth + packet.info.reth_at + 12));
+}
 
+template <bool Starts>
+inline void Requester::take_plain_request(const PlainPacket& packet) {
+    timing_.note_new_request(packet.now);
+    ++requests_;
     if (rarely(space_.messages_in_flight() >= most_messages_))
         most_messages_ = space_.messages_in_flight() + 1;
     Sent& entry = space_.append(packet, answers_.any);
-    if (reth != nullptr)
-        entry.remote = {wire::be64(reth), wire::be32(reth + 8), static_cast<std::uint32_t>(announced)};
-    timing_.note_new_request(packet.now);
-    ++requests_;
-    return true;
+    if (Starts && packet.info.reth_at != 0) {
+        const std::uint8_t* reth = packet.bth + packet.info.reth_at;
+        entry.remote = {wire::be64(reth), wire::be32(reth + 8), wire::be32(reth + 12)};
+    }
 }
 
 inline const Sent* Requester::take_plain_ack(const PlainPacket& packet) {

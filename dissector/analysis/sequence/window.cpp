@@ -30,18 +30,24 @@ std::uint32_t Window::reclaim(std::uint32_t count, bool answered) {
 }
 
 bool Window::grow(bool answered) {
-    constexpr std::uint32_t first = 4, always = 8;
+    constexpr std::uint32_t first = 4;
     const bool for_history = pending != begin_;
-    if (capacity_ >= always) {
+    if (capacity_ >= small_entries) {
         if (capacity_ >= (for_history ? history_entries : max_entries)) return false;
         // What matters less leaves room for what matters more.
         const std::size_t eighths = for_history ? 1 : answered ? 8 : 4;
         if (budget_->used + capacity_ > budget_->limit() / 8 * eighths) return false;
     }
     const std::uint32_t capacity = std::max(first, capacity_ * 2);
-    auto entries = std::make_unique_for_overwrite<Sent[]>(capacity);
-    for (Position at = begin_; at != end_; ++at) entries[at & (capacity - 1)] = (*this)[at];
-    entries_ = std::move(entries);
+    Sent* const entries = capacity > small_entries ? new Sent[capacity]
+                          : capacity_ == 0         ? budget_->small_rings.make()->data()
+                                                   : entries_;
+    // Within one SmallRing, an entry stays where it is or moves to the new half.
+    for (Position at = begin_; at != end_; ++at) {
+        if (Sent& place = entries[at & (capacity - 1)]; &place != &(*this)[at]) place = (*this)[at];
+    }
+    if (entries != entries_) free_entries();
+    entries_ = entries;
     budget_->used += capacity - capacity_;
     capacity_ = capacity;
     return true;
@@ -80,9 +86,18 @@ Window::Position Window::insert(Position at, const Sent& entry) {
     return at;
 }
 
+void Window::free_entries() {
+    if (capacity_ > small_entries) {
+        delete[] entries_;
+    } else if (capacity_ != 0) {
+        budget_->small_rings.destroy(reinterpret_cast<WindowBudget::SmallRing*>(entries_));
+    }
+}
+
 void Window::release() {
     budget_->used -= capacity_;
-    entries_.reset();
+    free_entries();
+    entries_ = nullptr;
     capacity_ = begin_ = end_ = pending = 0;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "dissector/analysis/memory/pool.hpp"
 #include "dissector/analysis/sequence/psn.hpp"
 #include "dissector/analysis/sequence/step.hpp"
 
@@ -67,8 +68,14 @@ struct Sent {
 
 /// The entries that all windows share, so that memory follows the number of flows and not of packets.
 struct WindowBudget {
+    /// Every window may grow to this, and an ordinary flow among many needs no more.
+    using SmallRing = std::array<Sent, 8>;
+
+    explicit WindowBudget(Arena& arena) : small_rings(arena) {}
+
     std::size_t used = 0;
     std::size_t flows = 0;
+    Pool<SmallRing> small_rings;
 
     std::size_t limit() const { return (std::size_t{32} << 20) / sizeof(Sent) + flows * 16; }
 };
@@ -113,13 +120,24 @@ public:
     /// Puts the entry before the one that is `at`, and returns its position. The caller sets `pending`.
     Position insert(Position at, const Sent& entry);
     void release();
-    void prefetch() const {
+    /// These start to load what the next request writes, and what the next response reads.
+    void prefetch_end() const {
         if (capacity_ == 0) return;
-        __builtin_prefetch(&(*this)[end_]);
-        __builtin_prefetch(&(*this)[pending]);
+        // A full ring of the first size is about to grow in place.
+        const Sent& entry = entries_[end_ & (std::max(capacity_, small_entries) - 1)];
+        prefetch_line(&entry.psn);
+        prefetch_line(&entry.seen);
+    }
+    void prefetch_pending() const {
+        if (capacity_ == 0) return;
+        for (Position i = 0; i < std::min(end_ - pending, small_entries); ++i)
+            prefetch_line(&(*this)[pending + i]);
     }
 
 private:
+    static constexpr std::uint32_t small_entries = std::tuple_size_v<WindowBudget::SmallRing>;
+
+    void free_entries();
     std::uint32_t reclaim(std::uint32_t count, bool answered);
     bool grow(bool answered);
     void join_into_runs();
@@ -127,7 +145,8 @@ private:
     Position begin_ = 0;
     Position end_ = 0;
     std::uint32_t capacity_ = 0;
-    std::unique_ptr<Sent[]> entries_;
+    /// A SmallRing while the capacity fits in one, and then an array of its own.
+    Sent* entries_ = nullptr;
     WindowBudget* budget_;
 };
 

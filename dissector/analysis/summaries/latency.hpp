@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "dissector/analysis/time.hpp"
@@ -23,11 +24,16 @@ struct Latency {
 };
 
 /// Sixteen buckets to an octave, so a percentile is within about 3%. Only the range in use is stored.
+/// A few samples take less room as a list of their buckets, and so they are counted only once they are many.
 struct LatencyHistogram {
     /// That of the longest time there is.
     static constexpr std::uint32_t last_bucket = 59 * 16 - 1;
 
+    static constexpr std::size_t longest_list = 128;
+
+    /// One of these two is empty. The list is a string because a short one allocates nothing.
     std::vector<std::uint64_t> counts;
+    std::u16string list;
     Nanoseconds min = latest_time;
     Nanoseconds max = 0;
     /// The bucket that `counts` begins with.
@@ -39,14 +45,18 @@ struct LatencyHistogram {
         const int shift = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sample) | 16)) - 5;
         const std::uint32_t bucket = shift * 16 + (sample >> shift);
         if (bucket - lowest >= counts.size()) [[unlikely]]
-            cover(bucket);
+            return add_to(bucket);
         ++counts[bucket - lowest];
     }
     void merge(const LatencyHistogram& other);
+    /// Moves the list into the counts.
+    void count_list();
     std::optional<Latency> percentiles() const;
-    bool operator==(const LatencyHistogram&) const = default;
+    /// Whether they have the same samples, in either form.
+    bool operator==(const LatencyHistogram& other) const;
 
 private:
+    void add_to(std::uint32_t bucket);
     void cover(std::uint32_t bucket);
 };
 

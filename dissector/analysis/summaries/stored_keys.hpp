@@ -121,6 +121,7 @@ void members(auto& io, End& one) {
 }
 
 void members(auto& io, LatencyHistogram& one) {
+    one.count_list();
     io("counts", one.counts);
     io("min", one.min);
     io("max", one.max);

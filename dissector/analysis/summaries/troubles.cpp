@@ -120,7 +120,7 @@ void Troubles::take_back(const Event& event, const event::Correction& correction
 }
 
 void Troubles::merge(const Troubles& later) {
-    for (const auto& [key, tally] : later.tallies_) edit(key).merge(tally);
+    for (const auto& [key, tally] : later.tallies()) edit(key).merge(tally);
     if (!has_details() && !later.has_details()) return;
     TroubleDetails& ours = edit_details();
     const TroubleDetails& theirs = later.details();
@@ -135,15 +135,24 @@ void Troubles::merge(const Troubles& later) {
     if (later[Trouble::not_ready].count != 0) ours.rnr_timer = theirs.rnr_timer;
 }
 
-const Tally& Troubles::operator[](TallyKey key) const {
-    static const Tally none;
-    const auto found = std::ranges::find(tallies_, key, &std::pair<TallyKey, Tally>::first);
-    return found == tallies_.end() ? none : found->second;
+const Tally& Troubles::find(TallyKey key) const {
+    const auto found = std::ranges::find(tallies(), key, &Entry::first);
+    return found == tallies().end() ? no_tally : found->second;
+}
+
+Troubles::All& Troubles::edit_all() {
+    if (!all_) all_ = std::make_unique<All>();
+    return *all_;
 }
 
 Tally& Troubles::edit(TallyKey key) {
-    const auto found = std::ranges::find(tallies_, key, &std::pair<TallyKey, Tally>::first);
-    return (found != tallies_.end() ? *found : tallies_.emplace_back(key, Tally{})).second;
+    std::vector<Entry>& entries = edit_all().tallies;
+    const auto found = std::ranges::find(entries, key, &Entry::first);
+    return (found != entries.end() ? *found : entries.emplace_back(key, Tally{})).second;
+}
+
+TroubleDetails& Troubles::edit_details() {
+    return has_details() ? all_->details.front() : edit_all().details.emplace_back();
 }
 
 Tally Troubles::sum(std::initializer_list<TallyKey> keys) const {
@@ -154,17 +163,17 @@ Tally Troubles::sum(std::initializer_list<TallyKey> keys) const {
 
 const TroubleDetails& Troubles::details() const {
     static const TroubleDetails none;
-    return details_.empty() ? none : details_.front();
+    return has_details() ? all_->details.front() : none;
 }
 
 Nanoseconds Troubles::time_lost() const {
     Nanoseconds all = 0;
-    for (const auto& [key, tally] : tallies_) all = add_time(all, tally.time_lost);
+    for (const auto& [key, tally] : tallies()) all = add_time(all, tally.time_lost);
     return all;
 }
 
 void Troubles::count_flags(FlagCounts& counts) const {
-    for (const auto& [key, tally] : tallies_) {
+    for (const auto& [key, tally] : tallies()) {
         if (const auto flag = key.flag()) counts.add(*flag, tally.count);
     }
 }

@@ -1,6 +1,7 @@
 // The events of one flow, folded. A healthy flow has none, and allocates nothing.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 
@@ -73,32 +74,52 @@ struct TroubleDetails {
 
 class Troubles {
 public:
+    Troubles() = default;
+    Troubles(const Troubles& other) : all_(other.all_ ? std::make_unique<All>(*other.all_) : nullptr) {}
+    Troubles(Troubles&&) noexcept = default;
+    Troubles& operator=(const Troubles& other) { return *this = Troubles(other); }
+    Troubles& operator=(Troubles&&) noexcept = default;
+
     void add(const Event& event);
     /// `later` covers the time after this one.
     void merge(const Troubles& later);
 
-    bool empty() const { return tallies_.empty() && details_.empty(); }
-    const Tally& operator[](TallyKey key) const;
+    bool empty() const { return !all_; }
+    const Tally& operator[](TallyKey key) const { return all_ ? find(key) : no_tally; }
     Tally sum(std::initializer_list<TallyKey> keys) const;
     const TroubleDetails& details() const;
     Nanoseconds time_lost() const;
     void count_flags(FlagCounts& counts) const;
 
-    std::span<const std::pair<TallyKey, Tally>> tallies() const { return tallies_; }
-    bool has_details() const { return !details_.empty(); }
+    using Entry = std::pair<TallyKey, Tally>;
+    std::span<const Entry> tallies() const { return all_ ? all_->tallies : std::span<const Entry>(); }
+    bool has_details() const { return all_ && !all_->details.empty(); }
     /// These two make what they return, if it is not there.
     Tally& edit(TallyKey key);
-    TroubleDetails& edit_details() { return details_.empty() ? details_.emplace_back() : details_.front(); }
+    TroubleDetails& edit_details();
 
-    bool operator==(const Troubles&) const = default;
+    bool operator==(const Troubles& other) const {
+        return all_ && other.all_ ? *all_ == *other.all_ : all_ == other.all_;
+    }
 
 private:
+    struct All {
+        std::vector<Entry> tallies;
+        /// One at most.
+        std::vector<TroubleDetails> details;
+
+        bool operator==(const All&) const = default;
+    };
+
+    static inline const Tally no_tally;
+
+    const Tally& find(TallyKey key) const;
+    All& edit_all();
     void add_timeout(const Event& event, const event::Timeout& timeout);
     void take_back(const Event& event, const event::Correction& correction);
 
-    std::vector<std::pair<TallyKey, Tally>> tallies_;
-    /// One at most.
-    std::vector<TroubleDetails> details_;
+    /// Null until it has something.
+    std::unique_ptr<All> all_;
 };
 
 }  // namespace rdmascope::analysis

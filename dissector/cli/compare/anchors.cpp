@@ -9,6 +9,7 @@
 #include "dissector/cli/compare/identity.hpp"
 #include "dissector/cli/compare/mirror.hpp"
 #include "dissector/cli/io/frame_reader.hpp"
+#include "dissector/records/plain_packet.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -26,11 +27,16 @@ std::uint8_t hop_limit(const wire::Packet& packet) {
 /// Keeps the packets with the lowest hashes, so that two captures keep the same ones.
 class Sampler {
 public:
+    Sampler() { samples_.reserve(max_samples + 1); }
+
+    bool wants(std::uint64_t hash) const { return hash <= ceiling_; }
     void add(std::uint64_t hash, const analysis::Frame& frame) {
         const wire::Packet& packet = frame.packet;
         const bool is_tcp = packet.content != wire::Content::transport;
-        if (hash > ceiling_) return;
-        auto& [sample, copies, latest_ip_id] = samples_[hash];
+        if (!wants(hash)) return;
+        const auto [found, is_new] = index_.try_emplace(hash, samples_.size());
+        if (is_new) samples_.push_back({hash});
+        auto& [same_hash, sample, copies, latest_ip_id] = samples_[found->second];
         if (sample.count == 0) {
             sample = {.from = packet.source,
                       .to = packet.destination,
@@ -47,22 +53,33 @@ public:
         latest_ip_id = packet.ip_id;
         sample.copies += copies.is_copy(frame.number) ? 1 : 0;
         ++sample.count;
-        if (samples_.size() > max_samples) {
-            ceiling_ /= 2;
-            boost::unordered::erase_if(samples_, [&](const auto& entry) { return entry.first > ceiling_; });
-        }
+        if (samples_.size() > max_samples) thin_out();
     }
 
     const auto& samples() const { return samples_; }
+    const Sample* find(std::uint64_t hash) const {
+        const auto found = index_.find(hash);
+        return found == index_.end() ? nullptr : &samples_[found->second].sample;
+    }
 
 private:
     struct Entry {
+        std::uint64_t hash = 0;
         Sample sample;
         MirrorCopies copies;
         std::uint16_t latest_ip_id = 0;
     };
 
-    boost::unordered_flat_map<std::uint64_t, Entry> samples_;
+    void thin_out() {
+        ceiling_ /= 2;
+        std::erase_if(samples_, [&](const Entry& entry) { return !wants(entry.hash); });
+        index_.clear();
+        for (const Entry& entry : samples_) index_.emplace(entry.hash, index_.size());
+    }
+
+    /// The samples are large, so they stand apart from the table that is searched.
+    std::vector<Entry> samples_;
+    boost::unordered_flat_map<std::uint64_t, std::uint32_t> index_;
     std::uint64_t ceiling_ = ~std::uint64_t{0};
 };
 
@@ -80,10 +97,8 @@ void sample_tcp(const FrameReader& reader, const wire::Parser& parser, Sampler& 
         frame.time = record.time;
         wire::Packet& packet = frame.packet;
         packet.bth_offset = 0;
-        const auto link_type =
-            static_cast<wire::LinkType>(reader.file().interfaces()[record.interface_id].link_type);
-        if (parser.parse(link_type, record.data, packet) != wire::Content::other || packet.bth_offset == 0 ||
-            record.data.size() < packet.bth_offset + through_flags) {
+        if (parser.parse(reader.link_type(record), record.data, packet) != wire::Content::other ||
+            packet.bth_offset == 0 || record.data.size() < packet.bth_offset + through_flags) {
             continue;
         }
         const std::uint8_t* const tcp = &record.data[packet.bth_offset];
@@ -92,14 +107,47 @@ void sample_tcp(const FrameReader& reader, const wire::Parser& parser, Sampler& 
     }
 }
 
-CaptureSummary read_samples(const InputFile& file, const wire::Parser& parser, Samples& samples) {
-    FrameReader reader({&file, 1}, parser, "Aligning");
+/// direction_hash() of IPv4 addresses, which is most of the work for a packet that is not sampled.
+class RecentDirections {
+public:
+    [[gnu::always_inline]] std::uint64_t hash_of(const wire::Packet& packet) {
+        const std::uint64_t addresses = packet.source.low << 32 | (packet.destination.low & 0xffff'ffff);
+        Entry& entry = entries_[addresses * 0x9e37'79b9'7f4a'7c15 >> (64 - bits)];
+        if (wire::rarely(entry.addresses != addresses)) entry = {addresses, direction_hash(packet)};
+        return entry.hash;
+    }
+
+private:
+    static constexpr int bits = 12;
+    struct Entry {
+        std::uint64_t addresses = 0;
+        std::uint64_t hash = direction_hash(wire::Address::ipv4(0), wire::Address::ipv4(0));
+    };
+
+    std::vector<Entry> entries_{1 << bits};
+};
+
+CaptureSummary read_samples(const InputFile& file, const wire::Parser& parser, unsigned threads,
+                            Samples& samples) {
+    FrameReader reader({&file, 1}, parser, threads, "Aligning");
+    RecentDirections directions;
     while (reader.next()) {
-        for (const analysis::Frame& frame : reader.frames()) {
-            if (frame.packet.content == wire::Content::transport)
-                samples.rdma.add(position_hash(frame.packet), frame);
-        }
-        if (reader.frames().size() != reader.batch().records.size()) sample_tcp(reader, parser, samples.tcp);
+        std::size_t rdma_frames = 0;
+        const auto pass_over = [&](const capture::Record& record, analysis::FrameNumber, bool)
+            __attribute__((always_inline)) {
+            const std::uint8_t* const ip = wire::find_plain_ipv4(parser, record.data);
+            if (!records::has_plain_headers(record.data, ip)) return false;
+            const wire::Packet packet = records::read_plain(record.data, ip);
+            const bool is_unwanted = !samples.rdma.wants(position_hash(packet, directions.hash_of(packet)));
+            rdma_frames += is_unwanted ? 1 : 0;
+            return is_unwanted;
+        };
+        reader.skim(pass_over, [&](const analysis::Frame& frame) {
+            if (frame.packet.content != wire::Content::transport) return;
+            samples.rdma.add(position_hash(frame.packet, direction_hash(frame.packet)), frame);
+            ++rdma_frames;
+        });
+        if (rdma_frames != reader.batch().records.size()) sample_tcp(reader, parser, samples.tcp);
     }
     if (samples.rdma.samples().empty()) reader.summary().refuse_if_unreadable();
     return reader.summary();
@@ -107,9 +155,9 @@ CaptureSummary read_samples(const InputFile& file, const wire::Parser& parser, S
 
 std::vector<Anchor> in_both(const Sampler& a, const Sampler& b) {
     std::vector<Anchor> anchors;
-    for (const auto& [hash, at_a] : a.samples()) {
-        const auto at_b = b.samples().find(hash);
-        if (at_b != b.samples().end()) anchors.push_back({at_a.sample, at_b->second.sample});
+    anchors.reserve(std::min(a.samples().size(), b.samples().size()));
+    for (const auto& at_a : a.samples()) {
+        if (const Sample* at_b = b.find(at_a.hash)) anchors.push_back({at_a.sample, *at_b});
     }
     return anchors;
 }
@@ -140,7 +188,7 @@ void add_tcp_anchors(const std::array<Samples, 2>& samples, std::vector<Anchor>&
     const HostPairs tcp_crosses(segments);
     HostPairs rdma_is_sent;
     for (const Samples& at_point : samples) {
-        for (const auto& [hash, entry] : at_point.rdma.samples()) rdma_is_sent.add(entry.sample);
+        for (const auto& entry : at_point.rdma.samples()) rdma_is_sent.add(entry.sample);
     }
     std::ranges::copy_if(segments, std::back_inserter(anchors), [&](const Anchor& segment) {
         return rdma_is_sent.ways(segment[0]) != 0 && rdma_crosses.ways(segment[0]) < 2 &&
@@ -150,12 +198,12 @@ void add_tcp_anchors(const std::array<Samples, 2>& samples, std::vector<Anchor>&
 
 }  // namespace
 
-Survey survey(std::span<const InputFile, 2> files, wire::Parser parser) {
+Survey survey(std::span<const InputFile, 2> files, wire::Parser parser, unsigned threads) {
     parser.check_icrc(false);
     Survey result;
     std::array<Samples, 2> samples;
     for (const Point point : {0, 1}) {
-        result.captures[point] = read_samples(files[point], parser, samples[point]);
+        result.captures[point] = read_samples(files[point], parser, threads, samples[point]);
         result.has_rdma[point] = !samples[point].rdma.samples().empty();
     }
     result.anchors = in_both(samples[0].rdma, samples[1].rdma);

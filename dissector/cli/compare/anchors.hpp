@@ -41,6 +41,6 @@ struct Survey {
 };
 
 /// Throws if the captures have no packet in common.
-Survey survey(std::span<const InputFile, 2> files, wire::Parser parser);
+Survey survey(std::span<const InputFile, 2> files, wire::Parser parser, unsigned threads);
 
 }  // namespace rdmascope::cli

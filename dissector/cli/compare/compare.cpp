@@ -6,83 +6,16 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "dissector/cli/compare/cursor.hpp"
 #include "dissector/cli/compare/identity.hpp"
 #include "dissector/cli/compare/judge.hpp"
 #include "dissector/cli/compare/matcher.hpp"
-#include "dissector/cli/io/frame_reader.hpp"
 
 namespace rdmascope::cli {
 namespace {
 
 constexpr std::size_t max_paths = 250'000;
 constexpr std::size_t max_omissions = 100'000;
-
-/// The part of a management datagram that names the message: its transaction and attribute IDs.
-constexpr std::size_t mad_name_at = 8, mad_name_end = 18;
-
-Role role_of(const wire::Packet& packet, const analysis::Result& result) {
-    using analysis::Flag;
-    if (packet.is_management())
-        return packet.payload().size() >= mad_name_end ? Role::management : Role::none;
-    const bool is_reliable =
-        packet.info.transport == wire::Transport::rc || packet.info.transport == wire::Transport::xrc;
-    if (!is_reliable || result.requester == 0 || result.relative_psn < 0 ||
-        result.flags.any_of({Flag::duplicate, Flag::unexpected_ack})) {
-        return Role::none;
-    }
-    if (packet.info.is_request()) return Role::request;
-    if (!packet.info.is_response()) return Role::none;
-    if (packet.info.operation != wire::Operation::acknowledge) return Role::data_response;
-    if (!packet.has_extension) return Role::none;
-    if (packet.aeth.type() == wire::AckType::ack) return Role::ack;
-    return packet.aeth.is_sequence_nak() ? Role::sequence_nak : Role::other_nak;
-}
-
-/// A management message keeps its name when it is sent again, but not its PSN.
-std::int64_t position_of(const wire::Packet& packet, const analysis::Result& result, Role role) {
-    if (role != Role::management) return result.relative_psn;
-    const std::uint8_t* const name = &packet.payload()[mad_name_at];
-    return static_cast<std::int64_t>(
-        mix(mix(direction_hash(packet), wire::be64(name)), wire::be16(name + 8)));
-}
-
-/// One capture, a packet at a time, with its own analysis.
-class Cursor {
-public:
-    Cursor(const InputFile& file, const Options& options, std::string label)
-        : reader_({&file, 1}, options.parser, std::move(label)),
-          engine_(options.engine),
-          results_(capture::max_batch_records) {
-        seek();
-    }
-
-    bool ended() const { return ended_; }
-    const analysis::Frame& frame() const { return reader_.frames()[index_]; }
-    const analysis::Result& result() const { return results_[index_]; }
-    void advance() {
-        ++index_;
-        seek();
-    }
-
-private:
-    void seek() {
-        for (;;) {
-            for (; index_ < reader_.frames().size(); ++index_) {
-                if (frame().packet.content == wire::Content::transport) return;
-            }
-            ended_ = !reader_.next();
-            if (ended_) return;
-            engine_.analyse(reader_.frames(), results_);
-            index_ = 0;
-        }
-    }
-
-    FrameReader reader_;
-    analysis::Engine engine_;
-    std::vector<analysis::Result> results_;
-    std::size_t index_ = 0;
-    bool ended_ = false;
-};
 
 /// Merges the two captures by time, and passes their packets through the matcher to the judge.
 class SecondPass {
@@ -95,18 +28,18 @@ public:
             coverage_[point].to = alignment.clocks.time(point, capture.last_time().value_or(0));
             has_extensions_ &= capture.cut_extensions == 0;
         }
-        for (const Path& path : alignment.paths) {
-            const wire::Packet packet{.source = path.direction.from, .destination = path.direction.to};
-            path_numbers_.emplace(direction_hash(packet), path_numbers_.size());
-        }
+        for (const Path& path : alignment.paths)
+            path_numbers_.emplace(direction_hash(path.direction.from, path.direction.to),
+                                  path_numbers_.size());
     }
 
-    void run(Cursor& a, Cursor& b) {
-        const Clocks& clocks = alignment_.clocks;
+    [[gnu::flatten]] void run(std::span<const InputFile, 2> files, const Options& options) {
+        const Cursor::Setting setting{options, alignment_.clocks, flows_, has_extensions_};
+        Cursor a(0, files[0], setting, "Comparing");
+        Cursor b(1, files[1], setting, "");
+        const std::array<Cursor*, 2> by_point{&a, &b};
         while (!a.ended() || !b.ended()) {
-            const bool from_a =
-                b.ended() || (!a.ended() && clocks.time(0, a.frame().time) <= clocks.time(1, b.frame().time));
-            take(from_a ? 0 : 1, from_a ? a : b);
+            take(*by_point[a.ended() || b.ended() ? a.ended() : a.sighting().time > b.sighting().time]);
             if (matcher_.size() > window_size) judge_.add(matcher_.pop());
         }
         while (matcher_.size() != 0) judge_.add(matcher_.pop());
@@ -114,39 +47,32 @@ public:
     }
 
 private:
-    void take(Point point, Cursor& cursor) {
-        const wire::Packet& packet = cursor.frame().packet;
-        const Time time = alignment_.clocks.time(point, cursor.frame().time);
-        const Role role = role_of(packet, cursor.result());
-        const std::uint32_t number = path_number(packet);
-        const Path& path = alignment_.paths[number];
-        const Time margin = 2 * std::abs(path.lag) + 8 * path.jitter;
-        const Coverage& covered = coverage_[other(point)];
-        matcher_.push({.identity = mix(mix(position_hash(packet), packet.ip_id),
-                                       has_extensions_ ? extension_hash(packet) : 0),
-                       .frame = cursor.frame().number,
-                       .time = time,
-                       .relative_psn = position_of(packet, cursor.result(), role),
-                       .requester = role == Role::management ? 0 : cursor.result().requester,
-                       .path = number,
-                       .qpn = packet.destination_qp,
-                       .psn = packet.psn,
-                       .point = point,
-                       .role = role,
-                       .opcode = packet.opcode,
-                       .traffic_class = packet.traffic_class,
-                       .icrc = packet.icrc,
-                       .is_outside = time + margin < covered.from || time - margin > covered.to});
+    void take(Cursor& cursor) {
+        const Sighting& sighting = cursor.sighting();
+        const Point point = sighting.point;
+        const Time time = sighting.time;
+        Flows::Flow& flow = flows_[sighting.flow];
+        if (wire::rarely(!flow.path)) flow.path = path_number(flow);
+        matcher_.push(sighting, *flow.path, is_outside(time, coverage_[other(point)], *flow.path));
+        matcher_.prefetch(cursor.later_identity());
         cursor.advance();
-        if (!cursor.ended() && cursor.frame().after_omission) {
+        if (!cursor.ended() && wire::rarely(cursor.sighting().is_after_omission)) {
             auto& omissions = coverage_[point].omissions;
-            omissions.emplace_back(time, alignment_.clocks.time(point, cursor.frame().time));
+            omissions.emplace_back(time, cursor.sighting().time);
             if (omissions.size() > max_omissions) omissions.pop_front();
         }
     }
 
-    std::uint32_t path_number(const wire::Packet& packet) {
-        const auto [entry, is_new] = path_numbers_.try_emplace(direction_hash(packet), path_numbers_.size());
+    bool is_outside(Time time, const Coverage& covered, std::uint32_t path_number) const {
+        if (!wire::rarely(time < covered.from || time > covered.to)) return false;
+        const Path& path = alignment_.paths[path_number];
+        const Time margin = 2 * std::abs(path.lag) + 8 * path.jitter;
+        return time + margin < covered.from || time - margin > covered.to;
+    }
+
+    [[gnu::noinline]] std::uint32_t path_number(const Flows::Flow& flow) {
+        const auto [entry, is_new] =
+            path_numbers_.try_emplace(direction_hash(flow.from, flow.to), path_numbers_.size());
         if (is_new) {
             if (path_numbers_.size() > max_paths) {
                 throw std::runtime_error(fmt::format(
@@ -154,7 +80,7 @@ private:
                     max_paths));
             }
             // The sample has none of its packets. Until one is matched, the first path's scatter stands in.
-            Path path{.direction = {.from = packet.source, .to = packet.destination}};
+            Path path{.direction = {.from = flow.from, .to = flow.to}};
             path.spread = alignment_.paths.front().spread + std::abs(alignment_.paths.front().lag);
             path.jitter = path.spread;
             alignment_.orient_by_hosts(path.direction);
@@ -168,12 +94,13 @@ private:
     /// Whether both snap lengths keep every AETH and RETH.
     bool has_extensions_ = true;
     boost::unordered_flat_map<std::uint64_t, std::uint32_t> path_numbers_;
+    Flows flows_;
     Matcher matcher_;
     Judge judge_;
 };
 
 Alignment first_pass(std::span<const InputFile, 2> files, const Options& options, Comparison& comparison) {
-    const Survey found = survey(files, options.parser);
+    const Survey found = survey(files, options.parser, options.threads);
     for (const Point point : {0, 1})
         comparison.points[point] = {found.captures[point], found.has_rdma[point]};
     Alignment alignment = align(found.anchors);
@@ -191,9 +118,7 @@ Alignment first_pass(std::span<const InputFile, 2> files, const Options& options
 Comparison compare(std::span<const InputFile, 2> files, const Options& options) {
     Comparison comparison;
     Alignment alignment = first_pass(files, options, comparison);
-    Cursor a(files[0], options, "Comparing");
-    Cursor b(files[1], options, "");
-    SecondPass(alignment, comparison).run(a, b);
+    SecondPass(alignment, comparison).run(files, options);
     return comparison;
 }
 

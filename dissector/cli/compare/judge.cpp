@@ -1,10 +1,7 @@
 #include "dissector/cli/compare/judge.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
 #include <utility>
 
 namespace rdmascope::cli {
@@ -12,6 +9,7 @@ namespace {
 
 /// Past this many, the oldest is settled on what is known by then.
 constexpr std::size_t max_suspects = 200'000;
+constexpr std::size_t max_requesters = 1 << 21;
 
 ListedPacket to_listed(const Sighting& sighting) {
     return {.frame = sighting.frame,
@@ -22,7 +20,7 @@ ListedPacket to_listed(const Sighting& sighting) {
             .traffic_class = sighting.traffic_class};
 }
 
-ListedPacket to_listed_downstream(const Outcome& outcome) {
+[[gnu::always_inline]] inline ListedPacket to_listed_downstream(const Outcome& outcome) {
     ListedPacket packet = to_listed(outcome.sighting);
     packet.downstream_frame = std::exchange(packet.frame, outcome.partner_frame);
     packet.downstream_traffic_class = std::exchange(packet.traffic_class, outcome.partner_traffic_class);
@@ -38,25 +36,41 @@ bool is_omitted(const Coverage& coverage, Time from, Time to) {
 }  // namespace
 
 void Judge::add(const Outcome& outcome) {
-    last_matched_.resize(paths_.size());
-    const Need need = follow_sequence(outcome.sighting);
-    if (outcome.partner_frame != 0) {
-        add_matched(outcome);
-    } else {
-        add_unmatched(outcome, need);
-    }
+    if (wire::rarely(outcome.sighting.path >= last_matched_.size())) last_matched_.resize(paths_.size());
+    if (wire::rarely(outcome.partner_frame == 0))
+        return add_unmatched(Outcome(outcome), follow_sequence(outcome.sighting));
+    if (wire::rarely(!follow_if_plain(outcome.sighting))) follow_sequence(outcome.sighting);
+    add_matched(outcome);
 }
 
 std::uint64_t Judge::requester_key(const Sighting& sighting) {
     return std::uint64_t{sighting.requester} << 1 | sighting.point;
 }
 
-Judge::Flow& Judge::flow_of(const Sighting& sighting) {
-    if (flows_.size() > max_flows) {
-        throw std::runtime_error(
-            fmt::format("the captures have more than {} flows, which is compare's limit", max_flows));
-    }
-    return flows_[sighting.flow()];
+[[gnu::always_inline]] inline Judge::Flow& Judge::flow_of(const Sighting& sighting) {
+    if (wire::rarely(sighting.flow >= flows_.size())) flows_.resize(sighting.flow + 1);
+    return flows_[sighting.flow];
+}
+
+[[gnu::always_inline]] inline Judge::Requester& Judge::requester_of(const Sighting& sighting) {
+    const std::uint64_t key = requester_key(sighting), index = key % max_requesters;
+    if (wire::rarely(index >= requesters_.size())) requesters_.resize(index + 1);
+    Requester& requester = requesters_[index];
+    if (wire::rarely(requester.key != key)) requester = {.key = key};
+    return requester;
+}
+
+/// follow_sequence() for an ACK or a new request. For any other it changes nothing.
+[[gnu::always_inline]] inline bool Judge::follow_if_plain(const Sighting& sighting) {
+    Requester& requester = requester_of(sighting);
+    Sequence& requests = requester.requests;
+    const analysis::Psn psn = sighting.relative_psn;
+    const bool is_ack = sighting.role == Role::ack;
+    const bool is_new = all_of(sighting.role == Role::request, psn > requests.highest);
+    requests.highest = choose(is_new, psn, requests.highest);
+    requests.previous = choose(is_new, psn, requests.previous);
+    requester.acknowledged = std::max(requester.acknowledged, choose(is_ack, psn, -1));
+    return any_of(is_ack, is_new);
 }
 
 Judge::Suspect* Judge::find_suspect(const Sighting& sighting, Role role) {
@@ -68,8 +82,7 @@ Judge::Suspect* Judge::find_suspect(const Sighting& sighting, Role role) {
 Judge::Need Judge::follow_sequence(const Sighting& sighting) {
     if (sighting.role == Role::none) return Need::no;
     if (sighting.role == Role::management) return follow_resend(sighting, Need::no, true);
-    if (requesters_.size() > 2 * max_flows) requesters_.clear();
-    Requester& requester = requesters_[requester_key(sighting)];
+    Requester& requester = requester_of(sighting);
     const bool is_request = sighting.role == Role::request;
     if (!is_request) follow_response(sighting, requester);
     if (!is_request && sighting.role != Role::data_response) return Need::no;
@@ -112,23 +125,27 @@ void Judge::follow_response(const Sighting& sighting, Requester& requester) {
     }
 }
 
-void Judge::add_matched(const Outcome& outcome) {
+[[gnu::always_inline]] inline void Judge::add_matched(const Outcome& outcome) {
     const Sighting& sighting = outcome.sighting;
     Direction& direction = paths_[sighting.path].direction;
     Flow& flow = flow_of(sighting);
     flow.last_matched[sighting.point] = last_matched_[sighting.path][sighting.point] = sighting.frame;
-    if (sighting.point == direction.upstream) return;
 
-    ++direction.matched;
-    ++comparison_.matched;
-    if (outcome.partner_frame < flow.latest_arrived) list(Fate::reordered, to_listed_downstream(outcome));
-    if (!outcome.is_mismatched) flow.latest_arrived = std::max(flow.latest_arrived, outcome.partner_frame);
-    if (outcome.partner_traffic_class != sighting.traffic_class)
+    // A pair counts once, at its downstream sighting.
+    const bool counts = sighting.point != direction.upstream;
+    const bool is_checked =
+        all_of(counts, outcome.partner_icrc == wire::Icrc::good, sighting.icrc != wire::Icrc::unchecked);
+    direction.matched += counts;
+    comparison_.matched += counts;
+    comparison_.icrc_checked += is_checked;
+    if (wire::rarely(all_of(counts, outcome.partner_frame < flow.latest_arrived)))
+        list(Fate::reordered, to_listed_downstream(outcome));
+    if (wire::rarely(all_of(counts, outcome.partner_traffic_class != sighting.traffic_class)))
         list(Fate::remarked, to_listed_downstream(outcome));
-    if (outcome.partner_icrc == wire::Icrc::good && sighting.icrc != wire::Icrc::unchecked) {
-        ++comparison_.icrc_checked;
-        if (sighting.icrc == wire::Icrc::bad) list(Fate::corrupted, to_listed_downstream(outcome));
-    }
+    if (wire::rarely(all_of(is_checked, sighting.icrc == wire::Icrc::bad)))
+        list(Fate::corrupted, to_listed_downstream(outcome));
+    flow.latest_arrived = std::max(flow.latest_arrived,
+                                   choose(all_of(counts, !outcome.is_mismatched), outcome.partner_frame, 0));
 }
 
 /// With constant IP IDs, it may instead be a retransmission that the upstream capture missed. That takes a
@@ -195,8 +212,7 @@ void Judge::add_unmatched(const Outcome& outcome, Need need) {
 }
 
 bool Judge::is_unanswered(const Sighting& sighting) {
-    return sighting.role != Role::request ||
-           requesters_[requester_key(sighting)].acknowledged < sighting.relative_psn;
+    return sighting.role != Role::request || requester_of(sighting).acknowledged < sighting.relative_psn;
 }
 
 /// Nothing if the other capture was running. One that has no frame yet, or no more, may be running all the
@@ -213,7 +229,7 @@ std::optional<Judge::Conclusion> Judge::conclude_from_time(const Suspect& suspec
     if (suspect.when == When::within || last_matched > sighting.frame) return std::nullopt;
     const bool is_retried_in_vain = !limits.ended_early && sighting.role == Role::request &&
                                     is_unanswered(sighting) &&
-                                    requesters_[requester_key(sighting)].last_resend > last_matched &&
+                                    requester_of(sighting).last_resend > last_matched &&
                                     sighting.point == paths_[sighting.path].direction.upstream;
     return is_retried_in_vain ? Conclusion::uncertain : Conclusion::outside;
 }
@@ -234,9 +250,8 @@ Judge::Conclusion Judge::conclude_from_sequence(const Suspect& suspect) {
     }
     // A READ or atomic response that does not arrive is asked for again, unless the capture ends first.
     if (flow_of(sighting).last_matched[sighting.point] > sighting.frame) return Conclusion::delivered;
-    return flow_of(sighting).has_resent && requesters_[requester_key(sighting)].last_resend != 0
-               ? Conclusion::absent
-               : Conclusion::uncertain;
+    return flow_of(sighting).has_resent && requester_of(sighting).last_resend != 0 ? Conclusion::absent
+                                                                                   : Conclusion::uncertain;
 }
 
 Judge::Conclusion Judge::conclude(const Suspect& suspect) {

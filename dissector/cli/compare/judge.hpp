@@ -28,7 +28,6 @@ public:
     /// The losses that are listed, and the packets of each other fate. All are counted.
     static constexpr std::size_t max_listed_losses = 1'000'000;
     static constexpr std::size_t max_listed_others = 10'000;
-    static constexpr std::size_t max_flows = 1'000'000;
 
     /// All three must outlast it. It fills in `comparison`, whose points already have their summaries.
     Judge(std::vector<Path>& paths, const std::array<Coverage, 2>& coverage, Comparison& comparison)
@@ -36,7 +35,7 @@ public:
 
     /// In the order in which they leave the Matcher.
     void add(const Outcome& outcome);
-    void finish();
+    [[gnu::noinline]] void finish();
 
 private:
     /// The requests, or the other packets, from one host to one QP.
@@ -57,6 +56,7 @@ private:
         Role round_cause = Role::none;
     };
     struct Requester {
+        std::uint64_t key = 0;
         Sequence requests;
         Sequence responses;
         analysis::Psn acknowledged = -1;
@@ -109,12 +109,14 @@ private:
 
     static std::uint64_t requester_key(const Sighting& sighting);
     Flow& flow_of(const Sighting& sighting);
+    Requester& requester_of(const Sighting& sighting);
+    bool follow_if_plain(const Sighting& sighting);
     Suspect* find_suspect(const Sighting& sighting, Role role);
-    Need follow_sequence(const Sighting& sighting);
+    [[gnu::noinline]] Need follow_sequence(const Sighting& sighting);
     Need follow_resend(const Sighting& sighting, Need need, bool starts_round);
     void follow_response(const Sighting& sighting, Requester& requester);
     void add_matched(const Outcome& outcome);
-    void add_unmatched(const Outcome& outcome, Need need);
+    [[gnu::noinline]] void add_unmatched(const Outcome& outcome, Need need);
     bool is_late_partner(const Outcome& outcome);
     bool is_copy(const Outcome& outcome) const;
     When place_in_time(const Sighting& sighting, Time due) const;
@@ -124,13 +126,14 @@ private:
     bool is_unanswered(const Sighting& sighting);
     Fate fate_of_loss(std::size_t path, Conclusion evidence) const;
     void settle_oldest_suspect();
-    void list(Fate fate, const ListedPacket& packet);
+    [[gnu::noinline]] void list(Fate fate, const ListedPacket& packet);
 
     std::vector<Path>& paths_;
     const std::array<Coverage, 2>& coverage_;
     Comparison& comparison_;
-    boost::unordered_flat_map<std::uint64_t, Flow> flows_;
-    boost::unordered_flat_map<std::uint64_t, Requester> requesters_;
+    std::vector<Flow> flows_;
+    /// By requester_key(). Past a limit, later requesters take the places of the earliest.
+    std::vector<Requester> requesters_;
     /// The latest frame with a partner, by path and point.
     std::vector<std::array<analysis::FrameNumber, 2>> last_matched_;
     std::deque<Suspect> suspects_;

@@ -19,87 +19,154 @@ Time median(Time a, Time b, Time c) { return std::max(std::min(a, b), std::min(s
 
 }  // namespace
 
-void Matcher::push(const Sighting& sighting) {
-    Queue& queue = undecided_[sighting.identity][sighting.point];
-    if (paths_[sighting.path].direction.mirrored[sighting.point] && queue.copies.is_copy(sighting.frame))
-        return;
-    const Place place = first_place_ + window_.size();
-    (queue.head == 0 ? queue.head : at(queue.tail).next) = place;
+void Matcher::push(const Sighting& sighting, std::uint32_t path, bool is_outside) {
+    const Place latest = window_.find(sighting.identity);
+    const std::array<bool, 2>& mirrored = paths_[path].direction.mirrored;
+    Entry& match = window_.or_latest(latest);
+    const bool is_taken =
+        any_of(match.is_queued, match.is_decided, match.partner != 0, match.sighting.point == sighting.point);
+    if (wire::rarely(any_of(mirrored[0], mirrored[1], all_of(latest != 0, is_taken))))
+        return push_into_queue(sighting, path, is_outside, latest);
+    const Place place = add_entry(sighting, path, is_outside, latest);
+    const Link link = choose(latest != 0, link_between(latest, place), 0);
+    match.partner += link;
+    at(place).partner = -link;
+}
+
+[[gnu::always_inline]] inline Place Matcher::add_entry(const Sighting& sighting, std::uint32_t path,
+                                                       bool is_outside, Place latest) {
+    const Place place = window_.push(sighting, latest);
+    Entry& entry = at(place);
+    entry.sighting.path = path;
+    entry.sighting.is_outside = is_outside;
+    if (wire::rarely(evicted_until_ && due(sighting, path).first <= *evicted_until_))
+        entry.is_beyond_window = true;
+
+    if (wire::rarely(sighting.flow >= flows_.size())) flows_.resize(sighting.flow + 1);
+    const Place earlier = std::exchange(flows_[sighting.flow].newest[sighting.point], place);
+    if (earlier >= window_.first()) {
+        entry.earlier = link_between(place, earlier);
+        at(earlier).later = link_between(earlier, place);
+    }
+    return place;
+}
+
+/// `latest` is the latest sighting with the same identity, if there is one.
+void Matcher::push_into_queue(const Sighting& sighting, std::uint32_t path, bool is_outside, Place latest) {
+    Queues& queues = queues_[sighting.identity];
+    if (latest != 0 && !at(latest).is_queued && !at(latest).is_decided) {
+        for (const Place linked : {latest, follow(latest, at(latest).partner)}) {
+            if (linked != 0) enqueue(queues[at(linked).sighting.point], linked);
+        }
+    }
+    Queue& queue = queues[sighting.point];
+    if (paths_[path].direction.mirrored[sighting.point] && queue.copies.is_copy(sighting.frame)) return;
+    enqueue(queue, add_entry(sighting, path, is_outside, latest));
+}
+
+void Matcher::enqueue(Queue& queue, Place place) {
+    Entry& entry = at(place);
+    entry.is_queued = true;
+    entry.partner = 0;
+    if (queue.head == 0) {
+        queue.head = place;
+    } else {
+        at(queue.tail).next = link_between(queue.tail, place);
+    }
     queue.tail = place;
-    queue.count += sighting.is_outside ? 0 : 1;
-    const bool comes_too_late = evicted_until_ && due(sighting).first <= *evicted_until_;
-    link_into_flow(window_.emplace_back(
-        Entry{.outcome = {.sighting = sighting, .place = place, .is_beyond_window = comes_too_late}}));
+    queue.count += entry.sighting.is_outside ? 0 : 1;
 }
 
-void Matcher::link_into_flow(Entry& entry) {
-    const Sighting& sighting = entry.outcome.sighting;
-    entry.earlier = std::exchange(flows_[sighting.flow()].newest[sighting.point], entry.outcome.place);
-    if (entry.earlier >= first_place_) at(entry.earlier).later = entry.outcome.place;
-}
-
-std::pair<Time, Time> Matcher::due(const Sighting& sighting) const {
-    const Path& path = paths_[sighting.path];
-    const Time usual = sighting.time + (sighting.point == 0 ? path.lag : -path.lag);
+std::pair<Time, Time> Matcher::due(const Sighting& sighting, std::uint32_t path_number) const {
+    const Path& path = paths_[path_number];
+    const Time usual = sighting.time + (1 - 2 * sighting.point) * path.lag;
     return {usual - path.spread, usual + path.spread};
 }
 
 Outcome Matcher::pop() {
-    if (!window_.front().is_decided) decide_oldest();
-    Outcome outcome = window_.front().outcome;
-    const Sighting& sighting = outcome.sighting;
+    const Place place = window_.first();
+    const Entry& entry = at(place);
+    if (!entry.is_decided) wire::rarely(entry.is_queued) ? decide_queued(place) : decide_linked(place);
+    Outcome outcome{.sighting = entry.sighting,
+                    .place = place,
+                    .partner_frame = entry.partner_frame,
+                    .partner_traffic_class = entry.partner_traffic_class,
+                    .partner_icrc = entry.partner_icrc,
+                    .is_mismatched = entry.is_mismatched,
+                    .is_beyond_window = entry.is_beyond_window};
+    if (wire::rarely(entry.is_queued)) {
+        outcome.twin_time = twin_time_of(place);
+        twin_times_.erase(place);
+    }
     if (window_.size() > window_size) {
-        evicted_until_ = sighting.time;
-        outcome.is_beyond_window |= due(sighting).second >= window_.back().outcome.sighting.time;
+        evicted_until_ = entry.sighting.time;
+        if (wire::rarely(entry.partner_frame == 0))
+            outcome.is_beyond_window |=
+                due(entry.sighting, entry.sighting.path).second >= at(window_.last()).sighting.time;
     }
-    if (window_.front().later == 0) {
-        const auto flow = flows_.find(sighting.flow());
-        if (flow->second.newest[other(sighting.point)] < first_place_) flows_.erase(flow);
-    }
-    window_.pop_front();
-    ++first_place_;
+    window_.pop();
     return outcome;
 }
 
-void Matcher::decide_oldest() {
-    const Entry& oldest = window_.front();
-    const Point point = oldest.outcome.sighting.point;
-    const auto found = undecided_.find(oldest.outcome.sighting.identity);
+std::optional<Time> Matcher::twin_time_of(Place place) const {
+    const auto found = twin_times_.find(place);
+    return found == twin_times_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool Matcher::may_pair(Place one, Place another) {
+    const Sighting& sighting = at(one).sighting;
+    return !(sighting.is_outside || at(another).sighting.is_outside) || paths_[sighting.path].ids_vary;
+}
+
+void Matcher::decide_linked(Place place) {
+    Entry& entry = at(place);
+    const Place candidate = follow(place, entry.partner);
+    if (candidate != 0 && may_pair(place, candidate)) {
+        const bool is_at_a = entry.sighting.point == 0;
+        return pair({choose(is_at_a, place, candidate), choose(is_at_a, candidate, place)});
+    }
+    entry.is_decided = true;
+    entry.partner = 0;
+    if (candidate != 0) at(candidate).partner = 0;
+}
+
+void Matcher::decide_queued(Place place) {
+    const Sighting& oldest = at(place).sighting;
+    const Point point = oldest.point;
+    const auto found = queues_.find(oldest.identity);
     Queues& queues = found->second;
     Queue& candidates = queues[other(point)];
-    const Path& path = paths_[oldest.outcome.sighting.path];
+    const Path& path = paths_[oldest.path];
     // With a coarse clock a packet may leave the window before the ones that were sent before it. So the
     // surplus may be on either side. Downstream it is most often a copy, which follows its original.
     while (candidates.head != 0 && head_is_surplus(other(point), queues) &&
            (point != path.direction.upstream || order_favours_pair(other(point), queues) < 0)) {
         leave_head_alone(candidates, true);
     }
-    const auto is_outside = [&](const Queue& queue) { return at(queue.head).outcome.sighting.is_outside; };
     const bool has_candidate = candidates.head != 0;
-    const bool can_pair =
-        has_candidate && (path.ids_vary || !(is_outside(queues[0]) || is_outside(queues[1])));
-    if (can_pair && !head_is_surplus(point, queues)) {
+    if (has_candidate && may_pair(queues[0].head, queues[1].head) && !head_is_surplus(point, queues)) {
         pair_heads(queues);
     } else {
         leave_head_alone(queues[point], has_candidate);
     }
-    if (queues[0].head == 0 && queues[1].head == 0) undecided_.erase(found);
+    if (queues[0].head == 0 && queues[1].head == 0) queues_.erase(found);
 }
 
 void Matcher::leave_head_alone(Queue& queue, bool has_candidate) {
-    Entry& entry = dequeue(queue);
-    if (entry.next == 0) return;
-    Outcome& following = at(entry.next).outcome;
-    following.twin_time = entry.outcome.twin_time;
-    if (has_candidate && !entry.outcome.twin_time) entry.outcome.twin_time = following.sighting.time;
+    const Place place = dequeue(queue), following = queue.head;
+    if (following == 0) return;
+    if (const std::optional<Time> twin_time = twin_time_of(place)) {
+        twin_times_[following] = *twin_time;
+    } else if (has_candidate) {
+        twin_times_[place] = at(following).sighting.time;
+    }
 }
 
-Matcher::Entry& Matcher::dequeue(Queue& queue) {
-    Entry& entry = at(queue.head);
-    entry.is_decided = true;
-    queue.head = entry.next;
-    queue.count -= entry.outcome.sighting.is_outside ? 0 : 1;
-    return entry;
+Place Matcher::dequeue(Queue& queue) {
+    const Place place = std::exchange(queue.head, next_of(queue.head));
+    at(place).is_decided = true;
+    queue.count -= at(place).sighting.is_outside ? 0 : 1;
+    return place;
 }
 
 /// Where IP IDs are constant, a packet and its retransmissions are identical. Tells whether the first of them
@@ -112,36 +179,37 @@ bool Matcher::head_is_surplus(Point point, const Queues& queues) {
 }
 
 /// The first and the last place that its partner can have; 0 if it has none.
-std::pair<Place, Place> Matcher::possible_partners(const Entry& entry) {
-    if (entry.is_decided) return {entry.partner, entry.partner};
-    const Sighting& sighting = entry.outcome.sighting;
-    const Queues& queues = undecided_.find(sighting.identity)->second;
+std::pair<Place, Place> Matcher::possible_partners(Place place) {
+    const Entry& entry = at(place);
+    if (entry.is_decided || !entry.is_queued)
+        return {follow(place, entry.partner), follow(place, entry.partner)};
+    const Sighting& sighting = entry.sighting;
+    const Queues& queues = queues_.find(sighting.identity)->second;
     const Queue& own = queues[sighting.point];
     const Queue& candidates = queues[other(sighting.point)];
     if (candidates.head == 0) return {};
-    const bool takes_head = own.head == entry.outcome.place && own.count == candidates.count;
+    const bool takes_head = own.head == place && own.count == candidates.count;
     return {candidates.head, takes_head ? candidates.head : candidates.tail};
 }
 
 /// The other point's head came between two packets of its flow. Unless the path changed their order, its
 /// partner lies between theirs. That may rule out the head at `point`, or the sightings after it.
 double Matcher::order_favours_pair(Point point, const Queues& queues) {
-    const Entry& head = at(queues[point].head);
-    const Entry& seeker = at(queues[other(point)].head);
-    const auto partners_of_neighbour = [&](Place Entry::*side) {
+    const Place head = queues[point].head, seeker = queues[other(point)].head;
+    const auto partners_of_neighbour = [&](Link Entry::*side) {
         std::pair<Place, Place> partners;
-        Place place = seeker.*side;
-        for (int tried = 0; tried < neighbours && place >= first_place_ && partners.first == 0; ++tried) {
-            partners = possible_partners(at(place));
-            place = at(place).*side;
+        Place place = follow(seeker, at(seeker).*side);
+        for (int tried = 0; tried < neighbours && place >= window_.first() && partners.first == 0; ++tried) {
+            partners = possible_partners(place);
+            place = follow(place, at(place).*side);
         }
         return partners;
     };
     Place after = partners_of_neighbour(&Entry::earlier).first;
-    if (after == 0) after = flows_[seeker.outcome.sighting.flow()].paired[point];
+    if (after == 0) after = flows_[at(seeker).sighting.flow].paired[point];
     const Place before = partners_of_neighbour(&Entry::later).second;
-    const bool head_is_too_early = head.outcome.place < after;
-    const bool next_is_too_late = before != 0 && head.next > before;
+    const bool head_is_too_early = head < after;
+    const bool next_is_too_late = before != 0 && next_of(head) > before;
     return (next_is_too_late ? overtaking_cost : 0) - (head_is_too_early ? overtaking_cost : 0);
 }
 
@@ -149,14 +217,14 @@ double Matcher::order_favours_pair(Point point, const Queues& queues) {
 /// from 0 to 2 as its lag departs from the path's. Returns what it saves to pair the heads, against leaving
 /// the one at `surplus` alone.
 double Matcher::timing_favours_pair(Point surplus, const Queues& queues) {
-    const Path& path = paths_[at(queues[0].head).outcome.sighting.path];
+    const Path& path = paths_[at(queues[0].head).sighting.path];
     std::array<std::array<Time, lookahead>, 2> times{};
     std::array<std::size_t, 2> counts{};
     std::array<bool, 2> has_more{};
     for (const Point point : {0, 1}) {
         Place place = queues[point].head;
-        for (; place != 0 && counts[point] < lookahead; place = at(place).next) {
-            times[point][counts[point]++] = at(place).outcome.sighting.time;
+        for (; place != 0 && counts[point] < lookahead; place = next_of(place)) {
+            times[point][counts[point]++] = at(place).sighting.time;
         }
         has_more[point] = place != 0;
     }
@@ -181,27 +249,36 @@ double Matcher::timing_favours_pair(Point surplus, const Queues& queues) {
 }
 
 void Matcher::pair_heads(Queues& queues) {
-    const std::array entries{&dequeue(queues[0]), &dequeue(queues[1])};
-    Flow& flow = flows_[entries[0]->outcome.sighting.flow()];
+    const std::array places{dequeue(queues[0]), dequeue(queues[1])};
     for (const Point point : {0, 1}) {
-        Outcome& outcome = entries[point]->outcome;
-        const Sighting& partner = entries[other(point)]->outcome.sighting;
-        entries[other(point)]->partner = flow.paired[point] = outcome.place;
-        outcome.partner_frame = partner.frame;
-        outcome.partner_traffic_class = partner.traffic_class;
-        outcome.partner_icrc = partner.icrc;
-        if (entries[point]->next != 0) at(entries[point]->next).outcome.twin_time = outcome.sighting.time;
+        if (queues[point].head != 0) twin_times_[queues[point].head] = at(places[point]).sighting.time;
     }
+    pair(places);
+}
+
+/// By point.
+void Matcher::pair(std::array<Place, 2> places) {
+    const std::array entries{&at(places[0]), &at(places[1])};
+    flows_[entries[0]->sighting.flow].paired = places;
+    const auto tell = [](Entry& entry, const Sighting& partner, Link link) {
+        entry.is_decided = true;
+        entry.partner = link;
+        entry.partner_frame = partner.frame;
+        entry.partner_traffic_class = partner.traffic_class;
+        entry.partner_icrc = partner.icrc;
+    };
+    tell(*entries[0], entries[1]->sighting, link_between(places[0], places[1]));
+    tell(*entries[1], entries[0]->sighting, link_between(places[1], places[0]));
 
     // The median of the last three lags follows a queue, and passes over one late packet.
-    const Sighting& at_a = entries[0]->outcome.sighting;
-    const Time lag = entries[1]->outcome.sighting.time - at_a.time;
+    const Sighting& at_a = entries[0]->sighting;
+    const Time lag = entries[1]->sighting.time - at_a.time;
     Path& path = paths_[at_a.path];
     const Point downstream = other(path.direction.upstream);
-    const Time head_start = downstream == 1 ? path.lag - lag : lag - path.lag;
-    entries[downstream]->outcome.is_mismatched =
+    const Time head_start = (2 * downstream - 1) * (path.lag - lag);
+    entries[downstream]->is_mismatched =
         !path.ids_vary && head_start > 2 * std::abs(path.lag) + 4 * path.jitter;
-    earlier_lags_.resize(paths_.size());
+    if (wire::rarely(at_a.path >= earlier_lags_.size())) earlier_lags_.resize(paths_.size());
     const auto [older, newer] = earlier_lags_[at_a.path].value_or(std::array{path.lag, path.lag});
     path.lag = median(older, newer, lag);
     earlier_lags_[at_a.path] = {newer, lag};

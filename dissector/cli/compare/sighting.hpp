@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "dissector/cli/compare/alignment.hpp"
+#include "dissector/cli/compare/choose.hpp"
 
 namespace rdmascope::cli {
 
@@ -21,6 +22,8 @@ struct Sighting {
     /// A management message has a hash of its name for a PSN.
     std::int64_t relative_psn = 0;
     analysis::FlowId requester = 0;
+    /// See Flows.
+    std::uint32_t flow = 0;
     std::uint32_t path = 0;
     std::uint32_t qpn = 0;
     std::uint32_t psn = 0;
@@ -31,14 +34,7 @@ struct Sighting {
     wire::Icrc icrc = wire::Icrc::unchecked;
     /// From well before the other capture's first frame, or well after its last.
     bool is_outside = false;
-
-    /// A path keeps the packets of one flow in order. Requests, responses and CNPs may travel in different
-    /// priorities, and so overtake each other.
-    std::uint64_t flow() const {
-        const wire::OpcodeInfo& info = wire::opcodes[opcode];
-        const unsigned kind = info.is_request() ? 0 : info.is_response() ? 1 : 2;
-        return std::uint64_t{path} << 26 | qpn << 2 | kind;
-    }
+    bool is_after_omission = false;
 };
 
 /// Counts sightings from 1 as they enter the window; 0 is none.
@@ -46,7 +42,7 @@ using Place = std::uint64_t;
 
 /// A sighting that has left the window.
 struct Outcome {
-    Sighting sighting;
+    const Sighting& sighting;
     Place place = 0;
     /// The same packet at the other point; 0 if it is not there.
     analysis::FrameNumber partner_frame = 0;

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "dissector/cli/io/engine_pass.hpp"
+
 namespace rdmascope::cli {
 namespace {
 
@@ -101,18 +103,36 @@ struct Route {
     Plot* others = nullptr;
 };
 
-void add_frame(const Route& route, const Frame& frame, Result result) {
-    Plot* plot = frame.packet.info.is_request() ? route.requests : route.others;
+void add_trace(const Route& route, Trace trace) {
+    Plot* plot = trace.is_request ? route.requests : route.others;
     if (plot == nullptr) plot = route.requests;
     if (plot == nullptr) return;
     // A pairing that was later undone measured this packet against another connection.
-    if (result.requester != plot->requester->flow) result.relative_psn = result.ack_rtt = Result::unknown;
-    plot->timeline.add(frame, result);
+    if (trace.requester != plot->requester->flow) trace.relative_psn = trace.ack_rtt = Result::unknown;
+    plot->timeline.add(trace);
+}
+
+/// Runs the pass to its end.
+void fill_journal(EnginePass& pass, Journal& journal) {
+    const auto plain = [&](const wire::Packet& packet, const capture::Record& record, FrameNumber number,
+                           const Result& result) __attribute__((always_inline)) {
+        journal.add(Trace::of(packet, number, record.time, result));
+    };
+    const auto other = [&](const Frame& frame, const Result& result) {
+        if (result.flow != 0) journal.add(Trace::of(frame.packet, frame.number, frame.time, result));
+    };
+    while (pass.next(plain, other)) {
+    }
 }
 
 }  // namespace
 
-Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis) {
+Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal) {
+    return diagnose(files, options, [&](EnginePass& pass) { fill_journal(pass, journal); });
+}
+
+Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis,
+                   Journal& journal) {
     Plots plots = choose_plots(diagnosis.report);
     if (plots.plots.empty()) return plots;
     boost::unordered_flat_map<FlowId, Route> routes;
@@ -121,16 +141,23 @@ Plots gather_plots(std::span<const InputFile> files, const Options& options, con
         routes[plot.responder->flow].others = &plot;
     }
     routes.erase(0);
-    const FileSummary& last_file = diagnosis.capture.files.back();
-    revisit(files, options, "Plotting", [&](const FrameReader& reader, std::span<const Result> results) {
-        for (std::size_t i = 0; i < results.size(); ++i) {
-            const Frame& frame = reader.frames()[i];
-            // A capture that is still running has grown since the first pass.
-            if (frame.number > last_file.frames_before + last_file.frames) return;
-            if (const auto route = routes.find(results[i].flow); route != routes.end())
-                add_frame(route->second, frame, results[i]);
-        }
-    });
+    std::vector<FlowId> flows;
+    for (const auto& entry : routes) flows.push_back(entry.first);
+    const auto add = [&](const Trace& trace) {
+        if (const auto route = routes.find(trace.flow); route != routes.end())
+            add_trace(route->second, trace);
+    };
+    if (!journal.replay(flows, add)) {
+        const FileSummary& last_file = diagnosis.capture.files.back();
+        revisit(files, options, "Plotting",
+                [&](const FrameReader&, std::span<const Frame> frames, std::span<const Result> results) {
+                    // A capture that is still running has grown since the first pass.
+                    for (std::size_t i = 0;
+                         i < frames.size() && frames[i].number <= last_file.frames_before + last_file.frames;
+                         ++i)
+                        add(Trace::of(frames[i].packet, frames[i].number, frames[i].time, results[i]));
+                });
+    }
     for (Plot& plot : plots.plots) plot.timeline.finish();
     return plots;
 }

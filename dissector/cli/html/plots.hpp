@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dissector/cli/html/journal.hpp"
 #include "dissector/cli/html/timeline.hpp"
 #include "dissector/cli/report/diagnosis.hpp"
 
@@ -26,8 +27,12 @@ struct Plots {
     std::size_t left_out = 0;
 };
 
-/// Reads the capture a second time.
-Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis);
+/// diagnose(), which also fills the journal.
+Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal);
+
+/// Reads the capture a second time only if there was no room for the journal.
+Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis,
+                   Journal& journal);
 
 /// What plot.js draws: JSON that holds only numbers.
 std::string plot_data(const Plot& plot, const CaptureSummary& capture);

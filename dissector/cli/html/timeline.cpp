@@ -56,40 +56,36 @@ Timeline::Timeline(const Connection& connection, std::size_t budget, std::vector
     if (packets_of(connection) <= singles_left_) singles_owed_ = budget;
 }
 
-void Timeline::add(const Frame& frame, const Result& result) {
-    const Nanoseconds time = std::clamp<Nanoseconds>(frame.time - start_, 0, duration_);
-    measure(time, result);
-    const wire::Packet& packet = frame.packet;
-    const bool is_stray = result.flags.has(Flag::unexpected_ack) || result.relative_psn < 0;
-    const std::int64_t psn = is_stray ? Result::unknown : result.relative_psn;
-    if (!is_stray) base_psn_ = analysis::wrap(packet.psn - psn);
+void Timeline::add(const Trace& trace) {
+    const Nanoseconds time = std::clamp<Nanoseconds>(trace.time - start_, 0, duration_);
+    measure(time, trace);
+    const bool is_stray = trace.flags.has(Flag::unexpected_ack) || trace.relative_psn < 0;
+    const std::int64_t psn = is_stray ? Result::unknown : trace.relative_psn;
+    if (!is_stray) base_psn_ = analysis::wrap(trace.psn - psn);
 
-    Mark mark{.first_frame = frame.number,
-              .first_time = time,
-              .last_time = time,
-              .first_psn = psn,
-              .last_psn = psn};
-    const bool is_evidence = std::ranges::binary_search(evidence_, frame.number);
+    Mark mark{
+        .first_frame = trace.frame, .first_time = time, .last_time = time, .first_psn = psn, .last_psn = psn};
+    const bool is_evidence = std::ranges::binary_search(evidence_, trace.frame);
     const auto add_as = [&](MarkKind kind) {
         mark.kind = kind;
         add_mark(mark, is_evidence);
     };
     const bool is_progress =
-        !is_stray && !result.flags.any_of({Flag::retransmission, Flag::replayed_response, Flag::duplicate,
-                                           Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal});
-    if (is_progress) add_as(packet.info.is_request() ? MarkKind::data : MarkKind::ack);
-    if (!result.flags.any()) return;
+        !is_stray && !trace.flags.any_of({Flag::retransmission, Flag::replayed_response, Flag::duplicate,
+                                          Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal});
+    if (is_progress) add_as(trace.is_request ? MarkKind::data : MarkKind::ack);
+    if (!trace.flags.any()) return;
     for (const auto& [flag, kind] : event_kinds) {
-        if (result.flags.has(flag) && kind != mark.kind) add_as(kind);
+        if (trace.flags.has(flag) && kind != mark.kind) add_as(kind);
     }
 }
 
-void Timeline::measure(Nanoseconds time, const Result& result) {
+void Timeline::measure(Nanoseconds time, const Trace& trace) {
     Slice& slice = slices_[part_of(time, slices_.size())];
-    slice.bytes += result.new_bytes;
-    if (result.ack_rtt < 0) return;
-    slice.min_latency = std::min(result.ack_rtt, slice.min_latency.value_or(result.ack_rtt));
-    slice.max_latency = std::max(result.ack_rtt, slice.max_latency.value_or(0));
+    slice.bytes += trace.new_bytes;
+    if (trace.ack_rtt < 0) return;
+    slice.min_latency = std::min(trace.ack_rtt, slice.min_latency.value_or(trace.ack_rtt));
+    slice.max_latency = std::max(trace.ack_rtt, slice.max_latency.value_or(0));
 }
 
 void Timeline::add_mark(const Mark& mark, bool is_evidence) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dissector/analysis/report.hpp"
+#include "dissector/cli/html/trace.hpp"
 
 namespace rdmascope::cli {
 
@@ -56,7 +57,7 @@ public:
              std::vector<analysis::FrameNumber> evidence);
 
     /// A request of this requester, a response to it or a CNP for it.
-    void add(const analysis::Frame& frame, const analysis::Result& result);
+    void add(const Trace& trace);
     void finish();
 
     /// By the time at which they begin.
@@ -67,7 +68,7 @@ public:
     std::uint32_t base_psn() const { return base_psn_; }
 
 private:
-    void measure(analysis::Nanoseconds time, const analysis::Result& result);
+    void measure(analysis::Nanoseconds time, const Trace& trace);
     void add_mark(const Mark& mark, bool is_evidence);
     void join(const Mark& mark);
     void close_runs();

@@ -49,45 +49,30 @@ std::uint64_t left_out_in_all(std::span<const capture::FileInterface> interfaces
 
 }  // namespace
 
-FrameReader::FrameReader(std::span<const InputFile> files, const wire::Parser& parser, std::string label)
+FrameReader::FrameReader(std::span<const InputFile> files, const wire::Parser& parser, unsigned threads,
+                         std::string label)
     : files_(files),
       parser_(parser),
+      parser_without_icrc_(parser),
+      threads_(threads),
       maker_(parser),
       progress_(std::move(label), total_size(files)),
-      frames_(capture::max_batch_records) {}
+      frames_(capture::max_batch_records) {
+    parser_without_icrc_.check_icrc(false);
+}
 
 const capture::Reader& FrameReader::file() const {
-    if (!reader_) throw std::logic_error("no file is open");
-    return *reader_;
+    if (!file_) throw std::logic_error("no file is open");
+    return file_->reader();
 }
 
 bool FrameReader::next() {
-    if (!next_batch()) return false;
-    parse_batch();
-    return true;
-}
-
-void FrameReader::feed(analysis::Engine& engine) {
-    std::vector<analysis::Result> results(frames_.size());
-    analysis::Skimmer skimmer(engine, parser_);
-    while (next_batch()) {
-        if (skimmer.suits()) {
-            skim_batch(skimmer);
-        } else {
-            parse_batch();
-            engine.analyse(frames(), results);
-        }
-    }
-}
-
-bool FrameReader::next_batch() {
     try {
         if (read_batch()) return true;
     } catch (const capture::ReadError& error) {
         throw std::runtime_error(summary_.files.back().name + ": " + error.what());
     }
     progress_.erase();
-    frame_count_ = 0;
     summary_.reported_drops = capture::reported_drops(interfaces_);
     summary_.omitted_packets = std::max(maker_.omitted_packets(), left_out_in_all(interfaces_));
     summary_.adapter_counters = counter_changes(interfaces_);
@@ -95,19 +80,20 @@ bool FrameReader::next_batch() {
 }
 
 bool FrameReader::read_batch() {
-    while (reader_ || summary_.files.size() < files_.size()) {
-        if (!reader_) {
+    while (file_ || summary_.files.size() < files_.size()) {
+        if (!file_) {
             open_next_file();
-        } else if (const auto batch = reader_->next()) {
-            batch_ = *batch;
-            for (const capture::FileInterface& added : reader_->interfaces().subspan(maker_.link_count()))
-                maker_.add_link(added.link_type, added.bits_per_second);
+        } else if (batch_ = file_->next(); batch_ != nullptr) {
+            icrcs_ = file_->icrcs();
+            for (const capture::Piece::Link& added : file_->links().subspan(maker_.link_count()))
+                maker_.add_link(added.type, added.bits_per_second);
             count_batch();
-            progress_.update(closed_bytes_ + reader_->bytes_read(), summary_.packets);
+            progress_.update(closed_bytes_ + file_->bytes_read(), summary_.packets);
             return true;
         } else {
-            close_file(*reader_);
-            reader_.reset();
+            close_file(file_->reader());
+            closed_bytes_ += file_->bytes_read();
+            file_.reset();
         }
     }
     return false;
@@ -123,7 +109,7 @@ void FrameReader::open_next_file() {
     if (input.size == 0U && opened.frames_before != 0) {
         summary_.files.back().warning = "it is empty";
     } else {
-        reader_.emplace(input.path);
+        file_.emplace(input.path, parser_, threads_);
         maker_.forget_links();
     }
 }
@@ -132,24 +118,28 @@ void FrameReader::close_file(const capture::Reader& reader) {
     summary_.files.back().frames = reader.frames();
     summary_.files.back().warning = reader.warning();
     summary_.files.back().recorder_summaries.assign(reader.summaries().begin(), reader.summaries().end());
-    closed_bytes_ += reader.bytes_read();
     interfaces_.insert(interfaces_.end(), reader.interfaces().begin(), reader.interfaces().end());
 }
 
 void FrameReader::count_batch() {
-    if (batch_.records.empty()) return;
+    if (batch_->records.empty()) return;
     FileSummary& current = summary_.files.back();
-    if (!current.first_time) current.first_time = batch_.records.front().time;
-    current.last_time = std::max(current.last_time, batch_.records.back().time);
-    summary_.packets += batch_.records.size();
+    if (!current.first_time) current.first_time = batch_->records.front().time;
+    // Timestamps may step back, and the result must not depend on where a batch ends.
+    analysis::Nanoseconds latest = current.last_time;
+    for (const capture::Record& record : batch_->records) latest = std::max(latest, record.time);
+    current.last_time = latest;
+    summary_.packets += batch_->records.size();
 }
 
-analysis::FrameNumber FrameReader::first_number() const {
-    return summary_.files.back().frames_before + batch_.first_frame;
-}
-
-/// Counts what the engine cannot use, or only in part.
-inline bool FrameReader::is_for_engine(const capture::Record& record, const wire::Packet& packet) {
+bool FrameReader::make_frame(const capture::Record& record, analysis::Frame& frame) {
+    const std::size_t index = &record - batch_->records.data();
+    (icrcs_.empty() ? parser_ : parser_without_icrc_)
+        .parse(maker_.link_type(record), record.data, frame.packet);
+    if (!icrcs_.empty()) frame.packet.icrc = icrcs_[index];
+    maker_.complete(record, first_number() + index, frame);
+    // Counts what the engine cannot use, or only in part.
+    const wire::Packet& packet = frame.packet;
     if (packet.content == wire::Content::transport) [[likely]] {
         if (wire::rarely(!packet.has_extension && !packet.too_short)) ++summary_.cut_extensions;
         return true;
@@ -158,22 +148,14 @@ inline bool FrameReader::is_for_engine(const capture::Record& record, const wire
     return packet.content == wire::Content::pause;
 }
 
-void FrameReader::skim_batch(analysis::Skimmer& skimmer) {
-    maker_.skim(
-        skimmer, batch_.records, first_number(), [](const capture::Record&) {},
-        [&](const capture::Record& record, const analysis::Frame& frame, const analysis::Result&) {
-            is_for_engine(record, frame.packet);
-        });
-}
-
-void FrameReader::parse_batch() {
-    analysis::FrameNumber number = first_number();
+std::span<const analysis::Frame> FrameReader::parse() {
+    const Prefetcher prefetch = file_->prefetcher(*batch_);
     analysis::Frame* frame = frames_.data();
-    for (const capture::Record& record : batch_.records) {
-        maker_.make(record, number++, *frame);
-        if (is_for_engine(record, frame->packet)) ++frame;
+    for (const capture::Record& record : batch_->records) {
+        prefetch(record);
+        if (make_frame(record, *frame)) ++frame;
     }
-    frame_count_ = frame - frames_.data();
+    return {frames_.data(), frame};
 }
 
 void FrameReader::note_skipped(const capture::Record& record, wire::Content content) {

@@ -22,6 +22,12 @@ constexpr std::array fatal_signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 std::array<std::atomic<const char*>, 16> temporary_names;
 std::atomic<bool> has_grace = false;
 
+void remove_temporary_files() {
+    for (const auto& entry : temporary_names) {
+        if (const char* const name = entry) unlink(name);
+    }
+}
+
 extern "C" void handle_signal(int number) {
     if (number == SIGINT && has_grace.exchange(false)) {
         constexpr std::string_view note =
@@ -33,12 +39,20 @@ extern "C" void handle_signal(int number) {
         errno = error;
         return;
     }
-    for (const auto& entry : temporary_names) {
-        if (const char* const name = entry) unlink(name);
-    }
+    remove_temporary_files();
     std::signal(number, SIG_DFL);
     std::raise(number);
 }
+
+#ifdef SIGBUS
+extern "C" void handle_bus_error(int /*number*/) {
+    constexpr std::string_view note =
+        "rdmascope: a capture file became shorter or unreadable while it was being read\n";
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, note.data(), note.size());
+    remove_temporary_files();
+    _exit(2);
+}
+#endif
 
 void catch_signals() {
     for (const int number : fatal_signals) {
@@ -59,6 +73,12 @@ void remove_on_signal(const char* name) {
 }
 
 void withdraw_from_removal(const char* name) { replace_temporary_name(name, nullptr); }
+
+void explain_bus_errors() {
+#ifdef SIGBUS
+    std::signal(SIGBUS, handle_bus_error);
+#endif
+}
 
 InterruptGrace::InterruptGrace(bool reads_pipe) {
     has_grace = reads_pipe;

@@ -8,6 +8,9 @@ namespace rdmascope::cli {
 void remove_on_signal(const char* name);
 void withdraw_from_removal(const char* name);
 
+/// Before a file is mapped. If its pages are then lost, the program ends with a message and exit status 2.
+void explain_bus_errors();
+
 /// Ctrl-C reaches every program of a pipeline. rdmadump then writes what it has and closes the pipe, and the
 /// user wants the report of that. So while this object exists, the first Ctrl-C only prints a note.
 class InterruptGrace {

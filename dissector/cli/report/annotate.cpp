@@ -58,11 +58,11 @@ public:
         }
     }
 
-    std::span<const capture::PacketComment> comment(const FrameReader& reader,
+    std::span<const capture::PacketComment> comment(const FrameReader& reader, std::span<const Frame> frames,
                                                     std::span<const Result> results) {
         comments_.clear();
         for (std::size_t i = 0; i < results.size(); ++i) {
-            const FrameNumber frame = reader.frames()[i].number;
+            const FrameNumber frame = frames[i].number;
             const std::size_t before = comments_.size();
             add_findings(frame, frame - reader.batch().first_frame);
             if (results[i].flags.any()) add_flags(results[i], frame - reader.batch().first_frame);
@@ -102,10 +102,11 @@ std::uint64_t write_annotated(const InputFile& file, const Options& options, con
                               Output& out) {
     Commentator commentator(diagnosis.report);
     capture::CommentedCopy copy(file_comments(diagnosis));
-    revisit({&file, 1}, options, "Writing", [&](const FrameReader& reader, std::span<const Result> results) {
-        out.write(
-            capture::as_text(copy.copy(reader.file(), reader.batch(), commentator.comment(reader, results))));
-    });
+    revisit({&file, 1}, options, "Writing",
+            [&](const FrameReader& reader, std::span<const Frame> frames, std::span<const Result> results) {
+                out.write(capture::as_text(
+                    copy.copy(reader.file(), reader.batch(), commentator.comment(reader, frames, results))));
+            });
     return commentator.commented_packets();
 }
 

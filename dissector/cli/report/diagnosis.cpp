@@ -1,19 +1,28 @@
 #include "dissector/cli/report/diagnosis.hpp"
 
 #include "dissector/analysis/wording/report.hpp"
+#include "dissector/cli/io/engine_pass.hpp"
 #include "dissector/cli/report/recording.hpp"
 
 namespace rdmascope::cli {
 
 Diagnosis diagnose(std::span<const InputFile> files, const Options& options) {
-    FrameReader reader(files, options.parser, "Analysing");
+    return diagnose(files, options, [](EnginePass& pass) {
+        while (pass.next()) {
+        }
+    });
+}
+
+Diagnosis diagnose(std::span<const InputFile> files, const Options& options,
+                   const std::function<void(EnginePass&)>& run) {
+    CaptureSummary capture;
     // The engine goes before the report is made, so that the report can have its memory.
     analysis::Summary own = [&] {
-        analysis::Engine engine(options.engine);
-        reader.feed(engine);
-        return engine.summary();
+        EnginePass pass(files, options, "Analysing");
+        run(pass);
+        capture = pass.reader().summary();
+        return pass.finish();
     }();
-    const CaptureSummary& capture = reader.summary();
     if (own.totals.rdma_packets == 0) capture.refuse_if_unreadable();
     Diagnosis diagnosis{.capture = capture,
                         .reading = {.packets = capture.packets,
@@ -32,12 +41,13 @@ Diagnosis diagnose(std::span<const InputFile> files, const Options& options) {
 
 void revisit(std::span<const InputFile> files, const Options& options, std::string label,
              const BatchVisitor& visit) {
-    FrameReader reader(files, options.parser, std::move(label));
+    FrameReader reader(files, options.parser, options.threads, std::move(label));
     analysis::Engine engine(options.engine);
     std::vector<analysis::Result> results(capture::max_batch_records);
     while (reader.next()) {
-        engine.analyse(reader.frames(), results);
-        visit(reader, std::span(results).first(reader.frames().size()));
+        const std::span<const analysis::Frame> frames = reader.parse();
+        engine.analyse(frames, results);
+        visit(reader, frames, std::span(results).first(frames.size()));
     }
 }
 

@@ -13,6 +13,8 @@
 
 namespace rdmascope::cli {
 
+class EnginePass;
+
 struct Diagnosis {
     CaptureSummary capture;
     analysis::Report report;
@@ -25,10 +27,13 @@ struct Diagnosis {
 
 /// Throws if the capture cannot be analysed.
 Diagnosis diagnose(std::span<const InputFile> files, const Options& options);
+/// The same, where `run` takes the pass to its end and sees the frames on the way.
+Diagnosis diagnose(std::span<const InputFile> files, const Options& options,
+                   const std::function<void(EnginePass&)>& run);
 
-/// Called for each batch, with one result for each of the reader's frames.
-using BatchVisitor =
-    std::function<void(const FrameReader& reader, std::span<const analysis::Result> results)>;
+/// Called for each batch, with one result for each frame.
+using BatchVisitor = std::function<void(const FrameReader& reader, std::span<const analysis::Frame> frames,
+                                        std::span<const analysis::Result> results)>;
 
 /// Runs the engine again, for output that needs both hindsight and each frame's result. Flows get the same
 /// numbers.

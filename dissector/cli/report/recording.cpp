@@ -46,11 +46,11 @@ void read_summaries(const FileSummary& file, Recordings& recordings, Diagnosis& 
 /// Such as the packets in the newest file of a recorder that is still running.
 Summary analyse_uncovered(std::span<const InputFile> files, const Options& options,
                           const Recordings& recordings) {
-    FrameReader reader(files, options.parser, "Analysing the rest");
+    FrameReader reader(files, options.parser, options.threads, "Analysing the rest");
     analysis::Engine engine(options.engine);
     bool has_skipped = false;
     while (reader.next()) {
-        for (analysis::Frame frame : reader.frames()) {
+        for (analysis::Frame frame : reader.parse()) {
             const bool is_covered = recordings.closes(frame.number) || recordings.runs.covers(frame.time);
             frame.after_omission |= std::exchange(has_skipped, is_covered);
             if (!is_covered) engine.analyse(frame);

@@ -20,6 +20,9 @@ OUT is nanosecond pcap; - is the standard output.
   --connections N  64           --mtu BYTES    1024, which makes frames of 1082 bytes
   --hosts N        16           --message N    4 packets
   --seed N         1            --loss SHARE   0; each loss draws a NAK and a go-back-N retransmission
+  --psns N         16777216     first PSNs to choose from; 1 starts every connection at 0
+  --ports N        16384        UDP source ports to choose from
+  --lifetime N     0            messages after which a connection gives way to a new one; 0 is never
 )";
 
 int run(int argc, char** argv) {
@@ -30,10 +33,14 @@ int run(int argc, char** argv) {
                                       {"hosts", &traffic.hosts},
                                       {"mtu", &traffic.mtu},
                                       {"message", &traffic.message},
+                                      {"lifetime", &traffic.lifetime},
+                                      {"psns", &traffic.psns},
+                                      {"ports", &traffic.ports},
                                       {"snap", &traffic.snap},
                                       {"seed", &traffic.seed},
                                       {"loss", &traffic.loss}});
-    if (traffic.connections == 0 || traffic.hosts < 2 || traffic.mtu == 0 || traffic.message == 0) {
+    if (traffic.connections == 0 || traffic.hosts < 2 || traffic.mtu == 0 || traffic.message == 0 ||
+        traffic.psns == 0 || traffic.ports == 0) {
         throw std::invalid_argument("a count is too small");
     }
     const std::string job = words.empty() ? "" : words[0];

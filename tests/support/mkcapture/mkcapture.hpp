@@ -17,6 +17,11 @@ struct Traffic {
     std::uint64_t mtu = 1024;
     /// Packets in a message.
     std::uint64_t message = 4;
+    /// Messages after which a connection gives way to a new one; 0 for never.
+    std::uint64_t lifetime = 0;
+    /// How many different first PSNs and UDP source ports the connections choose from.
+    std::uint64_t psns = 1 << 24;
+    std::uint64_t ports = 1 << 14;
     std::uint64_t snap = 128;
     std::uint64_t seed = 1;
     double loss = 0;

@@ -1,0 +1,86 @@
+// The summary of all connections, as if the capture ended here.
+#include "dissector/analysis/connections/description.hpp"
+#include "dissector/analysis/connections/tracker.hpp"
+
+namespace rdmascope::analysis {
+namespace {
+
+CloseReason reason_of_end(const Totals& totals) {
+    // Nothing marks what a recorder left out after its last window.
+    return totals.omissions + totals.triggers != 0 ? CloseReason::omission : CloseReason::end_of_capture;
+}
+
+ConnectionSummary describe_at_end(const Flow& flow, std::uint32_t stream, const Totals& totals) {
+    ConnectionSummary connection = describe(leads(flow) ? flow : *flow.peer, stream);
+    connection.close_reason = reason_of_end(totals);
+    for (const Flow* side : {&flow, static_cast<const Flow*>(flow.peer)}) {
+        if (side == nullptr) continue;
+        Events last = side->jump ? side->jump->held : Events();
+        side->requester.tell_last_events(connection.close_reason, totals.time.to, last);
+        for (const Event& event : last)
+            (connection.a.flow == side->id ? connection.a : connection.b).troubles.add(event);
+    }
+    return connection;
+}
+
+/// In the order of their streams. It calls done(flow) for each live connection, once that has been read.
+std::vector<ConnectionSummary> list_connections(std::vector<FlowTable::Connection> live,
+                                                const std::vector<ConnectionSummary>& closed,
+                                                const Totals& totals, const auto& done) {
+    // Connections are large, so they are put in order before they are made.
+    std::vector<std::pair<std::uint32_t, const ConnectionSummary*>> earlier;
+    earlier.reserve(closed.size());
+    for (const ConnectionSummary& connection : closed) earlier.emplace_back(connection.stream, &connection);
+    std::ranges::sort(earlier);
+    constexpr auto stream_of = &FlowTable::Connection::stream;
+    if (!std::ranges::is_sorted(live, {}, stream_of)) std::ranges::sort(live, {}, stream_of);
+
+    std::vector<ConnectionSummary> all;
+    reserve_in_huge_pages(all, live.size() + closed.size());
+    auto next = earlier.begin();
+    visit_connections(live, [&](const FlowTable::Connection& connection) {
+        if (connection.stream) {
+            for (; next != earlier.end() && next->first < *connection.stream; ++next)
+                all.push_back(*next->second);
+            all.push_back(describe_at_end(*connection.flow, *connection.stream, totals));
+        }
+        done(*connection.flow);
+    });
+    for (; next != earlier.end(); ++next) all.push_back(*next->second);
+    return all;
+}
+
+}  // namespace
+
+Summary Tracker::summary() const {
+    return summary_with(list_connections(table_.connections(), closed_, totals_, [](const Flow&) {}));
+}
+
+/// Each flow is destroyed while it is still in the cache.
+Summary Tracker::finish() {
+    pairer_.drop_listings();
+    looks_ = {};
+    std::vector<FlowTable::Connection> live = table_.connections();
+    table_.abandon_flows();
+    return summary_with(list_connections(std::move(live), closed_, totals_, [](Flow& flow) {
+        if (flow.peer != nullptr) std::destroy_at(flow.peer);
+        std::destroy_at(&flow);
+    }));
+}
+
+Summary Tracker::summary_with(std::vector<ConnectionSummary> connections) const {
+    Summary all{.totals = totals_,
+                .connections = std::move(connections),
+                .pauses = pauses_.summaries(totals_.time.to, requests_)};
+    for (const auto& [address, host] : table_.hosts()) {
+        if (host->summary.unproven_icrcs.count != 0) all.hosts.push_back(host->summary);
+    }
+    std::ranges::sort(all.hosts, {}, &HostSummary::address);
+    for (const auto& [key, handshake] : handshakes_.all()) {
+        if (handshake.summary.is_troubled())
+            all.handshakes.emplace_back(handshake.summary).stream = table_.stream_of(handshake.flow);
+    }
+    return all;
+}
+
+}  // namespace rdmascope::analysis
