@@ -13,6 +13,7 @@
 
 #include "capture/copy.hpp"
 #include "capture/format/link_types.hpp"
+#include "capture/format/options.hpp"
 #include "capture/format/pcapng_numbers.hpp"
 #include "capture/record.hpp"
 
@@ -119,9 +120,7 @@ inline void put_two(std::uint8_t* out, std::uint32_t first, std::uint32_t second
 }
 
 inline std::uint32_t word_at(const std::uint8_t* at) {
-    std::uint32_t word = 0;
-    std::memcpy(&word, at, sizeof word);
-    return word;
+    return load<std::uint32_t, boost::endian::order::native>(at);
 }
 
 std::uint8_t* encode_packet_options(std::uint8_t* out, const Record& record);
@@ -134,7 +133,7 @@ inline std::uint8_t* encode_plain_packet(std::uint8_t* out, std::span<const std:
                                          std::uint32_t interface_id) {
     using detail::put, detail::put_two;
     const auto captured = static_cast<std::uint32_t>(data.size());
-    const std::uint32_t length = 32 + ((captured + 3) & ~3U);
+    const std::uint32_t length = 32 + padded_to_word(captured);
     // First, as the data or the header will cover all of these zeros but the pad.
     put_two(out + length - 8, 0, length);
     put_two(out, pcapng::enhanced_packet_block, length);
@@ -163,7 +162,7 @@ inline std::size_t decode_own_packet(const std::uint8_t* block, Record& record) 
     const auto time =
         static_cast<std::int64_t>(std::uint64_t{word_at(block + 12)} << 32 | word_at(block + 16));
     record = {{block + 28, captured}, {}, time, 0, word_at(block + 24), word_at(block + 8)};
-    const std::uint32_t options_at = 28 + ((captured + 3) & ~3U);
+    const std::uint32_t options_at = 28 + padded_to_word(captured);
     if (options_at + 4 != length) [[unlikely]]
         detail::decode_packet_options({block + options_at, length - 4 - options_at}, record);
     return length;

@@ -34,7 +34,7 @@ private:
     /// The headroom, and then what was loaded.
     std::unique_ptr<std::uint8_t[]> storage_;
     std::size_t loaded_ = 0;
-    /// In its place, where the headroom is too small.
+    /// Used in place of `storage_` for a record whose start does not fit into the headroom.
     std::vector<std::uint8_t> joined_;
     std::vector<Record> records_;
     std::size_t record_count_ = 0;

@@ -13,7 +13,6 @@
 namespace rdmascope::capture {
 namespace {
 
-constexpr std::size_t padding_room = format::max_padding_size;
 constexpr std::size_t file_chunk_size = 4 << 20;
 constexpr std::size_t smallest_direct_chunk = 256 << 10;
 constexpr std::size_t pipe_chunk_size = 256 << 10;
@@ -89,11 +88,11 @@ void WriteQueue::next_chunk(std::size_t bytes) {
         spare_.pop_back();
     }
     lock.unlock();
-    if (current_.memory.size() < bytes + padding_room) {
-        current_.memory = Memory(std::max(chunk_size_, bytes + padding_room), {});
+    if (current_.memory.size() < bytes + format::max_padding_size) {
+        current_.memory = Memory(std::max(chunk_size_, bytes + format::max_padding_size), {});
     }
     cursor_ = current_.memory.data();
-    limit_ = cursor_ + current_.memory.size() - padding_room;
+    limit_ = cursor_ + current_.memory.size() - format::max_padding_size;
 }
 
 void WriteQueue::hand_over() {

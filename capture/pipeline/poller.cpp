@@ -21,8 +21,8 @@ constexpr std::chrono::milliseconds longest_wait = 10ms;
 constexpr std::size_t long_batch = 32;
 /// A third of what an mlx5 ring lasts at 100 Gb/s.
 constexpr std::chrono::microseconds longest_busy_spell = 1ms;
-/// Several times what the watcher usually takes. It gets that slow with heavy loss or very many
-/// connections. While it is faster, putting it off would cost more than it saves.
+/// The time for one packet from which the watcher counts as slow, as with heavy loss or very many
+/// connections. It is several times the usual. Below it, putting packets off would cost more than it saves.
 constexpr std::chrono::nanoseconds slow_packet = 120ns;
 /// A few rounds are slow whenever the thread has lost its CPU.
 constexpr int clearly_slow_rounds = 32;

@@ -82,7 +82,7 @@ private:
     struct BusySpell {
         Clock::time_point since;
         Clock::time_point round_start;
-        /// Of late, those in which the watcher was slow, less the others.
+        /// Up by one for each round in which the watcher was slow, and down by one for each other round.
         int slow_rounds = 0;
     };
 

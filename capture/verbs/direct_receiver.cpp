@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 #include "capture/verbs/barriers.hpp"
 #include "capture/verbs/receiver.hpp"
@@ -95,7 +94,7 @@ private:
         barrier::from_device();
         fill(std::span(records).first(count), first, step, queue().buffer(buffer));
 
-        records[0].dropped_before = std::exchange(lost_since_packet_, 0);
+        records[0].dropped_before = take_untold_losses();
         consumed_ += count;
         return {count, count, buffer};
     }
@@ -131,7 +130,6 @@ private:
         }
         const auto error = std::bit_cast<mlx5_err_cqe>(cqe);
         if (!count_error({status_of(error.syndrome), error.vendor_err_synd})) return false;
-        ++lost_since_packet_;
         ++consumed_;
         return true;
     }
@@ -160,7 +158,6 @@ private:
     mlx5dv_rwq rq_;
     mlx5dv_cq cq_;
     std::uint32_t consumed_ = 0;
-    std::uint64_t lost_since_packet_ = 0;
 };
 
 }  // namespace

@@ -69,6 +69,7 @@ bool Receiver::count_error(CompletionError error) {
     // A length error costs that packet alone. After a graver one, the flush follows.
     if (error.status != IBV_WC_LOC_LEN_ERR) latest_error_.store(error);
     ++(error.status == IBV_WC_LOC_LEN_ERR ? oversize_ : errors_);
+    ++untold_losses_;
     return true;
 }
 

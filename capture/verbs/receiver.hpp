@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "capture/verbs/clock.hpp"
 #include "capture/verbs/failure.hpp"
@@ -52,6 +53,8 @@ protected:
 
     /// Returns whether a packet was lost. If not, the queue is dead.
     bool count_error(CompletionError error);
+    /// For a packet's Record::dropped_before: those that count_error() has counted since the last call.
+    std::uint64_t take_untold_losses() { return std::exchange(untold_losses_, 0); }
     void fail(const char* cause) { failure_ = cause; }
 
     ReceiveQueue& queue() const { return queue_; }
@@ -68,6 +71,7 @@ private:
     bool as_erf_;
     bool armed_ = false;
     std::uint32_t events_ = 0;
+    std::uint64_t untold_losses_ = 0;
     /// Empty polls since the last packet.
     unsigned idle_rounds_ = 0;
     std::chrono::steady_clock::time_point recent_since_;

@@ -1,7 +1,6 @@
 // Receives through the verbs, as every driver can.
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "capture/verbs/receiver.hpp"
 
@@ -60,14 +59,13 @@ private:
         Record& record = records[batch_.packets++];
         record.data = {data, std::min(length, queue().buffer_size())};
         record.wire_length = length;
-        record.dropped_before = std::exchange(lost_since_packet_, 0);
+        record.dropped_before = take_untold_losses();
         return record;
     }
 
     void add_error(std::uint64_t buffer, CompletionError error) {
         if (!count_error(error)) return;
         taken_[batch_.buffers++] = static_cast<std::uint32_t>(buffer);
-        ++lost_since_packet_;
     }
 
     void poll_with_timestamps(Batch& records) {
@@ -106,7 +104,6 @@ private:
     Polled batch_;
     /// The buffers of the last poll. A work request's id is the number of its buffer.
     std::array<std::uint32_t, max_batch> taken_{};
-    std::uint64_t lost_since_packet_ = 0;
     std::array<ibv_recv_wr, max_batch> requests_{};
     std::array<std::array<ibv_sge, 2>, max_batch> entries_{};
 };

@@ -127,9 +127,8 @@ inline bool Skimmer::take_plain(Flow& flow, const std::uint8_t* ip, const std::u
                                 FrameNumber number, Nanoseconds time, bool is_icrc_good, Result* result) {
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
-    const std::int64_t length = wire::be16(ip + wire::plain_udp_at + 4) - 8;
-    const std::int64_t payload =
-        length - info.header_length - (bth[1] >> 4 & 3) - std::int64_t{wire::icrc_length};
+    const std::int64_t length = wire::plain_transport_length(ip);
+    const std::int64_t payload = wire::plain_payload_length(ip, info);
     if (rarely(payload < 0)) return false;
     const std::uint32_t network_length = wire::plain_bth_at + length;
     std::int64_t captured = end - bth;

@@ -23,7 +23,7 @@ struct Options {
     /// Rows of a table or list in text.
     std::size_t top = 20;
     std::optional<analysis::Severity> fail_on;
-    /// The most that work on a file, the one that analyses it included.
+    /// The most threads that work on one file. The thread that analyses it is one of them.
     unsigned threads = 1;
     analysis::Selection selection;
     analysis::Options engine;

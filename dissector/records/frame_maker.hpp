@@ -36,7 +36,7 @@ public:
         parser_.parse(link_type(record), record.data, frame.packet);
         complete(record, number, frame);
     }
-    /// In its place, for a frame that already has the record's packet.
+    /// In place of make(), for a frame whose packet the caller has already parsed.
     [[gnu::always_inline]] void complete(const capture::Record& record, analysis::FrameNumber number,
                                          analysis::Frame& frame) {
         if (wire::rarely(!record.options.empty())) read_marks(record);

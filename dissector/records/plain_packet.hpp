@@ -10,10 +10,9 @@ namespace rdmascope::records {
     if (wire::rarely(ip == nullptr)) return false;
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
-    constexpr std::size_t udp_header = 8, transport_version = 15;
-    const std::size_t overhead = udp_header + info.header_length + (bth[1] >> 4 & 3) + wire::icrc_length;
+    constexpr std::size_t transport_version = 15;
     return !wire::rarely((bth[1] & transport_version) != 0 || info.atomic_eth_at != 0 ||
-                         wire::be16(ip + wire::plain_udp_at + 4) < overhead ||
+                         wire::plain_payload_length(ip, info) < 0 ||
                          frame.data() + frame.size() - bth < info.header_length);
 }
 
@@ -22,14 +21,14 @@ namespace rdmascope::records {
 [[gnu::always_inline]] inline wire::Packet read_plain(wire::Bytes frame, const std::uint8_t* ip) {
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
-    const std::uint32_t length = wire::be16(ip + wire::plain_udp_at + 4) - 8;
+    const std::uint32_t length = wire::plain_transport_length(ip);
     wire::Packet packet;
     packet.source = wire::Address::ipv4(wire::be32(ip + 12));
     packet.destination = wire::Address::ipv4(wire::be32(ip + 16));
     packet.bth = bth;
     packet.captured = std::min<std::size_t>(length, frame.data() + frame.size() - bth);
     packet.bth_offset = bth - frame.data();
-    packet.payload_length = length - info.header_length - (bth[1] >> 4 & 3) - wire::icrc_length;
+    packet.payload_length = wire::plain_payload_length(ip, info);
     packet.network_length = wire::plain_bth_at + length;
     packet.psn = wire::low24(bth + 8);
     packet.destination_qp = wire::low24(bth + 4);

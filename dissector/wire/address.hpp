@@ -1,10 +1,12 @@
 #pragma once
 
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace rdmascope::wire {
 
@@ -30,6 +32,10 @@ struct Address {
 struct AddressHash {
     std::size_t operator()(const Address& address) const {
         return (address.high * 0x9e3779b97f4a7c15 + address.low) * 0xd6e8feb86659fd93;
+    }
+    /// For a pair in which the order counts.
+    std::size_t operator()(const std::pair<Address, Address>& pair) const {
+        return std::rotl((*this)(pair.first), 27) + (*this)(pair.second);
     }
 };
 

@@ -10,6 +10,11 @@ namespace rdmascope::wire {
 
 enum class Transport : std::uint8_t { rc, uc, rd, ud, xrc, unknown };
 
+/// Whether its packets are acknowledged and sent again. RD is left out, because it is not analysed.
+constexpr bool is_reliable(Transport transport) {
+    return transport == Transport::rc || transport == Transport::xrc;
+}
+
 /// The first five are what a requester starts, and index per-operation counts.
 enum class Operation : std::uint8_t {
     send,

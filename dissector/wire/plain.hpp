@@ -40,4 +40,17 @@ inline const std::uint8_t* find_plain_raw_ipv4(const Parser& parser, Bytes frame
     return leads_to_bth(parser, header) ? header : nullptr;
 }
 
+/// These two take the IP header of a plain frame. From the BTH to the end of the ICRC, by the UDP length.
+[[gnu::always_inline]] inline std::int64_t plain_transport_length(const std::uint8_t* ip) {
+    constexpr std::int64_t udp_header = 8;
+    return be16(ip + plain_udp_at + 4) - udp_header;
+}
+
+/// Negative if the UDP length leaves no room for the opcode's headers, the pad and the ICRC.
+[[gnu::always_inline]] inline std::int64_t plain_payload_length(const std::uint8_t* ip,
+                                                                const OpcodeInfo& info) {
+    const std::int64_t pad = ip[plain_bth_at + 1] >> 4 & 3;
+    return plain_transport_length(ip) - info.header_length - pad - std::int64_t{icrc_length};
+}
+
 }  // namespace rdmascope::wire

@@ -107,7 +107,7 @@ private:
         DirectionCounts& counts = direction_of(record);
         ++counts.packets;
         const wire::Transport transport = packet.info.transport;
-        counts.reliable += transport == wire::Transport::rc || transport == wire::Transport::xrc ? 1 : 0;
+        counts.reliable += wire::is_reliable(transport) ? 1 : 0;
         counts.good_icrcs += packet.icrc == wire::Icrc::good ? 1 : 0;
         counts.bad_icrcs += packet.icrc == wire::Icrc::bad ? 1 : 0;
         if (!packet.too_short) compare_length(record, packet);

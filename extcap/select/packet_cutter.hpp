@@ -17,7 +17,7 @@ public:
     PacketCutter(const CutOptions& options, wire::LinkType link_type);
 
     void measure(std::span<const capture::Record> records, std::span<std::uint32_t> lengths) override;
-    bool may_reject() const override { return filter_ || !hosts_.empty(); }
+    bool may_reject() const override { return selects_; }
     capture::format::Buffer carry_options(const capture::Record& record, bool kept) override;
     void amend(capture::format::InterfaceDescription& description) const override;
 
@@ -62,8 +62,7 @@ inline std::uint32_t PacketCutter::end_of_common_headers(wire::Bytes frame, cons
     const std::uint8_t* bth = ip + wire::plain_bth_at;
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
     const std::uint32_t end = bth - frame.data() + info.header_length;
-    const bool has_payload = wire::be16(ip + wire::plain_udp_at + 4) >
-                             8 + info.header_length + (bth[1] >> 4 & 3) + wire::icrc_length;
+    const bool has_payload = wire::plain_payload_length(ip, info) > 0;
     const bool is_known_version = (bth[1] & 15) == 0, is_management = wire::low24(bth + 4) <= 1;
     if (rarely(!has_payload) || rarely(!is_known_version) || rarely(is_management) ||
         rarely(info.operation == wire::Operation::cnp) || rarely(frame.size() < end + 4))

@@ -38,7 +38,7 @@ public:
     std::pair<analysis::Summary, std::uint64_t> summary();
 
 private:
-    /// The polling thread would else take the mutex again and again, before a waiting thread has woken.
+    /// Takes the mutex, and keeps the polling thread from taking it again before this thread has woken.
     std::unique_lock<std::mutex> claim();
     void watch_kept();
     void raise(const Alarm& alarm);

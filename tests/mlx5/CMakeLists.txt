@@ -11,5 +11,6 @@ add_library(mlx5model MODULE)
 target_link_libraries(mlx5model PRIVATE mlx5model_objects)
 set_target_properties(mlx5model PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mlx5)
 
-add_unit_test(mlx5.model SOURCES pace_test.cpp queues_test.cpp steering_test.cpp LIBRARIES mlx5model_objects ibverbs mlx5)
+add_unit_test(mlx5.model SOURCES pace_test.cpp queues_test.cpp steering_test.cpp
+    LIBRARIES mlx5model_objects test_frames ibverbs mlx5)
 add_script_tests(programs.sh)

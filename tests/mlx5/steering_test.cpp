@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "tests/mlx5/client.hpp"
+#include "tests/support/pcap_file.hpp"
 
 using namespace rdmascope;
 using namespace rdmascope::mlx5model::test;
@@ -77,16 +78,10 @@ struct Spread {
 /// A capture file for SIMNIC_REPLAY.
 struct Replay {
     explicit Replay(const std::vector<Bytes>& frames) {
-        std::ofstream file(path, std::ios::binary);
-        const auto write = [&](const auto& items) {
-            file.write(reinterpret_cast<const char*>(items.data()), items.size() * sizeof items[0]);
-        };
-        write(std::array<std::uint32_t, 6>{0xa1b2'c3d4, 0x0004'0002, 0, 0, 65'535, 1});
-        for (const Bytes& frame : frames) {
-            const auto size = static_cast<std::uint32_t>(frame.size());
-            write(std::array{0U, 0U, size, size});
-            write(frame);
-        }
+        constexpr std::uint32_t ethernet = 1;
+        testing::PcapFile file(path, ethernet);
+        for (const Bytes& frame : frames) file.write(0, frame);
+        file.close();
     }
     ~Replay() { std::remove(path.c_str()); }
 

@@ -79,7 +79,7 @@ struct alignas(cache_line) Flow {
     Pairing pairing = Pairing::none;
     Life life = Life::live;
     bool has_stream = false;
-    /// If so, note_clock() need not load the peer.
+    /// The peer already knows that the capture's clock counts nanoseconds, so note_clock() need not load it.
     bool peer_has_finest_tick = false;
     PairingState search;
     Host* host = nullptr;

@@ -15,8 +15,7 @@ namespace rdmascope::analysis {
 
 struct KeyHash {
     std::size_t operator()(const FlowKey& key) const {
-        const wire::AddressHash hash;
-        return std::rotl(hash(key.source), 27) + hash(key.destination) + key.qpn * 0xa0761d6478bd642f;
+        return wire::AddressHash{}(std::pair(key.source, key.destination)) + key.qpn * 0xa0761d6478bd642f;
     }
 };
 

@@ -36,7 +36,7 @@ public:
     /// Whether the flow's packets can be plain. Only its own packets, and what ends a generation(), change
     /// this.
     bool is_ready_for_plain(const Flow& flow) const {
-        return (flow.transport == wire::Transport::rc || flow.transport == wire::Transport::xrc) &&
+        return wire::is_reliable(flow.transport) &&
                flow.epoch == static_cast<std::uint32_t>(totals_.omissions) && flow.key.qpn > 1;
     }
     /// For a packet of such a flow that has room for its headers, no ECN mark and no wrong ICRC. If it is not

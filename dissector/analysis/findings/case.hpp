@@ -33,9 +33,7 @@ struct Direction {
     bool is_whole;
 
     const Troubles& troubles() const { return sender.troubles; }
-    bool is_reliable() const {
-        return connection.transport == wire::Transport::rc || connection.transport == wire::Transport::xrc;
-    }
+    bool is_reliable() const { return wire::is_reliable(connection.transport); }
     /// Whether the capture would hold any other cause of a round, and holds none.
     bool has_only_timer_to_go_back() const {
         const bool waited =

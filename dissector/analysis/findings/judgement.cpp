@@ -15,7 +15,7 @@ using Kind = FindingKind;
 class Paths {
 public:
     explicit Paths(const Summary& summary) {
-        boost::unordered_flat_map<Hosts, std::uint32_t, HostsHash> numbers;
+        boost::unordered_flat_map<Hosts, std::uint32_t, wire::AddressHash> numbers;
         std::vector<Hosts> hosts;
         reserve_in_huge_pages(hosts, summary.connections.size());
         for (const ConnectionSummary& one : summary.connections)
@@ -48,11 +48,6 @@ public:
 
 private:
     using Hosts = std::pair<wire::Address, wire::Address>;
-    struct HostsHash {
-        std::size_t operator()(const Hosts& hosts) const {
-            return std::rotl(wire::AddressHash{}(hosts.first), 27) + wire::AddressHash{}(hosts.second);
-        }
-    };
     struct Route {
         std::uint32_t out;
         std::uint32_t back;

@@ -19,13 +19,7 @@ void interleave(Tally& tally, const Tally& other) {
 void add_totals(Totals& totals, const Totals& shard) {
     if (shard.rdma_packets != 0 && (totals.rdma_packets == 0 || shard.time.from < totals.time.from))
         totals.time.from = shard.time.from;
-    totals.time.to = std::max(totals.time.to, shard.time.to);
-    totals.rdma_packets += shard.rdma_packets;
-    totals.flags.add(shard.flags);
-    totals.evicted_flows += shard.evicted_flows;
-    totals.evicted_missed_packets += shard.evicted_missed_packets;
-    totals.omissions += shard.omissions;
-    totals.triggers += shard.triggers;
+    totals.add_counts(shard);
     for (const auto& [key, tally] : shard.recorded_faults.tallies())
         interleave(totals.recorded_faults.edit(key), tally);
 }

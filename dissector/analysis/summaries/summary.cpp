@@ -42,13 +42,7 @@ void merge_connection(ConnectionSummary& connection, const ConnectionSummary& la
 
 void merge_totals(Totals& totals, const Totals& later) {
     if (totals.rdma_packets == 0) totals.time.from = later.time.from;
-    totals.time.to = std::max(totals.time.to, later.time.to);
-    totals.rdma_packets += later.rdma_packets;
-    totals.flags.add(later.flags);
-    totals.evicted_flows += later.evicted_flows;
-    totals.evicted_missed_packets += later.evicted_missed_packets;
-    totals.omissions += later.omissions;
-    totals.triggers += later.triggers;
+    totals.add_counts(later);
     totals.recorded_faults.merge(later.recorded_faults);
 }
 
@@ -96,6 +90,16 @@ void PauseSummary::add(const Event& event, const event::Paused& pause) {
     if (unbroken.length() > paused.longest_wait.length()) paused.longest_wait = unbroken;
     if (pause.silent) silent = add_time(silent, pause.held.length());
     at_most |= pause.at_most;
+}
+
+void Totals::add_counts(const Totals& other) {
+    time.to = std::max(time.to, other.time.to);
+    rdma_packets += other.rdma_packets;
+    flags.add(other.flags);
+    evicted_flows += other.evicted_flows;
+    evicted_missed_packets += other.evicted_missed_packets;
+    omissions += other.omissions;
+    triggers += other.triggers;
 }
 
 void Totals::forget(const ConnectionSummary& connection) {

@@ -140,6 +140,9 @@ struct Totals {
     /// By FindingKind: what triggers' comments tell of, and no connection in the file can be named for.
     Troubles recorded_faults;
 
+    /// Also takes the later end of `time`. Its start and `recorded_faults` are the caller's to merge, as they
+    /// depend on whether the other part came later or at the same time.
+    void add_counts(const Totals& other);
     void forget(const ConnectionSummary& connection);
     bool operator==(const Totals&) const = default;
 };

@@ -105,7 +105,7 @@ public:
 private:
     struct All {
         std::vector<Entry> tallies;
-        /// One at most.
+        /// One at most. Most flows have none, and an empty vector is much smaller than an empty optional.
         std::vector<TroubleDetails> details;
 
         bool operator==(const All&) const = default;

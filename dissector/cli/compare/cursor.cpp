@@ -12,9 +12,7 @@ Role role_of(const wire::Packet& packet, const analysis::Result& result) {
     using analysis::Flag;
     if (packet.is_management())
         return packet.payload().size() >= mad_name_end ? Role::management : Role::none;
-    const bool is_reliable =
-        packet.info.transport == wire::Transport::rc || packet.info.transport == wire::Transport::xrc;
-    if (!is_reliable || result.requester == 0 || result.relative_psn < 0 ||
+    if (!wire::is_reliable(packet.info.transport) || result.requester == 0 || result.relative_psn < 0 ||
         result.flags.any_of({Flag::duplicate, Flag::unexpected_ack})) {
         return Role::none;
     }

@@ -22,7 +22,8 @@ public:
 
     /// Some time before the push().
     [[gnu::always_inline]] void prefetch(std::uint64_t identity) const { window_.prefetch(identity); }
-    /// Sightings come by time, those of each point in their file's order. The other two complete it.
+    /// Sightings come by time, those of each point in their file's order.
+    /// `path` and `is_outside` fill the members of the sighting that have these names.
     void push(const Sighting& sighting, std::uint32_t path, bool is_outside);
     std::size_t size() const { return window_.size(); }
     /// Decides on the oldest sighting, and removes it. Until the last push(), call it only above window_size.

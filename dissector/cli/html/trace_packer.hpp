@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "dissector/analysis/sequence/psn.hpp"
 #include "dissector/cli/html/trace.hpp"
 
 namespace rdmascope::cli {
@@ -63,7 +64,6 @@ private:
         std::uint32_t psn = 0;
     };
     static constexpr std::size_t slots = 1 << 11;
-    static constexpr std::uint32_t psn_mask = 0xff'ffff;
 
     static Word slot_of(analysis::FlowId flow, bool is_request) {
         return (2 * Word{flow} + Word{is_request}) % slots;
@@ -84,7 +84,8 @@ inline TracePacker::Word* TracePacker::pack(const Trace& trace, Word* out) {
     const Word measure = trace.is_request ? trace.new_bytes : trace.ack_rtt;
     const Word other_measure = trace.is_request ? trace.ack_rtt + 1 : trace.new_bytes;
     if (wire::rarely((trace.flags.bits() | other_measure | (trace.flow ^ recent.flow) |
-                      (trace.requester ^ recent.requester) | ((trace.psn - recent.psn - step) & psn_mask) |
+                      (trace.requester ^ recent.requester) |
+                      analysis::wrap(trace.psn - recent.psn - static_cast<analysis::Psn>(step)) |
                       Frames::excess(frames) | OneWord::Time::excess(time) | OneWord::PsnStep::excess(step) |
                       OneWord::Measure::excess(measure)) != 0))
         return pack_longer(trace, frames, time, out);
@@ -143,7 +144,7 @@ inline const TracePacker::Word* TracePacker::unpack(const Word* in, Wants&& want
         Recent& recent = recent_[OneWord::Slot::get(*in)];
         if (!wants(recent.flow)) return in + 1;
         recent.relative_psn += static_cast<std::int64_t>(OneWord::PsnStep::get(*in));
-        recent.psn = (recent.psn + OneWord::PsnStep::get(*in)) & psn_mask;
+        recent.psn = analysis::wrap(recent.psn + static_cast<analysis::Psn>(OneWord::PsnStep::get(*in)));
         const auto measure = static_cast<std::uint32_t>(OneWord::Measure::get(*in));
         trace.new_bytes = trace.is_request ? measure : 0;
         if (!trace.is_request) trace.ack_rtt = measure;
