@@ -18,7 +18,7 @@ add_library(extcap_select STATIC
     select/trigger_watch.cpp
     select/watched_queues.cpp
 )
-target_link_libraries(extcap_select PUBLIC records capture_pipeline PkgConfig::libpcap PRIVATE fmt::fmt)
+target_link_libraries(extcap_select PUBLIC arguments records capture_pipeline PkgConfig::libpcap PRIVATE fmt::fmt)
 
 add_library(extcap_target STATIC target.cpp)
 target_link_libraries(extcap_target PRIVATE capture_netdev capture_verbs fmt::fmt)

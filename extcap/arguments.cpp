@@ -27,6 +27,8 @@ constexpr const char* help_footer = R"(Examples:
   rdmadump -i mlx5_0,mlx5_1 -w '{host}.pcapng' -C 1000 -W 20
   rdmadump -r big.pcapng -w small.pcapng --qp 0x244
 
+Sizes, counts and times take units: 1G, 64MiB, 5k, 100ms, 1h.
+
 Exit status: 0 done, even with drops; 1 failed; 2 wrong usage.)";
 
 std::string trigger_help() {
@@ -91,10 +93,11 @@ void add_shared_options(CLI::App& app, Options& options, Arguments& words) {
         "-s,--snap-len,--snapshot-length", "BYTES", words.snap_length,
         "Bytes to keep of each packet; 0 is all. Default: transport headers, and management packets whole");
     keep.list("--qp", "QPN", words.qpns, "Only connections with this QP at either end; decimal or 0x hex");
-    keep.list("--host", "ADDRESS", words.hosts, "Only RDMA packets from or to this IP address, GID or lid:N");
+    keep.list("--host", "ADDRESS", words.hosts,
+              "Only RDMA packets from or to this IP address, subnet, GID or lid:N");
     keep.list("--port", "PORT", words.ports, "A UDP port that carries RoCEv2, besides 4791");
     keep.value("-c,--count", "N", words.count, "Stop after writing N packets");
-    keep.value("--duration", "SECONDS", words.duration, "Stop after this long");
+    keep.value("--duration", "TIME", words.duration, "Stop after this long");
 
     Group recorder(app, "Flight recorder");
     recorder.list("--trigger", "EVENT", words.triggers, trigger_help());
@@ -145,7 +148,7 @@ void add_command_options(CLI::App& app, Options& options, Arguments& words) {
                  "pcap has no room for drop counts or comments. Default: pcapng");
     output.value("-C,--file-size", "MB", words.file_megabytes,
                  "Begin a new file after so many million bytes");
-    output.value("-G,--rotate-seconds", "SECONDS", words.file_seconds,
+    output.value("-G,--rotate-seconds", "TIME", words.file_seconds,
                  "Begin a new file this often; -w is a strftime pattern");
     output.value("-W,--file-count", "N", words.file_count,
                  "With -C, reuse N files in turn; with -G, stop after N");

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/utsname.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
@@ -14,6 +15,7 @@
 #include <filesystem>
 
 #include "dissector/analysis/wording/printable.hpp"
+#include "dissector/arguments/quantities.hpp"
 #include "extcap/arguments.hpp"
 #include "extcap/select/frame_places.hpp"
 
@@ -26,17 +28,34 @@ void require(bool condition, const std::string& complaint) {
     if (!condition) throw std::invalid_argument(complaint);
 }
 
+/// What an option's number counts, if it has no unit.
+struct Measure {
+    std::string_view name;
+    std::optional<double> (*parse)(std::string_view text);
+    /// Whether a value with a unit may be rounded to a whole number of them.
+    bool rounds = false;
+};
+
+using arguments::Prefixes;
+constexpr Measure count{"", arguments::parse_count};
+constexpr Measure seconds{"seconds", arguments::parse_seconds};
+constexpr Measure bytes{"bytes", [](std::string_view text) { return parse_size(text, Prefixes::binary); }};
+constexpr Measure kibibytes{
+    "KiB", [](std::string_view text) { return parse_size(text, Prefixes::binary, 1024); }, true};
+constexpr Measure megabytes{"megabytes",
+                            [](std::string_view text) { return parse_size(text, Prefixes::decimal, 1e6); }};
+
 /// Nothing for an option that was not given.
 template <typename Number>
 std::optional<Number> number(const char* option, const std::string& text, Number least, Number most,
-                             std::string_view unit = {}) {
+                             const Measure& measure = count) {
     if (text.empty()) return std::nullopt;
-    Number value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    require(error == std::errc{} && end == text.data() + text.size() && value >= least && value <= most,
-            fmt::format("{} takes a number{}{} from {} to {}, not '{}'", option, unit.empty() ? "" : " of ",
-                        unit, least, most, text));
-    return value;
+    const double value = measure.parse(text).value_or(-1);
+    const bool is_whole_enough = !std::is_integral_v<Number> || measure.rounds || value == std::floor(value);
+    require(is_whole_enough && value >= static_cast<double>(least) && value <= static_cast<double>(most),
+            fmt::format("{} takes a number{}{} from {} to {}, not '{}'", option,
+                        measure.name.empty() ? "" : " of ", measure.name, least, most, text));
+    return static_cast<Number>(value);
 }
 
 /// Wireshark's dialog may pass "a, b", or nothing at all.
@@ -48,11 +67,12 @@ std::vector<std::string> items(std::vector<std::string> list) {
 
 void read_selection(const Arguments& words, Options& options) {
     if (!words.filter.empty()) options.cut.filter = fmt::format("{}", fmt::join(words.filter, " "));
-    options.cut.snap_length = number<std::uint32_t>("-s", words.snap_length, 0, 262'144, "bytes");
+    options.cut.snap_length = number<std::uint32_t>("-s", words.snap_length, 0, 262'144, bytes);
     for (const std::string& text : items(words.hosts)) {
-        const std::optional<wire::Address> host = wire::parse_address(text);
-        require(host.has_value(), fmt::format("--host takes an IP address, a GID or lid:N, not '{}'", text));
-        options.cut.hosts.push_back(host.value_or(wire::Address{}));
+        const std::optional<wire::Subnet> host = wire::parse_subnet(text);
+        require(host.has_value(),
+                fmt::format("--host takes an IP address, a subnet, a GID or lid:N, not '{}'", text));
+        options.cut.hosts.push_back(host.value_or(wire::Subnet{}));
     }
     for (const std::string& text : items(words.qpns)) {
         const std::optional<std::uint32_t> qpn = wire::parse_qpn(text);
@@ -90,9 +110,9 @@ void read_triggers(const Arguments& words, Options& options) {
 
 void read_limits(const Arguments& words, Options& options) {
     options.count = number<std::uint64_t>("-c", words.count, 1, largest_number);
-    if (const auto seconds = number("--duration", words.duration, 0.001, 1e9, "seconds"))
-        options.duration = std::chrono::nanoseconds(std::llround(*seconds * 1e9));
-    const auto buffer_kib = number<std::size_t>("-B", words.buffer_kib, 1, largest_number, "KiB");
+    if (const auto duration = number("--duration", words.duration, 0.001, 1e9, seconds))
+        options.duration = std::chrono::nanoseconds(std::llround(*duration * 1e9));
+    const auto buffer_kib = number<std::size_t>("-B", words.buffer_kib, 1, largest_number, kibibytes);
     const std::size_t by_default = options.extcap ? default_extcap_buffer_kib : default_buffer_kib;
     options.queues = number<std::uint32_t>("--queues", words.queues, 1, FramePlaces::most_queues).value_or(1);
     options.buffer_bytes = std::max(buffer_kib.value_or(by_default), smallest_buffer_kib * options.queues)
@@ -105,13 +125,14 @@ void read_limits(const Arguments& words, Options& options) {
 }
 
 void read_output(const Arguments& words, Options& options) {
-    require(words.format == "pcapng" || words.format == "pcap", "--format takes pcapng or pcap");
-    if (words.format == "pcap") options.format = capture::FileFormat::pcap;
+    const std::string format = boost::algorithm::to_lower_copy(words.format);
+    require(format == "pcapng" || format == "pcap", "--format takes pcapng or pcap");
+    if (format == "pcap") options.format = capture::FileFormat::pcap;
     capture::RotationOptions& rotation = options.rotation;
     rotation.file_bytes =
-        std::llround(number("-C", words.file_megabytes, 0.001, 1e9, "megabytes").value_or(0) * 1e6);
+        std::llround(number("-C", words.file_megabytes, 0.001, 1e9, megabytes).value_or(0) * 1e6);
     rotation.file_seconds =
-        number<std::uint32_t>("-G", words.file_seconds, 1, 1'000'000'000, "seconds").value_or(0);
+        number<std::uint32_t>("-G", words.file_seconds, 1, 1'000'000'000, seconds).value_or(0);
     rotation.file_count = number<std::uint32_t>("-W", words.file_count, 1, 1'000'000'000).value_or(0);
     if (options.extcap) return;
     boost::algorithm::replace_all(options.output, "{host}", host_name());

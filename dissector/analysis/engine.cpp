@@ -32,6 +32,8 @@ std::optional<std::uint32_t> Engine::source_qp_of(FlowId flow) const {
     return tracker_->table().source_qp_of(flow);
 }
 
+void Engine::limit_to(Interval period) { tracker_->limit_to(period); }
+
 void Engine::advance(Nanoseconds now) { tracker_->advance(now); }
 
 Summary Engine::summary() const { return tracker_->summary(); }

@@ -38,7 +38,11 @@ public:
     Engine(Engine&&) noexcept;
     Engine& operator=(Engine&&) noexcept;
 
-    /// Frames come in capture order. Those whose content is neither transport nor pause get an empty result.
+    /// Before the first frame. The summary then covers only this time, though all frames are followed.
+    void limit_to(Interval period);
+
+    /// Frames come in capture order, RDMA or not. Those whose content is neither transport nor pause get an
+    /// empty result.
     Result analyse(const Frame& frame);
     /// The same, and faster with many connections. `results` is at least as long as `frames`.
     void analyse(std::span<const Frame> frames, std::span<Result> results);

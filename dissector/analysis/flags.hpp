@@ -7,6 +7,8 @@
 #include <optional>
 #include <string_view>
 
+#include "dissector/wire/packet.hpp"
+
 namespace rdmascope::analysis {
 
 enum class Flag : std::uint8_t {
@@ -77,6 +79,9 @@ private:
     static constexpr std::uint32_t bit(Flag flag) { return 1U << static_cast<unsigned>(flag); }
     std::uint32_t bits_ = 0;
 };
+
+/// What a packet says of itself, whatever came before it: NAKs and signals of congestion.
+Flags signals_of(const wire::Packet& packet);
 
 /// How many frames carry each flag.
 class FlagCounts {

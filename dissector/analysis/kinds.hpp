@@ -26,14 +26,41 @@ enum class FindingKind : std::uint8_t {
     connect_failure,
     capture_loss,
     one_sided_capture,
+    path_error,
+    settings_mismatch,
+    psn_mismatch,
+    never_resent,
+    no_progress,
+    ignored_answers,
+    no_reply,
+    shared_path,
 };
 
 /// In the order of FindingKind.
-inline constexpr std::array<std::string_view, 16> finding_kind_names{
-    "network_loss",       "timeout",      "no_response", "mtu_black_hole",  "receiver_not_ready",
-    "sender_stall",       "remote_error", "corruption",  "reordering",      "duplication",
-    "protocol_violation", "congestion",   "pause",       "connect_failure", "capture_loss",
-    "one_sided_capture"};
+inline constexpr std::array<std::string_view, 24> finding_kind_names{"network_loss",
+                                                                     "timeout",
+                                                                     "no_response",
+                                                                     "mtu_black_hole",
+                                                                     "receiver_not_ready",
+                                                                     "sender_stall",
+                                                                     "remote_error",
+                                                                     "corruption",
+                                                                     "reordering",
+                                                                     "duplication",
+                                                                     "protocol_violation",
+                                                                     "congestion",
+                                                                     "pause",
+                                                                     "connect_failure",
+                                                                     "capture_loss",
+                                                                     "one_sided_capture",
+                                                                     "path_error",
+                                                                     "settings_mismatch",
+                                                                     "psn_mismatch",
+                                                                     "never_resent",
+                                                                     "no_progress",
+                                                                     "ignored_answers",
+                                                                     "no_reply",
+                                                                     "shared_path"};
 
 constexpr std::string_view name(FindingKind kind) {
     return finding_kind_names.at(static_cast<std::size_t>(kind));

@@ -13,16 +13,18 @@ struct Reading {
     std::optional<std::uint64_t> reported_drops;
     /// A warning says that a part could not be read.
     bool has_warnings = false;
+    /// See CaptureFacts.
+    std::string host;
     /// Set if the summary is the recorder's.
     std::optional<RecorderFacts> recorder;
 
     CaptureFacts facts() const {
-        if (!recorder) return {reported_drops, omitted_packets != 0};
+        if (!recorder) return {reported_drops, omitted_packets != 0, host};
         // Each may know of drops that the other does not: files may be missing, or lack a summary.
         const std::optional<std::uint64_t> drops =
             reported_drops.value_or(0) > recorder->reported_drops.value_or(0) ? reported_drops
                                                                               : recorder->reported_drops;
-        return {drops, recorder->has_unseen_omissions};
+        return {drops, recorder->has_unseen_omissions, host};
     }
 };
 

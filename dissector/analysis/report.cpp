@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "dissector/analysis/findings/verdict.hpp"
 #include "dissector/analysis/memory/pages.hpp"
 #include "dissector/analysis/wording/findings.hpp"
 
@@ -21,9 +20,9 @@ std::string address_filter(const wire::Address& address, wire::Network network, 
     return fmt::format("infiniband.grh.{}gid == {}{}", side[0], address.is_ipv4() ? "::ffff:" : "", text);
 }
 
-Finding put_in_words(const Conclusion& conclusion) {
+Finding put_in_words(const Conclusion& conclusion, std::string_view capture_host) {
     const Tally& evidence = conclusion.evidence;
-    Words words = word(conclusion);
+    Words words = word(conclusion, capture_host);
     Finding finding{.kind = conclusion.kind,
                     .severity = conclusion.severity,
                     .confidence = conclusion.confidence,
@@ -33,7 +32,7 @@ Finding put_in_words(const Conclusion& conclusion) {
                     .when = evidence.when,
                     .summary = std::move(words.summary),
                     .suspect = std::move(words.suspect),
-                    .advice = std::move(words.advice)};
+                    .steps = std::move(words.steps)};
     std::ranges::sort(finding.frames);
     if (evidence.time_lost != 0) finding.time_lost = evidence.time_lost;
     if (evidence.time_lost != 0 && evidence.longest_wait.length() != 0)
@@ -42,14 +41,19 @@ Finding put_in_words(const Conclusion& conclusion) {
 }
 
 /// Each cause, followed by its effects.
-std::vector<Finding> flatten(const std::vector<Conclusion>& conclusions) {
+std::vector<Finding> flatten(const std::vector<Conclusion>& conclusions, std::string_view capture_host) {
     std::vector<Finding> findings;
     findings.reserve(conclusions.size());
     for (const Conclusion& conclusion : conclusions) {
         const std::size_t cause = findings.size();
-        findings.push_back(put_in_words(conclusion));
-        for (const Conclusion& effect : conclusion.effects)
-            findings.emplace_back(put_in_words(effect)).caused_by = cause;
+        findings.push_back(put_in_words(conclusion, capture_host));
+        for (const Conclusion& effect : conclusion.effects) {
+            Finding& finding = findings.emplace_back(put_in_words(effect, capture_host));
+            finding.caused_by = cause;
+            if (effect.shares_suspect)
+                std::tie(finding.suspect, finding.steps) =
+                    std::tie(findings[cause].suspect, findings[cause].steps);
+        }
     }
     return findings;
 }
@@ -101,14 +105,20 @@ Report make_report(Summary summary, const CaptureFacts& facts, const Selection& 
     const Judgement judgement = judge(summary, all_facts, selection);
     Report report{.outcome = judgement.outcome,
                   .obstacle = judgement.obstacle,
+                  .unjudged = judgement.unjudged,
+                  .judged_connections = judgement.judged_connections,
+                  .hosts = judgement.hosts,
+                  .stranger = summary.totals.stranger,
                   .rdma_packets = summary.totals.rdma_packets,
                   .missed_packets = judgement.missed_packets,
                   .evicted_flows = summary.totals.evicted_flows,
-                  .findings = flatten(judgement.conclusions),
-                  .verdict = flatten(merge_shared(judgement.conclusions))};
+                  .findings = flatten(judgement.conclusions, facts.host),
+                  .verdict = flatten(judgement.verdict, facts.host)};
     for (Finding& finding : report.verdict) {
         // What to check is the cause's to say.
-        if (finding.caused_by) finding.suspect = finding.advice = std::string();
+        if (!finding.caused_by) continue;
+        finding.suspect.clear();
+        finding.steps.clear();
     }
     report.connections = worst_first(std::move(summary.connections), report.findings);
     if (report.obstacle == Obstacle::omissions) {
@@ -144,6 +154,12 @@ FlagCounts Connection::flags() const {
 std::string Connection::filter() const {
     std::vector<std::string> directions;
     for (const auto& [from, to] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+        if (from->tcp_port && to->tcp_port) {
+            directions.push_back(fmt::format("({} && {} && tcp.srcport == {} && tcp.dstport == {})",
+                                             address_filter(from->address, network, "src"),
+                                             address_filter(to->address, network, "dst"), *from->tcp_port,
+                                             *to->tcp_port));
+        }
         if (!to->qpn) continue;
         directions.push_back(fmt::format("({} && {} && infiniband.bth.destqp == {:#x})",
                                          address_filter(from->address, network, "src"),
@@ -164,6 +180,13 @@ std::string_view name(Pairing pairing) {
 std::string_view name(Outcome outcome) {
     constexpr std::array<std::string_view, 4> names{"problems", "healthy", "not_judged", "no_rdma"};
     return names.at(static_cast<std::size_t>(outcome));
+}
+
+std::string_view name(Obstacle obstacle) {
+    constexpr auto names = std::to_array<std::string_view>(
+        {"one_direction", "sample", "sflow", "no_acknowledgements", "iwarp", "dc", "mrc", "unknown_opcodes",
+         "ultra_ethernet", "esp", "psp", "omissions", "empty_selection"});
+    return names.at(static_cast<std::size_t>(obstacle));
 }
 
 std::string_view name(Blame::Part part) {

@@ -4,13 +4,16 @@
 #include <string>
 
 #include "dissector/analysis/findings/judgement.hpp"
+#include "dissector/analysis/wording/findings.hpp"
 
 namespace rdmascope::analysis {
 
 /// A summary, with the figures that follow from it.
 struct Connection : ConnectionSummary {
     explicit Connection(ConnectionSummary&& summary)
-        : ConnectionSummary(std::move(summary)), ack_latency(latencies.percentiles()) {}
+        : ConnectionSummary(std::move(summary)),
+          ack_latency(latencies.percentiles()),
+          is_counted_in_full(!sflow_rate) {}
 
     FlagCounts flags() const;
     std::uint64_t count(Flag flag) const { return a.troubles[flag].count + b.troubles[flag].count; }
@@ -31,18 +34,19 @@ struct Connection : ConnectionSummary {
     bool operator==(const Connection&) const = default;
 
     std::optional<Latency> ack_latency;
-    /// False if a recorder left packets out that nobody has counted. Rates and shares are unknown then.
-    bool is_counted_in_full = true;
+    /// False for samples, and if a recorder left packets out that nobody has counted. Rates and shares are
+    /// unknown then.
+    bool is_counted_in_full;
 };
 
-/// A Conclusion in words. Its text is ours alone: nothing in it is copied from a packet but numbers and
-/// addresses.
+/// A Conclusion in words. Its text is printable. Nothing in it is copied from a capture but numbers,
+/// addresses, and the name of the capturing host.
 struct Finding {
     FindingKind kind{};
     Severity severity = Severity::info;
     Confidence confidence = Confidence::possible;
     Blame blames;
-    /// The connections that it speaks of: none for the capture as a whole, several only in the verdict.
+    /// The connections that it speaks of: none for the capture as a whole.
     std::vector<std::uint32_t> streams;
     /// The first few frames that show it, ascending.
     std::vector<FrameNumber> frames;
@@ -55,7 +59,8 @@ struct Finding {
     std::string summary;
     /// The host or stretch of path to suspect.
     std::string suspect;
-    std::string advice;
+    /// What to check, in order.
+    std::vector<CheckStep> steps;
     /// On a knock-on effect: the index of its cause in the same list, which comes before it.
     std::optional<std::size_t> caused_by;
 
@@ -67,6 +72,11 @@ struct Finding {
 struct Report {
     Outcome outcome = Outcome::no_rdma;
     std::optional<Obstacle> obstacle;
+    /// See Judgement for these three.
+    std::vector<Unjudged> unjudged;
+    std::uint64_t judged_connections = 0;
+    std::vector<wire::Address> hosts;
+    std::optional<Stranger> stranger;
     std::uint64_t rdma_packets = 0;
     /// PSNs that were acknowledged, or otherwise delivered, and that the capture never saw.
     std::uint64_t missed_packets = 0;
@@ -87,6 +97,7 @@ struct Report {
 Report make_report(Summary summary, const CaptureFacts& facts = {}, const Selection& selection = {});
 
 std::string_view name(Outcome outcome);
+std::string_view name(Obstacle obstacle);
 std::string_view name(Blame::Part part);
 std::string_view name(Pairing pairing);
 std::string_view name(Severity severity);

@@ -16,7 +16,8 @@ Result Skimmer::result_of(const Frame& frame) {
     }
     Flow* flow = is_transport ? tracker_.table().find(FlowKey::of(packet)) : nullptr;
     tracker_.analyse(frame, flow, result);
-    if (!close_stale_lanes() && flow != nullptr && packet.source.is_ipv4() && packet.destination.is_ipv4())
+    if (!close_stale_lanes() && flow != nullptr && packet.source.is_ipv4() && packet.destination.is_ipv4() &&
+        flow->key.tenant < wire::LinkHeaders::vlan_ids)
         update_lane(*flow);
     return result;
 }
@@ -39,7 +40,8 @@ void Skimmer::update_lane(Flow& flow) {
     const std::uint64_t first_opcode = flow.transport == wire::Transport::xrc ? 0xa0 : 0;
     const std::uint64_t addresses =
         endian_reverse(flow.key.source.low << 32 | (flow.key.destination.low & 0xffff'ffff));
-    const std::uint64_t bth = endian_reverse(first_opcode << 56 | flow.key.qpn);
+    const std::uint64_t bth = endian_reverse(first_opcode << 56 | flow.key.qpn) | flow.key.tenant
+                                                                                      << tenant_shift;
     Road& road = road_for(addresses, bth);
     Lane& lane = road.first.flow == nullptr || road.first.flow == &flow ? road.first : road.second;
     if (tracker_.is_ready_for_plain(flow)) {

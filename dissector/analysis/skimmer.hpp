@@ -40,7 +40,8 @@ private:
     /// lie in the frame.
     struct alignas(32) Lane {
         std::uint64_t addresses = 0;
-        /// The first eight bytes of the BTH, but for those outside `bth_identity`.
+        /// The first eight bytes of the BTH, but for those outside `bth_identity`. The VLAN ID takes the
+        /// place of the P_Key.
         std::uint64_t bth = ~0ULL;
         Flow* flow = nullptr;
 
@@ -55,6 +56,7 @@ private:
     };
     /// The transport, the version and the QP number.
     static constexpr std::uint64_t bth_identity = 0xffff'ff00'0000'0fe0;
+    static constexpr int tenant_shift = 16;
     static constexpr int road_bits = 11;
 
     using Kind = Tracker::Plain;
@@ -96,7 +98,9 @@ private:
     // Both ECN bits set is a mark of congestion, which gets a flag.
     if (rarely((~ip[1] & 3) == 0)) return false;
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
-    const std::uint64_t addresses = load_little_u64(ip + 12), identity = load_little_u64(bth) & bth_identity;
+    const std::uint64_t addresses = load_little_u64(ip + 12);
+    const std::uint64_t identity = (load_little_u64(bth) & bth_identity) | wire::plain_tenant(bytes, ip)
+                                                                               << tenant_shift;
     const Road& road = road_for(addresses, identity);
     const Lane* lane = &road.first;
     if (rarely(!lane->leads(addresses, identity))) {

@@ -35,7 +35,9 @@ add_executable(rdmascope
     main.cpp
     options.cpp
     report/annotate.cpp
+    report/csv_report.cpp
     report/diagnosis.cpp
+    report/headers.cpp
     report/json_report.cpp
     report/recording.cpp
     report/sections.cpp
@@ -43,5 +45,5 @@ add_executable(rdmascope
     report/text_report.cpp
 )
 target_include_directories(rdmascope PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(rdmascope PRIVATE records CLI11::CLI11 fmt::fmt
+target_link_libraries(rdmascope PRIVATE arguments records CLI11::CLI11 fmt::fmt
                       nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <stdexcept>
 
+#include "dissector/analysis/wording/headline.hpp"
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/units.hpp"
 #include "dissector/cli/compare/compare.hpp"
@@ -12,6 +14,7 @@
 #include "dissector/cli/io/signals.hpp"
 #include "dissector/cli/options.hpp"
 #include "dissector/cli/report/annotate.hpp"
+#include "dissector/cli/report/csv_report.hpp"
 #include "dissector/cli/report/json_report.hpp"
 #include "dissector/cli/report/text_report.hpp"
 
@@ -28,11 +31,26 @@ void warn(const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) tell("warning: " + warning);
 }
 
+ExitStatus judge(std::optional<analysis::Severity> worst, bool is_judged, const FailOn& fail_on) {
+    return (fail_on.severity && worst >= fail_on.severity) || (fail_on.not_judged && !is_judged) ? found
+                                                                                                 : analysed;
+}
+
 ExitStatus judge(const analysis::Report& report, const Options& options) {
-    const auto fails = [&](const analysis::Finding& finding) {
-        return options.fail_on && finding.severity >= *options.fail_on;
+    std::optional<analysis::Severity> worst;
+    for (const analysis::Finding& finding : report.findings)
+        worst = std::max(worst, std::optional(finding.severity));
+    return judge(worst, !report.obstacle && report.outcome != analysis::Outcome::no_rdma, options.fail_on);
+}
+
+/// See no-color.org.
+bool wants_colour(Colour colour) {
+    const auto variable = [](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string_view(value != nullptr ? value : "");
     };
-    return std::ranges::any_of(report.findings, fails) ? found : analysed;
+    return colour == Colour::always || (colour == Colour::on_terminal && is_terminal(stdout) &&
+                                        variable("NO_COLOR").empty() && variable("TERM") != "dumb");
 }
 
 /// `rdmascope --html a.pcap b.pcap` is a slip, and must not cost a capture.
@@ -60,15 +78,20 @@ ExitStatus run_report(const Options& options) {
     Journal journal;
     const Diagnosis diagnosis = page ? diagnose_for_plots(files, options, journal) : diagnose(files, options);
     // The text report has the warnings too, and a terminal need not show them twice.
-    if (options.json || !is_terminal(stdout)) warn(diagnosis.warnings);
+    if (options.format != Format::text || !is_terminal(stdout)) warn(diagnosis.warnings);
     if (page) {
         write_html(diagnosis, gather_plots(files, options, diagnosis, journal), *page);
         page->finish();
     }
-    if (options.json) {
+    if (options.format == Format::json) {
         write_json(diagnosis, out);
+    } else if (options.format == Format::csv) {
+        write_csv(diagnosis.report, out);
+        // The table alone must not pass for an all-clear.
+        if (diagnosis.report.outcome != analysis::Outcome::healthy)
+            tell(headline(diagnosis.report, diagnosis.reading));
     } else if (options.output != "-") {
-        write_text(diagnosis, options.top, out);
+        write_text(diagnosis, {options.top, wants_colour(options.colour)}, out);
     }
     out.finish();
     return judge(diagnosis.report, options);
@@ -95,12 +118,12 @@ ExitStatus run_compare(const Options& options) {
     Output out("-", options.inputs);
     make_rereadable(files);
     const Comparison comparison = compare(std::span(files).first<2>(), options);
-    if (options.json || !is_terminal(stdout)) {
+    if (options.format != Format::text || !is_terminal(stdout)) {
         for (const CapturePoint& point : comparison.points) warn(point.capture.warnings());
     }
-    options.json ? write_json(comparison, out) : write_text(comparison, options.top, out);
+    options.format == Format::json ? write_json(comparison, out) : write_text(comparison, options.top, out);
     out.finish();
-    return analysed;
+    return judge(comparison.severity(), comparison.is_judged(), options.fail_on);
 }
 
 ExitStatus run(const Options& options) {

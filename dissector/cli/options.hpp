@@ -7,11 +7,21 @@
 #include <vector>
 
 #include "dissector/analysis/engine.hpp"
+#include "dissector/arguments/moment.hpp"
 #include "dissector/wire/parser.hpp"
 
 namespace rdmascope::cli {
 
 enum class Command : std::uint8_t { report, annotate, compare };
+
+enum class Format : std::uint8_t { text, json, csv };
+enum class Colour : std::uint8_t { on_terminal, always, never };
+
+/// What makes the exit status 1.
+struct FailOn {
+    std::optional<analysis::Severity> severity;
+    bool not_judged = false;
+};
 
 struct Options {
     Command command = Command::report;
@@ -19,13 +29,16 @@ struct Options {
     std::vector<std::filesystem::path> inputs;
     /// The HTML report or the annotated capture.
     std::optional<std::filesystem::path> output;
-    bool json = false;
+    Format format = Format::text;
+    Colour colour = Colour::on_terminal;
     /// Rows of a table or list in text.
     std::size_t top = 20;
-    std::optional<analysis::Severity> fail_on;
+    FailOn fail_on;
     /// The most threads that work on one file. The thread that analyses it is one of them.
     unsigned threads = 1;
     analysis::Selection selection;
+    std::optional<arguments::Moment> since;
+    std::optional<arguments::Moment> until;
     analysis::Options engine;
     wire::Parser parser;
 };

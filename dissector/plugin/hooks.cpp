@@ -13,6 +13,7 @@
 #include "dissector/plugin/fields.hpp"
 #include "dissector/plugin/session.hpp"
 #include "dissector/plugin/statistics.hpp"
+#include "dissector/wire/sflow.hpp"
 
 namespace rdmascope::plugin {
 namespace {
@@ -25,6 +26,7 @@ struct Hook {
     dissector_handle_t wrapper = nullptr;
 };
 Hook udp, roce_v2, roce_v1, infiniband, mac_control;
+dissector_handle_t ethernet;
 dissector_table_t udp_ports;
 protocol_t* rdma_protocol;
 pref_t* ignore_ipv6_zero_checksum;
@@ -42,10 +44,13 @@ wire::Bytes captured_bytes(tvbuff_t* tvb) {
     return {length == 0 ? nullptr : tvb_get_ptr(tvb, 0, static_cast<int>(length)), length};
 }
 
-/// A packet that an ICMP error quotes was not sent again.
+bool is_claimed(const packet_info* pinfo) {
+    return pinfo->num == claim.frame && pinfo->fd->file_off == claim.file_offset;
+}
+
+/// A packet that an ICMP error quotes, or that sFlow has sampled, was not sent again.
 bool wanted(const packet_info* pinfo) {
-    const bool is_payload = pinfo->num == claim.frame && pinfo->fd->file_off == claim.file_offset &&
-                            pinfo->curr_layer_num > claim.layer;
+    const bool is_payload = is_claimed(pinfo) && pinfo->curr_layer_num > claim.layer;
     return session && !pinfo->flags.in_error_pkt && !is_payload && proto_is_protocol_enabled(rdma_protocol);
 }
 
@@ -61,14 +66,49 @@ Boolean read_packet_option(wtap_block_t, unsigned option, wtap_opttype_e, wtap_o
     return true;
 }
 
-/// Parses `bytes`, in which the tvb begins at `tvb_offset`; lets the built-in dissector do its work;
-/// analyses the frame on the first visit; and adds the analysis, also if that dissector gives up.
-int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::size_t tvb_offset,
-            tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+/// That of the frame's first byte, as Wireshark holds it. Nothing if the parser cannot begin there.
+std::optional<wire::LinkType> link_type_of(const packet_info* pinfo) {
+    if (pinfo->rec->rec_type != REC_TYPE_PACKET) return std::nullopt;
+    switch (pinfo->rec->rec_header.packet_header.pkt_encap) {
+        // Wiretap has taken ERF's own header off.
+        case WTAP_ENCAP_ERF:
+        case WTAP_ENCAP_ETHERNET: return wire::LinkType::ethernet;
+        case WTAP_ENCAP_SLL: return wire::LinkType::linux_sll;
+        case WTAP_ENCAP_SLL2: return wire::LinkType::linux_sll2;
+        case WTAP_ENCAP_RAW_IP:
+        case WTAP_ENCAP_RAW_IP4:
+        case WTAP_ENCAP_RAW_IP6: return wire::LinkType::raw_ip;
+        case WTAP_ENCAP_IP_OVER_IB_PCAP: return wire::LinkType::ipoib;
+        default: return std::nullopt;
+    }
+}
+
+/// Parses the whole frame, which also gives the tags, tunnels and timestamps before the tvb. False unless
+/// that finds a BTH `bth_at` bytes into the tvb: Wireshark knows more layers than the parser does.
+bool parse_whole(tvbuff_t* tvb, const packet_info* pinfo, std::size_t bth_at, wire::Packet& packet) {
+    const std::optional<wire::LinkType> link_type = link_type_of(pinfo);
+    const wire::Bytes frame = captured_bytes(tvb_get_ds_tvb(tvb));
+    return link_type &&
+           session->parser(!PINFO_FD_VISITED(pinfo)).parse(*link_type, frame, packet) ==
+               wire::Content::transport &&
+           packet.bth_offset == tvb_raw_offset(tvb) + bth_at;
+}
+
+void parse_part(wire::LinkType link_type, wire::Bytes bytes, const packet_info* pinfo, wire::Packet& packet) {
+    session->parser(!PINFO_FD_VISITED(pinfo)).parse(link_type, bytes, packet);
+}
+
+void report_no_memory(const packet_info* pinfo) {
+    report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", pinfo->num);
+}
+
+/// For a frame that has been parsed, with its BTH `bth_at` bytes into the tvb. Lets the built-in dissector do
+/// its work; analyses the frame on the first visit; and adds the analysis, also if that dissector gives up.
+int dissect(const Hook& hook, analysis::Frame& frame, std::size_t bth_at, tvbuff_t* tvb, packet_info* pinfo,
+            proto_tree* tree, void* data) {
     const bool first_visit = !PINFO_FD_VISITED(pinfo);
-    analysis::Frame frame;
-    const wire::Content content = session->parser(first_visit).parse(link_type, bytes, frame.packet);
-    Visit visit{tvb, pinfo, tree, frame.packet, static_cast<int>(frame.packet.bth_offset - tvb_offset)};
+    const wire::Content content = frame.packet.content;
+    Visit visit{tvb, pinfo, tree, frame.packet, static_cast<int>(bth_at)};
     if (content != wire::Content::transport && content != wire::Content::pause) {
         call_builtin(hook.builtin, visit, data, [](const Visit&) {});
         return static_cast<int>(tvb_captured_length(tvb));
@@ -85,8 +125,7 @@ int dissect(const Hook& hook, wire::LinkType link_type, wire::Bytes bytes, std::
         visit.new_frame = &frame;
     }
     call_builtin(hook.builtin, visit, data, [](const Visit& done) {
-        if (done.new_frame != nullptr && !session->analyse(*done.new_frame))
-            report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", done.pinfo->num);
+        if (done.new_frame != nullptr && !session->analyse(*done.new_frame)) report_no_memory(done.pinfo);
         annotate(done);
         queue_for_statistics(done.pinfo);
     });
@@ -108,29 +147,63 @@ wire::Bytes from_ip_header(wire::Bytes frame, std::size_t udp_offset, const addr
 }
 
 int dissect_datagram(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
-    const wire::Bytes frame = captured_bytes(tvb_get_ds_tvb(tvb));
-    const auto udp_offset = static_cast<std::size_t>(tvb_raw_offset(tvb));
-    const wire::Bytes packet =
-        udp_offset <= frame.size() ? from_ip_header(frame, udp_offset, pinfo->net_src) : wire::Bytes{};
-    return dissect(udp, wire::LinkType::raw_ip, packet, udp_offset - (frame.size() - packet.size()), tvb,
-                   pinfo, tree, data);
+    analysis::Frame frame;
+    if (!parse_whole(tvb, pinfo, udp_header_length, frame.packet)) {
+        const wire::Bytes bytes = captured_bytes(tvb_get_ds_tvb(tvb));
+        const auto udp_offset = static_cast<std::size_t>(tvb_raw_offset(tvb));
+        const wire::Bytes packet =
+            udp_offset <= bytes.size() ? from_ip_header(bytes, udp_offset, pinfo->net_src) : wire::Bytes{};
+        parse_part(wire::LinkType::raw_ip, packet, pinfo, frame.packet);
+    }
+    return dissect(udp, frame, udp_header_length, tvb, pinfo, tree, data);
+}
+
+/// After all other dissectors. A frame without a BTH can still be an ICMP error, sFlow or iWARP.
+int observe_other_frame(tvbuff_t* tvb, packet_info* pinfo, proto_tree* /*tree*/, void* /*data*/) {
+    if (PINFO_FD_VISITED(pinfo) || is_claimed(pinfo) || !session || !proto_is_protocol_enabled(rdma_protocol))
+        return 0;
+    analysis::Frame frame{.number = pinfo->num, .time = nanoseconds(pinfo->abs_ts)};
+    if (const auto link_type = link_type_of(pinfo))
+        parse_part(*link_type, captured_bytes(tvb), pinfo, frame.packet);
+    if (frame.packet.content == wire::Content::other && !session->observe(frame)) report_no_memory(pinfo);
+    return 0;
+}
+
+/// Wireshark has no dissector for this mirror's header, whose meaning is not public.
+int dissect_spectrum_mirror(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* /*data*/) {
+    return wire::spectrum_mirror_length +
+           call_dissector(ethernet, tvb_new_subset_remaining(tvb, wire::spectrum_mirror_length), pinfo, tree);
 }
 
 int pass_to_roce_v2(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
     return call_dissector_only(roce_v2.builtin, tvb, pinfo, tree, data);
 }
 
+/// A preference can make Wireshark treat sFlow's samples as packets of their own.
+int dissect_other_udp(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    const wire::Bytes datagram = captured_bytes(tvb);
+    if (wire::is_sflow({.kind = wire::Other::Kind::udp,
+                        .body = datagram.subspan(std::min(udp_header_length, datagram.size()))})) {
+        observe_other_frame(tvb_get_ds_tvb(tvb), pinfo, tree, data);
+        claim = {pinfo->num, pinfo->fd->file_off, pinfo->curr_layer_num};
+    }
+    return call_dissector_only(udp.builtin, tvb, pinfo, tree, data);
+}
+
 /// RoCEv2 is caught at UDP, which leaves Decode As and the port preference to name the built-in dissector.
 int dissect_udp(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
     const wire::Bytes datagram = captured_bytes(tvb);
     const std::uint16_t port = datagram.size() < udp_header_length ? 0 : wire::be16(&datagram[2]);
-    if (dissector_get_uint_handle(udp_ports, port) != roce_v2.builtin || !wanted(pinfo))
-        return call_dissector_only(udp.builtin, tvb, pinfo, tree, data);
+    const bool goes_to_builtin = dissector_get_uint_handle(udp_ports, port) == roce_v2.builtin;
+    if (!wanted(pinfo)) return call_dissector_only(udp.builtin, tvb, pinfo, tree, data);
+    // Another plugin or Decode As may have taken RoCE's own port. That dissector then shows the packet.
+    if (!goes_to_builtin && port != wire::roce_v2_port) return dissect_other_udp(tvb, pinfo, tree, data);
     session->parser(!PINFO_FD_VISITED(pinfo)).add_port(port);
 
     // RoCE's source port can be anything, and UDP offers a datagram to the lower port's dissector first,
     // or to one that the user chose. A changed entry goes before a default one.
-    const bool is_contested = dissector_get_uint_handle(udp_ports, wire::be16(datagram.data())) != nullptr;
+    const bool is_contested =
+        goes_to_builtin && dissector_get_uint_handle(udp_ports, wire::be16(datagram.data())) != nullptr;
     // RoCE senders leave the UDP checksum at zero over IPv6 too: the ICRC covers the packet.
     const bool excuse_checksum = pinfo->net_src.type == AT_IPv6 && ignore_ipv6_zero_checksum != nullptr &&
                                  prefs_set_bool_value(ignore_ipv6_zero_checksum, true, pref_current) != 0;
@@ -148,12 +221,18 @@ int dissect_udp(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data)
 
 int dissect_roce_v1(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
     if (!wanted(pinfo)) return call_dissector_only(roce_v1.builtin, tvb, pinfo, tree, data);
-    return dissect(roce_v1, wire::LinkType::grh, captured_bytes(tvb), 0, tvb, pinfo, tree, data);
+    constexpr std::size_t grh_length = 40;
+    analysis::Frame frame;
+    if (!parse_whole(tvb, pinfo, grh_length, frame.packet))
+        parse_part(wire::LinkType::grh, captured_bytes(tvb), pinfo, frame.packet);
+    return dissect(roce_v1, frame, grh_length, tvb, pinfo, tree, data);
 }
 
 int dissect_infiniband(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
     if (!wanted(pinfo)) return call_dissector_only(infiniband.builtin, tvb, pinfo, tree, data);
-    return dissect(infiniband, wire::LinkType::infiniband, captured_bytes(tvb), 0, tvb, pinfo, tree, data);
+    analysis::Frame frame;
+    parse_part(wire::LinkType::infiniband, captured_bytes(tvb), pinfo, frame.packet);
+    return dissect(infiniband, frame, frame.packet.bth_offset, tvb, pinfo, tree, data);
 }
 
 /// The parser takes pause frames whole, so a plain Ethernet header is put back in front.
@@ -167,8 +246,9 @@ int dissect_mac_control(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, voi
     const wire::Bytes body = captured_bytes(tvb);
     const std::size_t length = std::min(body.size(), frame.size() - header_length);
     std::copy_n(body.begin(), length, &frame[header_length]);
-    return dissect(mac_control, wire::LinkType::ethernet, {frame.data(), header_length + length},
-                   header_length, tvb, pinfo, tree, data);
+    analysis::Frame parsed;
+    parse_part(wire::LinkType::ethernet, {frame.data(), header_length + length}, pinfo, parsed.packet);
+    return dissect(mac_control, parsed, 0, tvb, pinfo, tree, data);
 }
 
 /// Wiretap reads link type 247 in pcapng as "unknown" and forgets the number. InfiniBand is told from other
@@ -193,6 +273,10 @@ int wrapper_protocol(const char* parent, const char* title, const char* name) {
 
 dissector_handle_t default_entry(const char* table, unsigned value) {
     return dissector_get_default_uint_handle(table, value);
+}
+
+void add_if_free(const char* table, unsigned value, dissector_handle_t handle) {
+    if (handle != nullptr && default_entry(table, value) == nullptr) dissector_add_uint(table, value, handle);
 }
 
 /// Default entries stay defaults, and what the user chose stays the user's choice.
@@ -233,6 +317,14 @@ void register_hooks() {
                    create_dissector_handle(dissect_mac_control, over_mac_control)};
     dissector_add_uint("wtap_encap", WTAP_ENCAP_UNKNOWN,
                        create_dissector_handle(dissect_unknown_link_type, over_infiniband));
+
+    register_postdissector(create_dissector_handle(observe_other_frame, over_udp));
+
+    ethernet = find_dissector("eth_withoutfcs");
+    const int over_gre = wrapper_protocol("gre", "Mirror of NVIDIA Spectrum", "rdma_spectrum");
+    add_if_free("gre.proto", wire::spectrum_mirror_type,
+                create_dissector_handle(dissect_spectrum_mirror, over_gre));
+    add_if_free("udp.port", wire::linux_vxlan_port, default_entry("udp.port", wire::vxlan_port));
 
     udp_ports = find_dissector_table("udp.port");
     rdma_protocol = find_protocol_by_id(protocol_id());

@@ -42,8 +42,7 @@ bool Session::analyse(analysis::Frame& frame) noexcept {
             frame.packet.content == wire::Content::transport && frame.packet.info.is_request();
         marks_.put_on(frame);
         count(frame);
-        frame.number += numbered_before_;
-        analysis::Result result = engine_.analyse(frame);
+        analysis::Result result = pass_to_engine(frame);
         for (analysis::FrameNumber* link :
              {&result.acks_frame, &result.original_frame, &result.nak_for_frame})
             *link = shown(*link);
@@ -52,6 +51,22 @@ bool Session::analyse(analysis::Frame& frame) noexcept {
         failed_ = true;
     }
     return !failed_;
+}
+
+bool Session::observe(analysis::Frame& frame) noexcept {
+    if (failed_) return true;
+    try {
+        pass_to_engine(frame);
+    } catch (const std::exception&) {
+        failed_ = true;
+    }
+    return !failed_;
+}
+
+analysis::Result Session::pass_to_engine(analysis::Frame& frame) {
+    frame.number += numbered_before_;
+    if (frame.packet.stamp.time != 0) frame.time = switch_clock_.time_of(frame.packet.stamp, frame.time);
+    return engine_.analyse(frame);
 }
 
 void Session::count(const analysis::Frame& frame) {

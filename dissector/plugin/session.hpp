@@ -10,6 +10,7 @@
 #include "dissector/plugin/frame_store.hpp"
 #include "dissector/plugin/recording.hpp"
 #include "dissector/wire/parser.hpp"
+#include "dissector/wire/switch_clock.hpp"
 
 namespace rdmascope::plugin {
 
@@ -31,6 +32,8 @@ public:
     /// Once for each frame, in order. Returns false for the frame at which memory runs out; the
     /// frames after it are left out.
     bool analyse(analysis::Frame& frame) noexcept;
+    /// The same for a frame without a BTH. It has no result.
+    bool observe(analysis::Frame& frame) noexcept;
     /// Starts to load what analyse() will need.
     void prefetch(const analysis::Frame& frame) const {
         if (failed_) return;
@@ -52,6 +55,7 @@ public:
 private:
     analysis::Options with_callback(analysis::Options options);
     void count(const analysis::Frame& frame);
+    analysis::Result pass_to_engine(analysis::Frame& frame);
     /// From the engine's number to Wireshark's. 0 for a frame from before restart_numbers().
     analysis::FrameNumber shown(analysis::FrameNumber frame) const {
         return frame > numbered_before_ ? frame - numbered_before_ : 0;
@@ -62,6 +66,7 @@ private:
     wire::Parser later_parser_;
     analysis::Engine engine_;
     analysis::RecorderMarks marks_;
+    wire::SwitchClock switch_clock_;
     std::optional<std::uint64_t> reported_drops_;
     SeenFrames seen_;
     /// The engine's numbers never restart.

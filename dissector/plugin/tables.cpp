@@ -8,6 +8,7 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "dissector/analysis/wording/headline.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/analysis/wording/units.hpp"
 
@@ -81,8 +82,9 @@ Row connection_row(const analysis::Connection& connection) {
                 scaled(connection.goodput(), 1e6),
                 latency ? scaled(latency->p50, 1e3) : std::string(unknown),
                 latency ? scaled(latency->p99, 1e3) : std::string(unknown),
-                has_frames(connection) ? fmt::format("rdma.stream == {}", connection.stream)
-                                       : std::string(unknown),
+                has_frames(connection)  ? fmt::format("rdma.stream == {}", connection.stream)
+                : connection.a.tcp_port ? connection.filter()
+                                        : std::string(unknown),
             },
             has_frames(connection)};
 }
@@ -112,15 +114,20 @@ std::string heading(const analysis::Finding& finding) {
         fmt::format("{}: {} ({})", name(finding.severity), name(finding.kind), name(finding.confidence));
     if (finding.streams.size() == 1) text += fmt::format(", stream {}", finding.streams.front());
     if (finding.streams.size() > 1) text += ", " + analysis::format_count(finding.streams.size(), "stream");
-    if (finding.time_lost) text += fmt::format(", {} lost", analysis::format_duration(*finding.time_lost));
+
     if (finding.caused_by) text += fmt::format(", caused by rank {}", *finding.caused_by + 1);
     return text;
 }
 
 std::string details(const analysis::Finding& finding) {
     std::string text = wrap(heading(finding)) + '\n' + wrap(finding.summary);
+    if (finding.when) text += "\nWhen: " + finding_time(finding);
     if (!finding.suspect.empty()) text += '\n' + wrap("Suspect: " + finding.suspect);
-    if (!finding.advice.empty()) text += '\n' + wrap("Check: " + finding.advice);
+    for (std::size_t i = 0; i < finding.steps.size(); ++i) {
+        const analysis::CheckStep& step = finding.steps[i];
+        text +=
+            fmt::format("\nCheck {}, on {}:\n  {}\n{}", i + 1, step.host, step.command, wrap(step.look_for));
+    }
     if (!finding.frames.empty()) text += "\nFilter: " + finding.filter();
     return text;
 }

@@ -8,6 +8,7 @@
 #include "dissector/analysis/recorder_marks.hpp"
 #include "dissector/analysis/skimmer.hpp"
 #include "dissector/analysis/summaries/stored.hpp"
+#include "dissector/wire/switch_clock.hpp"
 
 namespace rdmascope::records {
 
@@ -30,6 +31,8 @@ public:
     /// By the recorder's marks so far.
     std::uint64_t omitted_packets() const { return marks_.omitted_packets(); }
 
+    bool has_switch_times() const { return switch_clock_.is_in_use(); }
+
     /// Once for each record, in order.
     [[gnu::always_inline]] void make(const capture::Record& record, analysis::FrameNumber number,
                                      analysis::Frame& frame) {
@@ -42,6 +45,8 @@ public:
         if (wire::rarely(!record.options.empty())) read_marks(record);
         frame.number = number;
         frame.time = record.time;
+        if (wire::rarely(frame.packet.stamp.time != 0))
+            frame.time = switch_clock_.time_of(frame.packet.stamp, record.time);
         if (wire::rarely(frame.packet.content == wire::Content::pause))
             frame.link_speed = links_[record.interface_id].bits_per_second;
         marks_.put_on(frame);
@@ -89,15 +94,14 @@ private:
     [[gnu::noinline]] analysis::Result analyse(analysis::Skimmer& skimmer, const capture::Record& record,
                                                analysis::FrameNumber number) {
         make(record, number, frame_);
-        const wire::Content content = frame_.packet.content;
-        const bool is_for_engine = content == wire::Content::transport || content == wire::Content::pause;
-        return is_for_engine ? skimmer.result_of(frame_) : analysis::Result{};
+        return skimmer.result_of(frame_);
     }
 
     const wire::Parser& parser_;
     std::vector<Link> links_;
     bool all_ethernet_ = true;
     analysis::RecorderMarks marks_;
+    wire::SwitchClock switch_clock_;
     analysis::Frame frame_;
 };
 

@@ -16,8 +16,8 @@ namespace rdmascope::records {
                          frame.data() + frame.size() - bth < info.header_length);
 }
 
-/// What Parser::parse() gives, but for the ICRC, which stays unchecked. For a frame that has_plain_headers(),
-/// or that the skimmer has taken.
+/// What Parser::parse() gives, but for the ICRC, which stays unchecked, and the link's headers. For a frame
+/// that has_plain_headers(), or that the skimmer has taken.
 [[gnu::always_inline]] inline wire::Packet read_plain(wire::Bytes frame, const std::uint8_t* ip) {
     const std::uint8_t* const bth = ip + wire::plain_bth_at;
     const wire::OpcodeInfo& info = wire::opcodes[bth[0]];
@@ -40,6 +40,7 @@ namespace rdmascope::records {
     packet.source_port = wire::be16(ip + wire::plain_udp_at);
     packet.opcode = bth[0];
     packet.traffic_class = ip[1];
+    packet.hop_limit = ip[8];
     packet.content = wire::Content::transport;
     packet.ack_request = (bth[8] & 0x80) != 0;
     packet.has_extension = true;

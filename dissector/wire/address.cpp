@@ -4,6 +4,7 @@
 #include <ws2tcpip.h>
 #else
 #include <arpa/inet.h>
+#include <boost/algorithm/string/predicate.hpp>
 #endif
 
 #include <algorithm>
@@ -58,7 +59,7 @@ std::string to_string(const Address& address) {
 }
 
 std::optional<Address> parse_address(std::string_view text) {
-    if (text.starts_with("lid:")) {
+    if (boost::algorithm::istarts_with(text, "lid:")) {
         const auto lid = parse_number(text.substr(4), 0xffff);
         return lid ? std::optional(Address::lid(*lid)) : std::nullopt;
     }
@@ -69,6 +70,17 @@ std::optional<Address> parse_address(std::string_view text) {
     if (inet_pton(AF_INET, bare.c_str(), octets.data()) == 1) return Address::ipv4(be32(octets.data()));
     if (inet_pton(AF_INET6, bare.c_str(), octets.data()) == 1) return from_octets(octets);
     return std::nullopt;
+}
+
+std::optional<Subnet> parse_subnet(std::string_view text) {
+    const std::size_t slash = text.find('/');
+    const std::optional<Address> address = parse_address(text.substr(0, slash));
+    if (!address) return std::nullopt;
+    if (slash == std::string_view::npos) return Subnet{*address};
+    const unsigned bits = text.find(':') == std::string_view::npos ? 32 : 128;
+    const auto length = parse_digits(text.substr(slash + 1), 10, bits);
+    if (!length || address->is_lid()) return std::nullopt;
+    return Subnet{*address, 128 - bits + *length};
 }
 
 std::optional<std::uint32_t> parse_qpn(std::string_view text) { return parse_number(text, 0xffffff); }

@@ -23,9 +23,25 @@ struct Address {
     constexpr bool is_ipv4() const { return high == 0 && low >> 32 == 0xffff; }
     constexpr bool is_lid() const { return high == ~std::uint64_t{0} && low <= 0xffff; }
 
+    constexpr bool is_link_local() const { return high >> 54 == 0xfe80 >> 6; }
+
     friend constexpr bool operator==(const Address&, const Address&) = default;
     // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees the 0 in the generated comparison.
     friend constexpr std::strong_ordering operator<=>(const Address&, const Address&) = default;
+};
+
+/// The addresses that begin with the same bits as this one.
+struct Subnet {
+    Address address;
+    /// Of all 128 bits, also for IPv4.
+    unsigned prefix_length = 128;
+
+    constexpr bool contains(const Address& other) const {
+        const std::uint64_t high = address.high ^ other.high;
+        const int same_bits =
+            high != 0 ? std::countl_zero(high) : 64 + std::countl_zero(address.low ^ other.low);
+        return static_cast<unsigned>(same_bits) >= prefix_length;
+    }
 };
 
 /// For tables that mix the result once more: the products only keep the parts apart.
@@ -44,6 +60,9 @@ std::string to_string(const Address& address);
 
 /// Reads what to_string() writes, and GIDs as sysfs, NCCL and perftest print them.
 std::optional<Address> parse_address(std::string_view text);
+
+/// Reads an address, or one with a prefix length: 192.0.2.0/24.
+std::optional<Subnet> parse_subnet(std::string_view text);
 
 /// Reads a QP number in decimal or, after 0x, in hex.
 std::optional<std::uint32_t> parse_qpn(std::string_view text);

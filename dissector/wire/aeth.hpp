@@ -18,6 +18,7 @@ struct Aeth {
     constexpr bool is_sequence_nak() const { return type() == AckType::nak && code() == 0; }
 };
 
+inline constexpr std::uint8_t invalid_request_nak = 1, remote_access_nak = 2;
 inline constexpr std::uint8_t rnr_timer_codes = 32;
 
 /// The wait that an RNR NAK asks for, in nanoseconds. Code 0 is the longest, 655.36 ms.

@@ -21,4 +21,9 @@ inline std::uint64_t be64(const std::uint8_t* at) { return boost::endian::load_b
 /// The low 24 bits of a 32-bit word, where the specification puts PSNs, QPNs and MSNs.
 inline std::uint32_t low24(const std::uint8_t* word) { return be32(word) & 0xffffff; }
 
+/// The shorter way round from one PSN or MSN to another.
+constexpr std::int32_t distance24(std::uint32_t from, std::uint32_t to) {
+    return static_cast<std::int32_t>((to - from) << 8) >> 8;
+}
+
 }  // namespace rdmascope::wire

@@ -114,7 +114,7 @@ std::string opcode_name(std::uint8_t opcode) {
 }
 
 std::string_view name(Transport transport) {
-    constexpr std::array<std::string_view, 6> names{"RC", "UC", "RD", "UD", "XRC", "unknown"};
+    constexpr std::array<std::string_view, 7> names{"RC", "UC", "RD", "UD", "XRC", "unknown", "iWARP"};
     return names.at(static_cast<std::size_t>(transport));
 }
 

@@ -8,7 +8,8 @@
 
 namespace rdmascope::wire {
 
-enum class Transport : std::uint8_t { rc, uc, rd, ud, xrc, unknown };
+/// iWARP has no BTH. It is here so that its connections can be listed with the others.
+enum class Transport : std::uint8_t { rc, uc, rd, ud, xrc, unknown, iwarp };
 
 /// Whether its packets are acknowledged and sent again. RD is left out, because it is not analysed.
 constexpr bool is_reliable(Transport transport) {
@@ -55,9 +56,14 @@ struct OpcodeInfo {
 
 extern const std::array<OpcodeInfo, 256> opcodes;
 
+/// NVIDIA's Dynamically Connected transport uses the opcodes that the specification gives to RD.
+constexpr bool is_dc_opcode(std::uint8_t opcode) { return opcode >= 0x40 && opcode <= 0x55; }
+/// Multipath RC uses a part of the vendors' range.
+constexpr bool is_mrc_opcode(std::uint8_t opcode) { return opcode >= 0xc6 && opcode <= 0xde; }
+
 /// "RC RDMA WRITE First", "CNP", "Vendor opcode 0xc0".
 std::string opcode_name(std::uint8_t opcode);
-/// "RC", "UC", "RD", "UD", "XRC" or "unknown".
+/// "RC", "UC", "RD", "UD", "XRC", "iWARP" or "unknown".
 std::string_view name(Transport transport);
 /// "SEND", "WRITE", "READ", ...
 std::string_view name(Operation operation);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "dissector/wire/address.hpp"
 #include "dissector/wire/aeth.hpp"
@@ -13,7 +14,7 @@
 namespace rdmascope::wire {
 
 enum class Content : std::uint8_t {
-    /// Not RDMA. TCP sets the addresses, `ip_id`, and `bth_offset` to its own header; nothing else is set.
+    /// Has no BTH of its own. `Packet::other` says what it is.
     other,
     /// Has a whole BTH.
     transport,
@@ -26,6 +27,10 @@ enum class Content : std::uint8_t {
 };
 
 enum class Network : std::uint8_t { roce_v2, roce_v1, infiniband };
+constexpr std::string_view name(Network network) {
+    return network == Network::roce_v2 ? "RoCEv2" : network == Network::roce_v1 ? "RoCEv1" : "InfiniBand";
+}
+
 enum class Icrc : std::uint8_t { unchecked, good, bad };
 
 /// From the RETH, or the AtomicETH (length 8).
@@ -46,6 +51,65 @@ struct Pause {
     std::array<std::uint16_t, 8> quanta{};
 
     bool operator==(const Pause&) const = default;
+};
+
+/// The innermost link header, and what keeps its network apart from others with the same addresses.
+struct LinkHeaders {
+    /// Six bytes in the frame, or null.
+    const std::uint8_t* source_mac = nullptr;
+    /// One number for all its VLAN IDs and its VNI. 0 for none, and the VLAN ID if that is all there is.
+    std::uint32_t tenant = 0;
+    /// Of VXLAN or Geneve; 0 for none.
+    std::uint32_t vni = 0;
+    /// Of the innermost tag. A tag that carries only a priority has ID 0.
+    std::optional<std::uint16_t> vlan;
+    /// From that tag, or InfiniBand's service level.
+    std::optional<std::uint8_t> priority;
+
+    static constexpr std::uint32_t vlan_ids = 4096, vni_mark = 1U << 31;
+
+    void add_tag(std::uint16_t control) {
+        vlan = control % vlan_ids;
+        priority = control >> 13;
+        if (*vlan != 0) tenant = (tenant & vni_mark) | ((tenant * (vlan_ids + 3) + *vlan) & ~vni_mark);
+    }
+};
+
+/// The time that a switch has put into its mirror header.
+struct SwitchStamp {
+    /// These three are in nanoseconds. `time` wraps at `period`, and is 0 if the frame has no stamp.
+    std::int64_t time = 0;
+    std::int64_t period = 0;
+    std::int64_t unit = 1;
+    /// Tells the switches apart, where their tunnels do.
+    std::uint64_t clock = 0;
+};
+
+/// A frame that has no BTH of its own.
+struct Other {
+    /// From `ip_protocol` on, the packet's addresses, `hop_limit` and `ip_id` are set.
+    enum class Kind : std::uint8_t {
+        /// Known, or too short, to hold no RDMA.
+        unrelated,
+        /// From an IPoIB interface, which lies above the transport.
+        ipoib,
+        // `number` says which.
+        ether_type,
+        gre_type,
+        ip_protocol,
+        // `number` is the destination port, and the packet has the source port.
+        udp,
+        tcp,
+        icmp,
+        icmp_v6,
+    };
+
+    Kind kind = Kind::unrelated;
+    std::uint16_t number = 0;
+    /// From the TCP or ICMP header on, or behind the UDP header: its length by the IP header, and the part
+    /// that was captured.
+    std::uint32_t length = 0;
+    Bytes body;
 };
 
 /// Trivially destructible, and reused from frame to frame: members that the content or the opcode
@@ -71,9 +135,12 @@ struct Packet {
     std::uint16_t ip_id = 0;
     /// 0 without UDP.
     std::uint16_t source_port = 0;
+    std::uint16_t destination_port = 0;
     std::uint8_t opcode = 0;
     /// DSCP in the upper six bits, ECN in the lower two.
     std::uint8_t traffic_class = 0;
+    /// The TTL, or the hop limit of IPv6 or the GRH.
+    std::uint8_t hop_limit = 0;
     Content content = Content::other;
     Network network = Network::roce_v2;
     Icrc icrc = Icrc::unchecked;
@@ -82,11 +149,15 @@ struct Packet {
     bool has_extension = false;
     /// The length field leaves no room for the opcode's headers.
     bool too_short = false;
+    LinkHeaders link;
+    SwitchStamp stamp;
     Pause pause;
+    Other other;
 
     bool is_nak() const {
         return info.operation == Operation::acknowledge && has_extension && aeth.type() != AckType::ack;
     }
+    std::uint16_t p_key() const { return be16(bth + 2); }
     bool is_management() const { return destination_qp <= 1; }
     bool congestion_experienced() const { return network == Network::roce_v2 && (traffic_class & 3) == 3; }
     /// Bytes of the frame up to the end of the transport headers.

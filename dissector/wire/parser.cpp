@@ -15,31 +15,45 @@ namespace ether_type {
 constexpr std::uint16_t ipv4 = 0x0800, ipv6 = 0x86dd, roce_v1 = 0x8915, mac_control = 0x8808, mpls = 0x8847;
 constexpr std::uint16_t vlan = 0x8100, service_vlan = 0x88a8, old_service_vlan = 0x9100;
 constexpr std::uint16_t ethernet = 0x6558, erspan_2 = 0x88be, erspan_3 = 0x22eb;
+constexpr std::uint16_t vn_tag = 0x8926, arista = 0xd28b;
+constexpr std::uint16_t arp = 0x0806, slow_protocols = 0x8809, lldp = 0x88cc, ptp = 0x88f7;
+/// A lower number is a length, as in spanning tree's frames.
+constexpr std::uint16_t lowest = 0x0600;
 }  // namespace ether_type
 
-constexpr std::uint16_t vxlan_port = 4789, geneve_port = 6081;
+constexpr std::uint16_t vxlan_gpe_port = 4790, geneve_port = 6081;
+constexpr std::int64_t second = 1'000'000'000;
 
 /// One pass over one frame. Each method starts at its own header, and hands on to the next.
 class Walk {
 public:
     Walk(const Parser& parser, Bytes frame, Packet& packet)
-        : parser_(parser), packet_(packet), start_(frame.data()), at_(start_), end_(start_ + frame.size()) {}
+        : parser_(parser), packet_(packet), start_(frame.data()), at_(start_), end_(start_ + frame.size()) {
+        packet.link = {};
+        packet.stamp.time = 0;
+    }
 
     /// Compiles to straight code with fixed offsets. Every other form goes through link().
     [[gnu::always_inline]] Content plain(const std::uint8_t* header) {
+        constexpr std::ptrdiff_t untagged_length = 14;
+        if (header != start_) packet_.link.source_mac = start_ + 6;
+        if (header - start_ > untagged_length) packet_.link.add_tag(be16(start_ + untagged_length));
+        packet_.other.kind = Other::Kind::unrelated;
         at_ = header;
         take_ipv4(plain_udp_at);
         return udp(header, IcrcStart::ipv4);
     }
 
     [[gnu::noinline]] Content link(LinkType link_type) {
+        packet_.other.kind = Other::Kind::unrelated;
         switch (link_type) {
             case LinkType::ethernet: return ether_payload(ether_type::ethernet);
             case LinkType::raw_ip:
             case LinkType::ipv4:
             case LinkType::ipv6: return ip();
-            case LinkType::linux_sll: return cooked(14, 16);
-            case LinkType::linux_sll2: return cooked(0, 20);
+            case LinkType::linux_sll: return cooked({.length = 16, .hardware = 2, .address = 6, .type = 14});
+            case LinkType::linux_sll2: return cooked({.length = 20, .hardware = 8, .address = 12, .type = 0});
+            case LinkType::ipoib: return other(Other::Kind::ipoib);
             case LinkType::erf: return erf();
             case LinkType::infiniband: return lrh();
             case LinkType::grh: return grh(Network::roce_v1, at_);
@@ -53,20 +67,61 @@ private:
     /// Leaves the walk at the end of the frame if the frame is shorter.
     void skip(std::size_t length) { at_ += std::min(length, left()); }
 
+    Content other(Other::Kind kind, std::uint16_t number = 0) {
+        packet_.other = {kind, number};
+        return Content::other;
+    }
+    /// For the payload of an IP packet.
+    Content other_with_body(Other::Kind kind, std::uint16_t number = 0) {
+        // A sender with segmentation offload may leave the length at 0.
+        const std::ptrdiff_t stated = ip_end_ - (at_ - start_);
+        const std::size_t length = stated >= 0 ? stated : left();
+        packet_.other = {kind, number, static_cast<std::uint32_t>(length), {at_, std::min(length, left())}};
+        return Content::other;
+    }
+
     Content ethernet() {
         if (!has(14)) return Content::other;
-        mac_ = at_;
+        packet_.link.source_mac = at_ + 6;
         at_ += 14;
         return ether_payload(be16(at_ - 2));
     }
 
-    Content ether_payload(std::uint16_t type) {
-        while (type == ether_type::vlan || type == ether_type::service_vlan ||
-               type == ether_type::old_service_vlan) {
-            if (!has(4)) return Content::other;
-            type = be16(at_ + 2);
-            at_ += 4;
+    /// Passes over the headers that stand between the MAC addresses and the real EtherType, and returns that.
+    std::uint16_t tags(std::uint16_t type) {
+        using namespace ether_type;
+        for (;; type = be16(at_ - 2)) {
+            if ((type == vlan || type == service_vlan || type == old_service_vlan) && has(4)) {
+                packet_.link.add_tag(be16(at_));
+                at_ += 4;
+            } else if (type == vn_tag && has(6)) {
+                at_ += 6;
+            } else if (type != arista || !arista_timestamp()) {
+                return type;
+            }
         }
+    }
+
+    bool arista_timestamp() {
+        constexpr std::uint16_t timestamp_subtype = 1;
+        constexpr unsigned with_64_bits = 1, with_48_bits = 2;
+        if (!has(14) || be16(at_) != timestamp_subtype) return false;
+        const unsigned format = at_[3] >> 4;
+        if (format != with_64_bits && format != with_48_bits) return false;
+        const int second_bytes = format == with_64_bits ? 4 : 2;
+        const std::int64_t seconds = format == with_64_bits ? be32(at_ + 4) : be16(at_ + 4);
+        take_stamp(seconds * second + be32(at_ + 4 + second_bytes), second << 8 * second_bytes, 1);
+        at_ += 10 + second_bytes;
+        return true;
+    }
+
+    void take_stamp(std::int64_t time, std::int64_t period, std::int64_t unit) {
+        if (time < period) packet_.stamp = {time, period, unit, ip_end_ != 0 ? packet_.source.low : 0};
+    }
+
+    /// `unknown` says what to call a type that leads nowhere.
+    Content ether_payload(std::uint16_t type, Other::Kind unknown = Other::Kind::ether_type) {
+        type = tags(type);
         switch (type) {
             case ether_type::ipv4: return ipv4();
             case ether_type::ipv6: return ipv6();
@@ -74,21 +129,40 @@ private:
             case ether_type::mac_control: return mac_control();
             case ether_type::mpls: return mpls();
             case ether_type::ethernet: return ++bridges_ > max_tunnel_depth ? Content::too_deep : ethernet();
-            default: return Content::other;
+            case ether_type::arp:
+            case ether_type::slow_protocols:
+            case ether_type::lldp:
+            case ether_type::ptp: return Content::other;
+            default: return type < ether_type::lowest ? Content::other : other(unknown, type);
         }
     }
 
-    Content tunnel(std::size_t header_length, std::uint16_t type) {
+    Content tunnel(std::size_t header_length, std::uint16_t type, std::uint32_t vni = 0) {
         if (++depth_ > max_tunnel_depth) return Content::too_deep;
         skip(header_length);
-        return ether_payload(type);
+        // The outer tags belong to the network that carries the tunnel.
+        packet_.link = {.tenant = vni != 0 ? LinkHeaders::vni_mark | vni : 0, .vni = vni};
+        return ether_payload(type, Other::Kind::gre_type);
     }
 
-    Content cooked(std::size_t type_at, std::size_t length) {
-        if (!has(length)) return Content::other;
-        const std::uint16_t type = be16(at_ + type_at);
-        at_ += length;
-        return ether_payload(type);
+    /// The length of Linux's cooked header, and where its fields are.
+    struct CookedLayout {
+        std::size_t length;
+        std::size_t hardware;
+        std::size_t address;
+        std::size_t type;
+    };
+
+    Content cooked(CookedLayout layout) {
+        constexpr std::uint16_t arphrd_ether = 1, arphrd_infiniband = 32;
+        if (!has(layout.length)) return Content::other;
+        const std::uint8_t* header = at_;
+        const std::uint16_t hardware = be16(header + layout.hardware);
+        if (hardware == arphrd_ether) packet_.link.source_mac = header + layout.address;
+        at_ += layout.length;
+        const Content content = ether_payload(be16(header + layout.type));
+        return content == Content::other && hardware == arphrd_infiniband ? other(Other::Kind::ipoib)
+                                                                          : content;
     }
 
     Content erf() {
@@ -98,7 +172,11 @@ private:
         for (bool more = type & 0x80; more && has(8); at_ += 8) more = *at_ & 0x80;
         switch (type & 0x7f) {
             case 21: return lrh();
-            case 2: skip(2); return link(LinkType::ethernet);
+            // Ethernet, and its three forms with a colour.
+            case 2:
+            case 11:
+            case 16:
+            case 20: skip(2); return link(LinkType::ethernet);
             case 22:
             case 23: return ip();
             default: return Content::other;
@@ -125,6 +203,7 @@ private:
         if (fragment & 0x2000)
             end_ = header + std::clamp<std::size_t>(be16(header + 2), header_length, left());
         take_ipv4(header_length);
+        ip_end_ = header - start_ + be16(header + 2);
         return ip_payload(header[9], header, IcrcStart::ipv4);
     }
 
@@ -132,6 +211,7 @@ private:
         packet_.source = Address::ipv4(be32(at_ + 12));
         packet_.destination = Address::ipv4(be32(at_ + 16));
         packet_.traffic_class = at_[1];
+        packet_.hop_limit = at_[8];
         packet_.ip_id = be16(at_ + 4);
         at_ += header_length;
     }
@@ -140,6 +220,7 @@ private:
         const std::uint8_t* header = at_;
         if (!has(grh_length) || header[0] >> 4 != 6) return Content::other;
         take_grh();
+        ip_end_ = at_ - start_ + be16(header + 4);
         std::uint8_t protocol = header[6];
         // Hop-by-hop, routing and destination options.
         while ((protocol == 0 || protocol == 43 || protocol == 60) && has(8)) {
@@ -157,24 +238,50 @@ private:
     [[gnu::always_inline]] Content udp(const std::uint8_t* header, IcrcStart kind) {
         const std::size_t udp_length = be16(at_ + 4);
         packet_.network = Network::roce_v2;
-        packet_.source_port = be16(at_);
+        take_ports();
         at_ += 8;
         return udp_length < 8 ? Content::other : transport(udp_length - 8, header, kind);
     }
 
+    [[gnu::always_inline]] void take_ports() {
+        packet_.source_port = be16(at_);
+        packet_.destination_port = be16(at_ + 2);
+    }
+
     Content ip_tunnel(std::uint8_t protocol) {
         switch (protocol) {
+            case 1: return other_with_body(Other::Kind::icmp);
             case 4: return tunnel(0, ether_type::ipv4);
-            case 6: packet_.bth_offset = at_ - start_; return Content::other;
+            case 6: return tcp();
+            case 17: return other_udp();
             case 41: return tunnel(0, ether_type::ipv6);
             case 47: return gre();
-            case 17:
-                if (!has(16)) return Content::other;
-                if (be16(at_ + 2) == vxlan_port) return tunnel(16, ether_type::ethernet);
-                if (be16(at_ + 2) == geneve_port) return tunnel(16 + (at_[8] & 63) * 4, be16(at_ + 10));
-                return Content::other;
-            default: return Content::other;
+            case 58: return other_with_body(Other::Kind::icmp_v6);
+            default: return other(Other::Kind::ip_protocol, protocol);
         }
+    }
+
+    Content tcp() {
+        if (!has(4)) return Content::other;
+        take_ports();
+        return other_with_body(Other::Kind::tcp, packet_.destination_port);
+    }
+
+    Content other_udp() {
+        if (!has(8)) return Content::other;
+        take_ports();
+        at_ += 8;
+        const std::uint16_t port = packet_.destination_port;
+        if (has(8)) {
+            const std::uint32_t vni = be32(at_ + 4) >> 8;
+            if (port == vxlan_port || port == linux_vxlan_port) return tunnel(8, ether_type::ethernet, vni);
+            if (port == geneve_port) return tunnel(8 + (at_[0] & 63) * 4, be16(at_ + 2), vni);
+            // By VXLAN-GPE's next protocol, which is 0 where it is not given.
+            constexpr std::array inner{ether_type::ethernet, ether_type::ipv4, ether_type::ipv6,
+                                       ether_type::ethernet};
+            if (port == vxlan_gpe_port && at_[3] < inner.size()) return tunnel(8, inner[at_[3]], vni);
+        }
+        return other_with_body(Other::Kind::udp, port);
     }
 
     Content gre() {
@@ -184,14 +291,28 @@ private:
         skip(4 * (1 + checksum + key + sequence));
         // Type I has no sequence number and no header of its own.
         if (type == ether_type::erspan_2) return tunnel(sequence ? 8 : 0, ether_type::ethernet);
-        if (type != ether_type::erspan_3) return tunnel(0, type);
-        return has(12) ? tunnel(at_[11] & 1 ? 20 : 12, ether_type::ethernet) : Content::other;
+        if (type == spectrum_mirror_type) return tunnel(spectrum_mirror_length, ether_type::ethernet);
+        return type == ether_type::erspan_3 ? erspan_3() : tunnel(0, type);
+    }
+
+    Content erspan_3() {
+        constexpr unsigned ip_frame = 2, in_100_ns = 1, in_ieee_1588 = 2;
+        if (!has(12)) return Content::other;
+        // The other units are 100 us, which is coarser than any capture's own clock, and one that is not
+        // stated.
+        const unsigned granularity = at_[11] >> 1 & 3;
+        const std::int64_t stamp = be32(at_ + 4);
+        if (granularity == in_100_ns) take_stamp(stamp * 100, std::int64_t{100} << 32, 100);
+        if (granularity == in_ieee_1588) take_stamp(stamp, second, 1);
+        const std::size_t length = at_[11] & 1 ? 20 : 12;
+        if ((at_[10] >> 2 & 31) != ip_frame) return tunnel(length, ether_type::ethernet);
+        return tunnel(length, has(length + 1) && at_[length] >> 4 == 6 ? ether_type::ipv6 : ether_type::ipv4);
     }
 
     Content mac_control() {
         if (!has(4)) return Content::other;
         Pause& pause = packet_.pause = {};
-        if (mac_ != nullptr) std::copy_n(mac_ + 6, 6, pause.source.begin());
+        if (const std::uint8_t* mac = packet_.link.source_mac) std::copy_n(mac, 6, pause.source.begin());
         const std::uint16_t opcode = be16(at_);
         if (opcode == 0x0001) {
             pause.priorities = 0xff;
@@ -209,6 +330,7 @@ private:
         const std::uint8_t* header = at_;
         if (!has(lrh_length)) return Content::cut_short;
         at_ += lrh_length;
+        packet_.link.priority = header[1] >> 4;
         const unsigned next_header = header[1] & 3;
         if (next_header == 3) return grh(Network::infiniband, header);
         const std::size_t length = (be16(header + 4) & 0x7ff) * 4;
@@ -236,6 +358,7 @@ private:
         packet_.source = {be64(at_ + 8), be64(at_ + 16)};
         packet_.destination = {be64(at_ + 24), be64(at_ + 32)};
         packet_.traffic_class = be16(at_) >> 4;
+        packet_.hop_limit = at_[7];
         packet_.ip_id = 0;
         at_ += grh_length;
     }
@@ -292,7 +415,8 @@ private:
     const std::uint8_t* start_;
     const std::uint8_t* at_;
     const std::uint8_t* end_;
-    const std::uint8_t* mac_ = nullptr;
+    /// Where the innermost IP packet ends by its header, counted from `start_`. 0 before the first.
+    std::ptrdiff_t ip_end_ = 0;
     int depth_ = 0;
     /// Ethernet inside Ethernet needs no tunnel header, so it has a count of its own.
     int bridges_ = -1;

@@ -17,6 +17,8 @@ enum class LinkType : std::uint32_t {
     erf = 197,
     ipv4 = 228,
     ipv6 = 229,
+    /// Named to the user, and not analysed.
+    ipoib = 242,
     infiniband = 247,
     linux_sll2 = 276,
     /// Not a pcap link type: RoCEv1 from its GRH on.
@@ -26,6 +28,10 @@ enum class LinkType : std::uint32_t {
 bool is_supported(LinkType link_type);
 
 inline constexpr std::uint16_t roce_v2_port = 4791;
+/// Linux uses the second unless it is told the first.
+inline constexpr std::uint16_t vxlan_port = 4789, linux_vxlan_port = 8472;
+/// The GRE type of SONiC's mirror on NVIDIA Spectrum, and the bytes between GRE and the mirrored frame.
+inline constexpr std::uint16_t spectrum_mirror_type = 0x8949, spectrum_mirror_length = 22;
 inline constexpr int max_tunnel_depth = 8;
 
 class Parser {

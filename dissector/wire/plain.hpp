@@ -40,6 +40,12 @@ inline const std::uint8_t* find_plain_raw_ipv4(const Parser& parser, Bytes frame
     return leads_to_bth(parser, header) ? header : nullptr;
 }
 
+/// LinkHeaders::tenant of a plain Ethernet frame.
+[[gnu::always_inline]] inline std::uint32_t plain_tenant(Bytes frame, const std::uint8_t* ip) {
+    constexpr std::size_t mac_length = 14;
+    return ip == frame.data() + mac_length ? 0 : be16(&frame[mac_length]) % LinkHeaders::vlan_ids;
+}
+
 /// These two take the IP header of a plain frame. From the BTH to the end of the ICRC, by the UDP length.
 [[gnu::always_inline]] inline std::int64_t plain_transport_length(const std::uint8_t* ip) {
     constexpr std::int64_t udp_header = 8;

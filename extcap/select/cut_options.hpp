@@ -17,7 +17,7 @@ struct CutOptions {
     std::optional<std::uint32_t> snap_length;
     /// In libpcap's syntax.
     std::string filter;
-    std::vector<wire::Address> hosts;
+    std::vector<wire::Subnet> hosts;
     /// UDP ports that carry RoCEv2, besides 4791.
     std::vector<std::uint16_t> ports;
 

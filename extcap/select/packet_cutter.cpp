@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dissector/wire/icmp.hpp"
 #include "dissector/wire/ipoib.hpp"
 
 namespace rdmascope::extcap {
@@ -50,13 +51,19 @@ bool PacketCutter::is_selected(const capture::Record& record, const std::uint8_t
         return names_host(wire::Address::ipv4(wire::be32(ip + 12)), wire::Address::ipv4(wire::be32(ip + 16)));
     const wire::Content content = parser_.parse(link_type_, record.data, packet_);
     // A pause frame has no IP address, but it may be why the host's packets wait.
-    return content == wire::Content::pause ||
-           (content == wire::Content::transport && names_host(packet_.source, packet_.destination));
+    if (content == wire::Content::pause) return true;
+    if (content == wire::Content::other) {
+        // An ICMP error is selected by the packet that it is about.
+        const std::optional<wire::IcmpError> error = wire::parse_icmp_error(packet_.other);
+        if (error) parser_.parse(wire::LinkType::raw_ip, error->quote, packet_);
+    }
+    return packet_.content == wire::Content::transport && names_host(packet_.source, packet_.destination);
 }
 
 bool PacketCutter::names_host(const wire::Address& source, const wire::Address& destination) const {
-    return std::ranges::any_of(
-        hosts_, [&](const wire::Address& host) { return host == source || host == destination; });
+    return std::ranges::any_of(hosts_, [&](const wire::Subnet& host) {
+        return host.contains(source) || host.contains(destination);
+    });
 }
 
 std::uint32_t PacketCutter::end_of_any_headers(wire::Bytes frame) {

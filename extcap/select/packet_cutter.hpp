@@ -50,7 +50,7 @@ private:
     std::uint32_t limit_;
     std::string filter_text_;
     std::optional<CaptureFilter> filter_;
-    std::vector<wire::Address> hosts_;
+    std::vector<wire::Subnet> hosts_;
     wire::Packet packet_;
     InheritedMark mark_;
 };

@@ -35,7 +35,7 @@ struct TriggerOptions {
     std::uint64_t limit = 0;
 
     /// "fault", a flag, "nak", "rnr", "counter:NAME" or "signal". Throws std::invalid_argument.
-    void add(std::string_view name);
+    void add(std::string_view typed);
 };
 
 }  // namespace rdmascope::extcap

@@ -30,7 +30,9 @@ Cause TriggerWatch::take_cause(analysis::FrameNumber frame, const analysis::Resu
     }
     std::erase_if(faults_, [&](const Fault& fault) {
         if (fault.frame > frame) return false;
-        const bool is_here = fault.flow == result.flow || (fault.flow != 0 && fault.flow == result.requester);
+        // Readers heed a comment only on a frame that has a flow, or is a pause frame.
+        const bool is_here = fault.flow != 0 ? fault.flow == result.flow || fault.flow == result.requester
+                                             : result.flags.has(analysis::Flag::pause);
         std::optional<analysis::FindingKind>& first = is_here ? cause.own.fault : cause.elsewhere;
         first = first.value_or(fault.kind);
         return true;

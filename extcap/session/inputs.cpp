@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "capture/format/host_comment.hpp"
 #include "capture/netdev/netdev.hpp"
 #include "capture/pipeline/file_feed.hpp"
 #include "capture/pipeline/live_feed.hpp"
@@ -60,7 +61,8 @@ void watch_queues(const Options& options, std::vector<capture::LiveInput>& opene
 }
 
 Inputs open_live(const Options& options, FrontEnd& front_end) {
-    Inputs inputs{.targets = choose_targets(options, front_end), .comments = {"Host: " + host_name()}};
+    Inputs inputs{.targets = choose_targets(options, front_end),
+                  .comments = {capture::format::host_comment(host_name())}};
     require_memory(options.buffer_bytes * inputs.targets.size());
     std::vector<capture::LiveInput> opened;
     CpuPlan plan;

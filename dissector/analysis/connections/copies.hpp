@@ -81,6 +81,15 @@ public:
         return likeness;
     }
 
+    /// Whether one of the latest packets had nearly this PSN.
+    bool has_seen_near(std::uint32_t psn) const {
+        constexpr std::int32_t near_psns = 64;
+        return std::ranges::any_of(recent_, [&](const Recent& one) {
+            const auto seen = static_cast<std::uint32_t>(one.fingerprint.headers) >> 8;
+            return one.time >= 0 && std::abs(wire::distance24(seen, psn)) <= near_psns;
+        });
+    }
+
     bool latest_had_copy() const { return (copies_ & 1) != 0; }
     /// For every packet that is not a copy.
     [[gnu::always_inline]] void remember(Fingerprint print, Nanoseconds now) {

@@ -21,8 +21,15 @@ void describe_direction(const Flow& flow, End& sender, End& receiver, Connection
     sender.largest_delivered = requester.largest_delivered();
     sender.largest_response = flow.largest_response;
     if (flow.traffic.packets != 0) sender.last_time = flow.last_time;
-    sender.ack_timeout = flow.ack_timeout;
-    sender.retry_count = flow.retry_count;
+    const Background& background = flow.background;
+    if (background.witness != Background::Witness::none) {
+        Envelope& envelope = sender.envelope.emplace(background.envelope);
+        if (flow.search.port_varies) envelope.source_port.reset();
+    }
+    sender.limits = background.limits;
+    sender.opening = background.opening;
+    sender.unknown_opcode = background.unknown_opcode;
+    sender.disconnect_time = background.disconnect_time;
     sender.troubles = flow.troubles;
 
     const PathMtu& mtu = flow.space().mtu;

@@ -18,10 +18,13 @@ struct FlowKey {
     wire::Address source;
     wire::Address destination;
     std::uint32_t qpn = 0;
+    /// See wire::LinkHeaders. The two directions of a connection need not have the same.
+    std::uint32_t tenant = 0;
 
     static FlowKey of(const wire::Packet& packet) {
-        return {packet.source, packet.destination, packet.destination_qp};
+        return {packet.source, packet.destination, packet.destination_qp, packet.link.tenant};
     }
+    FlowKey with_tenant(std::uint32_t other) const { return {source, destination, qpn, other}; }
     bool operator==(const FlowKey&) const = default;
 };
 
@@ -30,6 +33,7 @@ struct Host {
     HostActivity activity;
     HostSummary summary;
     std::size_t flows = 0;
+    bool has_sent = false;
 };
 
 /// Where a flow's pairing stands. Only Pairer changes it.
@@ -52,6 +56,28 @@ struct PairingState {
     FrameNumber early_frame = 0;
     /// The requesters that all its responses so far have fitted.
     std::vector<FlowId> candidates;
+};
+
+/// What is known of a flow beside its PSNs. No plain packet touches it.
+struct Background {
+    /// The kinds of packet, by how well they show what the flow's data is sent with.
+    enum class Witness : std::uint8_t { none, other, ack, read_response, request };
+
+    Envelope envelope;
+    Opening opening;
+    CmLimits limits;
+    Witness witness = Witness::none;
+    std::optional<std::uint8_t> unknown_opcode;
+    /// Its sender began the CM exchange.
+    bool is_active_side = false;
+    /// Among its first messages, a SEND followed its own request and not the peer's.
+    bool has_sent_out_of_turn = false;
+    /// The longest silence of at least Options::stall_threshold after which it followed the peer's request.
+    Nanoseconds longest_turn = 0;
+    /// When its sender sent the connection's first DREQ.
+    std::optional<Nanoseconds> disconnect_time;
+
+    void note(const wire::Packet& packet);
 };
 
 enum class Life : std::uint8_t {
@@ -103,20 +129,26 @@ struct alignas(cache_line) Flow {
     FlowId last_cm_flow = 0;
     std::unique_ptr<wire::InnerAddresses> inner;
     std::unique_ptr<UnpairedResponses> unpaired_responses;
-    /// From CM.
-    std::optional<std::uint8_t> ack_timeout;
-    std::optional<std::uint8_t> retry_count;
+    Background background;
 
     bool is_settled() const { return pairing >= Pairing::established; }
     /// IPoIB and the resolution of the clock show in the first messages, if at all.
     bool is_young() const { return run.messages < 4; }
+    /// For each packet that is no copy.
+    void count(const Step& step) {
+        // CM may have opened the flow long before its first packet.
+        if (traffic.packets++ == 0) first_time = step.now;
+        traffic.bytes += step.result.new_bytes;
+        last_frame = step.frame;
+        last_time = step.now;
+    }
     void note_clock(Nanoseconds now) {
         requester.note_clock(now);
         if (peer != nullptr && !peer_has_finest_tick) peer->requester.note_clock(now);
     }
     /// Starts to load what a plain packet needs, but for the latencies and the window. It reads nothing.
     static void prefetch_head(const Flow* flow) {
-        constexpr std::size_t tail = sizeof(LatencyHistogram) + cache_line;
+        constexpr std::size_t tail = sizeof(LatencyHistogram) + cache_line + sizeof(Background);
         prefetch(flow, sizeof(Flow) - tail);
     }
     /// Starts to load what a search for a peer reads.

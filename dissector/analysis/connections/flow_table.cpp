@@ -39,6 +39,13 @@ void FlowTable::remove(Flow& flow) {
     ++generation_;
 }
 
+void FlowTable::change_tenant(Flow& flow, std::uint32_t tenant) {
+    index_.erase(flow);
+    flow.key.tenant = tenant;
+    index_.insert(flow);
+    ++generation_;
+}
+
 void FlowTable::destroy_closed() {
     for (Flow* flow : closed_) {
         --flow->host->flows;

@@ -15,7 +15,8 @@ namespace rdmascope::analysis {
 
 struct KeyHash {
     std::size_t operator()(const FlowKey& key) const {
-        return wire::AddressHash{}(std::pair(key.source, key.destination)) + key.qpn * 0xa0761d6478bd642f;
+        return wire::AddressHash{}(std::pair(key.source, key.destination)) +
+               (std::uint64_t{key.tenant} << 24 | key.qpn) * 0xa0761d6478bd642f;
     }
 };
 
@@ -57,6 +58,11 @@ public:
     /// When no frame will follow. The caller destroys the flows, and their memory lasts as long as the table.
     void abandon_flows();
 
+    /// For a flow that has had no packet. No other flow has the new key.
+    void change_tenant(Flow& flow, std::uint32_t tenant);
+
+    /// A number for a connection that has no flows.
+    std::uint32_t take_stream() { return streams_++; }
     /// Gives the flow a number of its own if it has none.
     void open_stream(Flow& flow);
     void link(Flow& one, Flow& other, Pairing pairing);

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "dissector/analysis/connections/flow_table.hpp"
 #include "dissector/analysis/sequence/step.hpp"
 #include "dissector/analysis/summaries/summary.hpp"
 
@@ -24,21 +25,27 @@ struct Handshake {
     FlowId flow = 0;
     FrameNumber last_frame = 0;
     bool restart_flagged = false;
+    /// Of its first message.
+    std::uint8_t hop_limit = 0;
 };
 
 class Handshakes {
 public:
-    /// The two addresses and the active side's communication ID.
-    using Key = std::tuple<wire::Address, wire::Address, std::uint32_t>;
+    /// The two addresses, the active side's communication ID, and the tenant of the first message.
+    using Key = std::tuple<wire::Address, wire::Address, std::uint32_t, std::uint32_t>;
 
-    /// The exchange that the message belongs to, or null. Only a REQ or a REP opens one.
+    /// The exchange that the message belongs to, or null. Only a REQ, a REP or a REJ opens one.
     Handshake* find(const wire::CmMessage& message, const wire::Packet& packet, event::CmStep& step);
-    const std::map<Key, Handshake>& all() const { return handshakes_; }
+    /// Those that failed or had to be repeated. Attempts that an application began anew count as one.
+    std::vector<HandshakeSummary> troubled(const FlowTable& table) const;
 
 private:
     static constexpr std::size_t most_handshakes = 250'000;
 
-    Handshake& open(const Key& key);
+    using Iterator = std::map<Key, Handshake>::iterator;
+
+    Handshake& open(const Key& key, const wire::Packet& packet);
+    Iterator find_exchange(const Key& key, const wire::Packet& packet);
 
     std::map<Key, Handshake> handshakes_;
     /// Earlier exchanges under the same key move to IDs of their own, counted down from here.

@@ -3,6 +3,7 @@
 
 #include "dissector/analysis/connections/description.hpp"
 #include "dissector/analysis/connections/tracker.hpp"
+#include "dissector/analysis/connections/waits.hpp"
 
 namespace rdmascope::analysis {
 namespace {
@@ -22,10 +23,16 @@ Nanoseconds last_time_of(const Flow& flow) {
 
 Flow& Tracker::create(const FlowKey& key, const Step& step) {
     Flow& flow = table_.create(key, step);
+    tenants_.note(key.tenant);
     flow.epoch = totals_.omissions;
     flow.requester.mtu().assume(options_.path_mtu.value_or(0));
     look_again(flow, add_time(step.now, options_.stall_threshold));
     return flow;
+}
+
+void Tracker::tell_last_events(const Flow& flow, CloseReason reason, Nanoseconds now, Events& events) const {
+    flow.requester.tell_last_events(reason, now, events);
+    tell_open_waits(flow, reason, std::max(now, latest_other_frame_), events);
 }
 
 /// The one way in which a connection, or what is known of it, ends. It gives the last events of both sides.
@@ -38,10 +45,12 @@ void Tracker::close(Flow& flow, CloseReason reason) {
         side->jump.reset();
         Events last;
         const bool was_cut_off = side->epoch != static_cast<std::uint32_t>(totals_.omissions);
-        side->requester.tell_last_events(was_cut_off ? CloseReason::omission : reason, now, last);
+        tell_last_events(*side, was_cut_off ? CloseReason::omission : reason, now, last);
         last.push_back({event::Closed{reason}, now});
         for (const Event& event : last) publish(side, event);
-
+    }
+    for (Flow* side : both_sides(flow)) {
+        if (side == nullptr) continue;
         side->epoch = totals_.omissions;
         side->requester.forget();
         side->unpaired_responses.reset();
@@ -71,11 +80,20 @@ void Tracker::mark_ended(Flow& flow) {
     look_again(flow, add_time(totals_.time.to, ended_lifetime));
 }
 
+void Tracker::plan_next_look() {
+    next_look_ = std::min(looks_.empty() ? latest_time : looks_.top().first, period_.next_turn());
+}
+
+void Tracker::limit_to(Interval period) {
+    period_ = Period(period);
+    plan_next_look();
+}
+
 void Tracker::look_again(Flow& flow, Nanoseconds when) {
     if (flow.next_look != 0 && flow.next_look <= when) return;
     flow.next_look = when;
     looks_.emplace(when, flow.id);
-    next_look_ = looks_.top().first;
+    plan_next_look();
 }
 
 void Tracker::advance(Nanoseconds now) {
@@ -89,7 +107,7 @@ void Tracker::advance(Nanoseconds now) {
         flow->next_look = 0;
         look_at(*flow, now);
     }
-    next_look_ = looks_.empty() ? latest_time : looks_.top().first;
+    plan_next_look();
     table_.free_closed();
 }
 

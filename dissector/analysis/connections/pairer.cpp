@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "dissector/analysis/connections/tenants.hpp"
+
 namespace rdmascope::analysis {
 namespace {
 
@@ -32,7 +34,9 @@ bool may_lack_request(const Flow& flow, const wire::Packet& response) {
 }  // namespace
 
 int Pairer::affinity(const Flow& one, const Flow& other) {
-    if (one.network != wire::Network::roce_v2 || one.search.port_varies || other.search.port_varies) return 0;
+    if (one.network != wire::Network::roce_v2 || one.search.port_varies || other.search.port_varies ||
+        have_other_tenants(one, other))
+        return 0;
     // Some adapters put their own QP number into the port's low 14 bits.
     const auto names = [](const Flow& from, const Flow& back) {
         return ((from.search.port ^ back.key.qpn) & 0x3fff) == 0;
@@ -64,7 +68,7 @@ void Pairer::note_port(const Flow& newcomer) {
     if (use.hash != hash) use = {hash, newcomer.key.qpn};
     if (use.qpn == newcomer.key.qpn || std::exchange(use.shared, true)) return;
 
-    Flow* flow = table_.find({newcomer.key.source, newcomer.key.destination, use.qpn});
+    Flow* flow = table_.find({newcomer.key.source, newcomer.key.destination, use.qpn, newcomer.key.tenant});
     if (flow == nullptr || flow->pairing != Pairing::established || affinity(*flow, *flow->peer) != 1 ||
         flow->traffic.responses + flow->peer->traffic.responses > most_candidates) {
         return;
@@ -242,8 +246,20 @@ void Pairer::gather(const Flow& responder, const Step& step) {
     gather_by_port(responder, step, listing->by_port);
     // Among very many flows, the only one that has the port and fits is proof enough.
     const auto fitting = std::ranges::count(found_, Fit::outstanding, &Candidate::fit);
-    if (fitting == 1 && listed_ > most_candidates * 4 && found_.size() < most_candidates / 4) return;
-    gather_by_psn(responder, step, listing->by_psn);
+    const bool is_proven =
+        fitting == 1 && listed_ > most_candidates * 4 && found_.size() < most_candidates / 4;
+    if (!is_proven) gather_by_psn(responder, step, listing->by_psn);
+    if (responder.key.tenant != 0) drop_other_tenants(responder);
+}
+
+/// Behind a router the two directions have different tags. So another tenant's flow is ruled out only by one
+/// of the responder's own.
+void Pairer::drop_other_tenants(const Flow& responder) {
+    const auto is_own = [&](const Flow* flow) {
+        return flow != nullptr && flow->key.tenant == responder.key.tenant;
+    };
+    if (is_own(responder.peer) || std::ranges::any_of(found_, is_own, &Candidate::flow))
+        std::erase_if(found_, [&](const Candidate& one) { return have_other_tenants(*one.flow, responder); });
 }
 
 bool Pairer::pair(Flow& responder, const Step& step) {

@@ -88,6 +88,7 @@ private:
     void gather(const Flow& responder, const Step& step);
     void gather_by_port(const Flow& responder, const Step& step, const Ranking& ranking);
     void gather_by_psn(const Flow& responder, const Step& step, const Ranking& ranking);
+    void drop_other_tenants(const Flow& responder);
     void consider(Flow& flow, const Flow& responder, const Step& step);
     static Fit fit_of(const Flow& flow, const Flow& responder, const Step& step);
     bool port_proves(const Flow& responder, const Flow& requester) const;

@@ -32,7 +32,7 @@ void Tracker::publish(Flow* flow, Event event) {
             if (held.size() > Jump::most_held_events) release_held(*flow);
             return;
         }
-        flow->troubles.add(event);
+        period_.add(event, flow->troubles);
     }
     if (options_.on_event) options_.on_event(event);
 }

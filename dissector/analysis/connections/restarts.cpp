@@ -49,6 +49,8 @@ void take_over(Flow& successor, const Jump& jump) {
     successor.traffic = jump.since;
     successor.first_frame = successor.first_request_frame = jump.frame;
     successor.first_time = jump.time;
+    successor.background.opening = {.request_psn = wrap(jump.psn),
+                                    .request = Opening::Request::starts_message};
     for (const KeptPacket& request : jump.requests) {
         Result unused;
         Events untold;
@@ -197,7 +199,11 @@ Flow& Tracker::reset_connection(Flow*& responder, Flow& requester, Step& step) {
     successor.transport = requester.transport;
     successor.search.port = requester.search.port;
     successor.copies = requester.copies;
-    if (jump) take_over(successor, *jump);
+    if (jump) {
+        successor.background.envelope = requester.background.envelope;
+        successor.background.witness = requester.background.witness;
+        take_over(successor, *jump);
+    }
     if (same_responder) responder = &create(responder->key, step);
     hand_packet_to(*responder, step);
     pairer_.link(*responder, successor, Pairing::established);
@@ -214,7 +220,7 @@ void Tracker::connect(Handshake& handshake, const wire::CmMessage& message, Step
         handshake.stage = std::max(before, is_reply ? Stage::replied : Stage::established);
     if (!message.qpn || (is_reply && before != Stage::requested)) return;
 
-    const FlowKey key{step.packet.destination, step.packet.source, *message.qpn};
+    const FlowKey key{step.packet.destination, step.packet.source, *message.qpn, step.packet.link.tenant};
     if (key == FlowKey::of(step.packet)) return;
     Flow* flow = table_.find(key);
     const bool running = flow != nullptr && is_already_running(*flow, handshake, message, step.now);
@@ -228,12 +234,15 @@ void Tracker::connect(Handshake& handshake, const wire::CmMessage& message, Step
         flow->transport = wire::Transport::rc;
     }
     if (message.starting_psn) flow->requester.announce(*message.starting_psn);
+    CmLimits& limits = flow->background.limits;
+    limits = {.ack_timeout = message.ack_timeout,
+              .rnr_retry_count = message.rnr_retry_count,
+              .fetches = message.responder_resources};
+    flow->background.is_active_side = is_reply;
     if (handshake.request) {
         flow->requester.mtu().prove(handshake.request->path_mtu.value_or(0));
-        flow->ack_timeout = handshake.request->ack_timeout;
-        flow->retry_count = handshake.request->retry_count;
+        limits.retry_count = handshake.request->retry_count;
     }
-
     Flow* other = is_reply && handshake.request ? table_.find(handshake.flow) : nullptr;
     if (other != nullptr && other != flow) {
         pairer_.link(*flow, *other, Pairing::cm);

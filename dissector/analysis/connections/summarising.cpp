@@ -10,23 +10,11 @@ CloseReason reason_of_end(const Totals& totals) {
     return totals.omissions + totals.triggers != 0 ? CloseReason::omission : CloseReason::end_of_capture;
 }
 
-ConnectionSummary describe_at_end(const Flow& flow, std::uint32_t stream, const Totals& totals) {
-    ConnectionSummary connection = describe(leads(flow) ? flow : *flow.peer, stream);
-    connection.close_reason = reason_of_end(totals);
-    for (const Flow* side : {&flow, static_cast<const Flow*>(flow.peer)}) {
-        if (side == nullptr) continue;
-        Events last = side->jump ? side->jump->held : Events();
-        side->requester.tell_last_events(connection.close_reason, totals.time.to, last);
-        for (const Event& event : last)
-            (connection.a.flow == side->id ? connection.a : connection.b).troubles.add(event);
-    }
-    return connection;
-}
-
-/// In the order of their streams. It calls done(flow) for each live connection, once that has been read.
+/// In the order of their streams. It calls describe_live(flow, stream) for each live connection, and then
+/// done(flow).
 std::vector<ConnectionSummary> list_connections(std::vector<FlowTable::Connection> live,
                                                 const std::vector<ConnectionSummary>& closed,
-                                                const Totals& totals, const auto& done) {
+                                                const auto& describe_live, const auto& done) {
     // Connections are large, so they are put in order before they are made.
     std::vector<std::pair<std::uint32_t, const ConnectionSummary*>> earlier;
     earlier.reserve(closed.size());
@@ -42,7 +30,7 @@ std::vector<ConnectionSummary> list_connections(std::vector<FlowTable::Connectio
         if (connection.stream) {
             for (; next != earlier.end() && next->first < *connection.stream; ++next)
                 all.push_back(*next->second);
-            all.push_back(describe_at_end(*connection.flow, *connection.stream, totals));
+            all.push_back(describe_live(*connection.flow, *connection.stream));
         }
         done(*connection.flow);
     });
@@ -52,34 +40,53 @@ std::vector<ConnectionSummary> list_connections(std::vector<FlowTable::Connectio
 
 }  // namespace
 
+ConnectionSummary Tracker::describe_at_end(const Flow& flow, std::uint32_t stream) const {
+    ConnectionSummary connection = describe(leads(flow) ? flow : *flow.peer, stream);
+    connection.close_reason = reason_of_end(totals_);
+    for (const Flow* side : {&flow, static_cast<const Flow*>(flow.peer)}) {
+        if (side == nullptr) continue;
+        Events last = side->jump ? side->jump->held : Events();
+        tell_last_events(*side, connection.close_reason, totals_.time.to, last);
+        for (const Event& event : last)
+            period_.add(event, (connection.a.flow == side->id ? connection.a : connection.b).troubles);
+    }
+    return connection;
+}
+
 Summary Tracker::summary() const {
-    return summary_with(list_connections(table_.connections(), closed_, totals_, [](const Flow&) {}));
+    const auto describe_live = std::bind_front(&Tracker::describe_at_end, this);
+    return summary_with(list_connections(table_.connections(), closed_, describe_live, [](const Flow&) {}),
+                        handshakes_.troubled(table_));
 }
 
 /// Each flow is destroyed while it is still in the cache.
 Summary Tracker::finish() {
+    std::vector<HandshakeSummary> handshakes = handshakes_.troubled(table_);
     pairer_.drop_listings();
     looks_ = {};
     std::vector<FlowTable::Connection> live = table_.connections();
     table_.abandon_flows();
-    return summary_with(list_connections(std::move(live), closed_, totals_, [](Flow& flow) {
+    const auto describe_live = std::bind_front(&Tracker::describe_at_end, this);
+    const auto destroy = [](Flow& flow) {
         if (flow.peer != nullptr) std::destroy_at(flow.peer);
         std::destroy_at(&flow);
-    }));
+    };
+    return summary_with(list_connections(std::move(live), closed_, describe_live, destroy),
+                        std::move(handshakes));
 }
 
-Summary Tracker::summary_with(std::vector<ConnectionSummary> connections) const {
+Summary Tracker::summary_with(std::vector<ConnectionSummary> connections,
+                              std::vector<HandshakeSummary> handshakes) const {
     Summary all{.totals = totals_,
                 .connections = std::move(connections),
+                .handshakes = std::move(handshakes),
                 .pauses = pauses_.summaries(totals_.time.to, requests_)};
     for (const auto& [address, host] : table_.hosts()) {
         if (host->summary.unproven_icrcs.count != 0) all.hosts.push_back(host->summary);
     }
     std::ranges::sort(all.hosts, {}, &HostSummary::address);
-    for (const auto& [key, handshake] : handshakes_.all()) {
-        if (handshake.summary.is_troubled())
-            all.handshakes.emplace_back(handshake.summary).stream = table_.stream_of(handshake.flow);
-    }
+    other_traffic_.complete(all);
+    period_.trim(all);
     return all;
 }
 

@@ -10,16 +10,6 @@ namespace {
 using wire::Operation;
 using wire::Transport;
 
-/// What a packet says of itself, whatever came before it.
-void flag_signals(const wire::Packet& packet, Flags& flags) {
-    if (packet.congestion_experienced()) flags.set(Flag::ecn_ce);
-    if (packet.info.operation == Operation::cnp) flags.set(Flag::cnp);
-    if (!packet.is_nak()) return;
-    if (packet.aeth.type() == wire::AckType::rnr_nak) flags.set(Flag::nak_rnr);
-    if (packet.aeth.type() == wire::AckType::nak)
-        flags.set(packet.aeth.code() == 0 ? Flag::nak_seq : Flag::nak_fatal);
-}
-
 /// The PSN space that the packet belongs to.
 const Requester& requester_for(const Flow& flow, const wire::Packet& packet) {
     return (packet.info.is_response() && flow.peer != nullptr ? *flow.peer : flow).requester;
@@ -41,14 +31,6 @@ bool admit_young(Flow& flow, const PlainPacket& request) {
     if (may_be_ipoib || flow.copies.order_of(request.ip_id) == IdOrder::older) return false;
     flow.note_clock(request.now);
     return true;
-}
-
-void count_packet(Flow& flow, const Step& step) {
-    // CM may have opened the flow long before its first packet.
-    if (flow.traffic.packets++ == 0) flow.first_time = step.now;
-    flow.traffic.bytes += step.result.new_bytes;
-    flow.last_frame = step.frame;
-    flow.last_time = step.now;
 }
 
 }  // namespace
@@ -74,10 +56,12 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result, FastWay f
     totals_.triggers += frame.trigger.has_value();
     if (packet.content != wire::Content::transport && packet.content != wire::Content::pause) {
         result = {};
-        return;
+        return take_other(frame, now);
     }
     if (now >= next_look_) [[unlikely]] {
         advance(now);
+        while (now >= period_.next_turn() && now < latest_time) period_.turn(table_, frame.number - 1);
+        plan_next_look();
         known = nullptr;
     }
     Flow* flow =
@@ -86,6 +70,13 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result, FastWay f
         take_if_plain(*flow, frame, result))
         return;
     apply_rules(frame, now, flow, result);
+}
+
+void Tracker::take_other(const Frame& frame, Nanoseconds now) {
+    latest_other_frame_ = std::max(latest_other_frame_, now);
+    if (frame.packet.content != wire::Content::other) return;
+    other_traffic_.take(frame, now, period_.contains(now), events_);
+    publish_pending(nullptr);
 }
 
 void Tracker::apply_rules(const Frame& frame, Nanoseconds now, Flow* flow, Result& result) {
@@ -112,6 +103,7 @@ void Tracker::apply_rules(const Frame& frame, Nanoseconds now, Flow* flow, Resul
     if (result.flags.any()) {
         totals_.flags.add(result.flags);
         if (flow != nullptr) tell_flags(*flow, step);
+        note_loss(step);
     }
     // Only here, where no rule holds a flow.
     if (table_.size() + closed_.size() > options_.max_flows) evict();
@@ -148,10 +140,42 @@ inline bool Tracker::take_if_plain(Flow& flow, const Frame& frame, Result& resul
                                         : take_plain<Plain::continuation>(flow, plain, &result, true);
 }
 
+/// `found` is the flow that has the packet's key, if there is one.
+Flow& Tracker::flow_for(Flow* found, const Step& step) {
+    const wire::Packet& packet = step.packet;
+    FlowKey key = FlowKey::of(packet);
+    if (found == nullptr) {
+        found = tenants_.find_retagged(packet);
+    } else if (key.tenant == 0 && packet.info.is_response() && found->peer != nullptr &&
+               found->peer->key.tenant != 0) {
+        key.tenant = tenants_.find_other_addressee(*found, packet).value_or(0);
+        if (key.tenant != 0) found = table_.find(key);
+    }
+    Flow& flow = found != nullptr ? *found : create(key, step);
+    if (!std::exchange(flow.host->has_sent, true)) other_traffic_.note_host(packet);
+    return flow;
+}
+
+/// A switch's notice of a drop may name these PSNs.
+void Tracker::note_loss(const Step& step) {
+    const Result& result = step.result;
+    const Flow* sender = table_.find(result.requester);
+    if (sender == nullptr) return;
+    const Psn psn = step.packet.psn;
+    std::optional<std::pair<Psn, Psn>> psns = sender->requester.round_begun_by(step.frame);
+    if (result.flags.has(Flag::nak_seq)) psns = {psn, psn + 1};
+    if (result.flags.has(Flag::psn_gap) && sender->transport == Transport::uc)
+        psns = {unwrap(result.expected_psn, psn), psn};
+    if (!psns) return;
+    const FlowKey& key = sender->key;
+    other_traffic_.note_loss(
+        {key.source, key.destination, key.qpn, table_.source_qp_of(sender->id), psns->first, psns->second});
+}
+
 /// Returns the flow that the packet's flags are counted on.
 Flow* Tracker::transport(Flow* flow, Step& step) {
     const wire::Packet& packet = step.packet;
-    if (flow == nullptr) flow = &create(FlowKey::of(packet), step);
+    flow = &flow_for(flow, step);
     if (flow->transport != packet.info.transport) flow = &change_transport(*flow, step);
     step.result.flow = flow->id;
     if (flow->epoch != static_cast<std::uint32_t>(totals_.omissions)) close(*flow, CloseReason::omission);
@@ -159,19 +183,23 @@ Flow* Tracker::transport(Flow* flow, Step& step) {
     if (is_copy(*flow, step) || is_corrupt(*flow, step)) return flow;
 
     step.id_order = follow_id(*flow, step);
-    flag_signals(packet, step.result.flags);
+    step.result.flags.add(signals_of(packet));
     if (step.result.flags.has(Flag::nak_rnr)) step.capture.rnr_timer = packet.aeth.code();
-    if (packet.info.transport == Transport::ud) return datagram(flow, step);
+    if (packet.info.transport == Transport::ud) {
+        flow->background.note(packet);
+        return datagram(flow, step);
+    }
     if (packet.info.is_request()) {
         flow = request(flow, step);
     } else if (packet.info.is_response()) {
         flow = response(flow, step);
     }
+    flow->background.note(packet);
     if (step.result.flags.has(Flag::duplicate)) {
         step.result.flags = {Flag::duplicate};
         mirroring_.note_twin(totals_.rdma_packets);
     } else {
-        count_packet(*flow, step);
+        flow->count(step);
     }
     return flow;
 }
@@ -180,7 +208,7 @@ void Tracker::pause(const Frame& frame, Step& step) {
     pause_timing_.note_clock(step.now);
     if (pause_copies_.take(step, pause_timing_, [] { return false; }) != Likeness::original) return;
     step.flag(Flag::pause);
-    pauses_.note(step, frame.link_speed, requests_);
+    if (period_.contains(step.now)) pauses_.note(step, frame.link_speed, requests_);
     publish_pending(nullptr);
 }
 
@@ -224,7 +252,12 @@ Flow* Tracker::request(Flow* flow, Step& step) {
 
     const bool after_silence = flow->timing().is_long_silence(step.now);
     step.result.requester = flow->id;
+    const bool follows_own =
+        flow->peer != nullptr && flow->timing().last_request() > flow->peer->timing().last_request();
     flow->requester.request(step);
+    if (flow->is_young() && step.is_first_sighting && packet.info.operation == Operation::send &&
+        packet.info.starts_message())
+        flow->background.has_sent_out_of_turn |= follows_own;
     if (!step.result.flags.has(Flag::duplicate)) {
         if (step.may_be_restart || flow->jump) follow_jump(*flow, step, after_silence);
         const PlainPacket plain = PlainPacket::of(packet, step.frame, step.now);
@@ -249,6 +282,10 @@ void Tracker::end_run(Flow& flow, const Step& step) {
     const Interval silence{flow.timing().last_request(), step.now};
     const SteadyRun run = std::exchange(flow.run, SteadyRun{step.now});
     look_again(flow, add_time(step.now, options_.stall_threshold));
+    if (flow.peer != nullptr && space.has_requests() && flow.peer->timing().last_request() > silence.from) {
+        Nanoseconds& longest = flow.background.longest_turn;
+        longest = std::max(longest, elapsed(flow.peer->timing().last_request(), step.now));
+    }
     const bool goes_on_in_turn = space.has_requests() && step.packet.psn == wrap(space.next_psn());
     const bool was_waiting = flow.requester.answers().any && !space.all_acknowledged();
     // Where both ends fell silent, the one that went on first was the one that held things up.
@@ -291,42 +328,6 @@ Flow* Tracker::response(Flow* flow, Step& step) {
     }
     publish_pending(requester != nullptr ? requester : flow);
     if (step.result.flags.has(Flag::nak_fatal)) mark_ended(*flow);
-    return flow;
-}
-
-/// UD PSNs jump harmlessly. A CM message counts towards the connection that it is about.
-Flow* Tracker::datagram(Flow* flow, Step& step) {
-    flow->last_frame = step.frame;
-    flow->last_time = step.now;
-    flow->last_cm_flow = flow->id;
-    event::CmStep cm;
-    const std::optional<wire::CmMessage> message = wire::parse_cm(step.packet);
-    if (Handshake* handshake = message ? handshakes_.find(*message, step.packet, cm) : nullptr) {
-        // No CM repeats a request as soon as a mirror port copies it.
-        const std::optional<Interval>& requested = handshake->summary.requests.when;
-        const Event event{cm, step.now, step.frame};
-        if (cm.repeated && requested &&
-            judge_lag(elapsed(requested->to, step.now), flow->timing(), Mirrored::unknown) !=
-                Likeness::original) {
-            mirroring_.note_twin(totals_.rdma_packets);
-            step.result.flow = handshake->flow != 0 ? handshake->flow : flow->id;
-            return flow;
-        }
-        handshake->summary.add(event, cm);
-        if (!cm.repeated) connect(*handshake, *message, step);
-        handshake->last_frame = step.frame;
-        Flow* about = table_.find(handshake->flow);
-        publish(about, event);
-        if (about != nullptr && cm.type >= wire::CmType::dreq) mark_ended(*about);
-        if (handshake->flow != 0) {
-            step.result.flow = flow->last_cm_flow = handshake->flow;
-            return about;
-        }
-    }
-    step.result.new_bytes = step.packet.payload_length;
-    count_packet(*flow, step);
-    ++flow->traffic.request_packets;
-    ++flow->traffic.operations[static_cast<std::size_t>(Operation::send)];
     return flow;
 }
 

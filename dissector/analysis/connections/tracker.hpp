@@ -8,7 +8,10 @@
 #include "dissector/analysis/connections/handshakes.hpp"
 #include "dissector/analysis/connections/pairer.hpp"
 #include "dissector/analysis/connections/pauses.hpp"
+#include "dissector/analysis/connections/period.hpp"
+#include "dissector/analysis/connections/tenants.hpp"
 #include "dissector/analysis/engine.hpp"
+#include "dissector/analysis/other_traffic/other_traffic.hpp"
 
 namespace rdmascope::analysis {
 
@@ -24,6 +27,7 @@ public:
     /// `known` is the frame's flow, if the caller has looked it up.
     void analyse(const Frame& frame, Flow* known, Result& result, FastWay fast_way = FastWay::untried);
     void advance(Nanoseconds now);
+    void limit_to(Interval period);
     /// As if the capture ended here.
     Summary summary() const;
     /// The same, when no frame will follow.
@@ -53,6 +57,9 @@ private:
     bool take_if_plain(Flow& flow, const Frame& frame, Result& result);
     bool take_if_plain_ack(Flow& flow, const PlainPacket& ack, Result& result);
     void apply_rules(const Frame& frame, Nanoseconds now, Flow* flow, Result& result);
+    void take_other(const Frame& frame, Nanoseconds now);
+    Flow& flow_for(Flow* found, const Step& step);
+    void note_loss(const Step& step);
     Flow* transport(Flow* flow, Step& step);
     void pause(const Frame& frame, Step& step);
     bool is_corrupt(Flow& flow, Step& step);
@@ -60,7 +67,7 @@ private:
     Flow* request(Flow* flow, Step& step);
     void end_run(Flow& flow, const Step& step);
     Flow* response(Flow* flow, Step& step);
-    Flow* datagram(Flow* flow, Step& step);
+
     void heed_trigger(const RecordedTrigger& trigger, Flow* flow, Step& step);
     [[gnu::always_inline]] void count_request(Flow& flow, const PlainPacket& packet) {
         ++flow.traffic.request_packets;
@@ -78,6 +85,10 @@ private:
         ++totals_.rdma_packets;
         totals_.time.to = std::max(totals_.time.to, packet.now);
     }
+
+    // datagrams.cpp: UD and CM
+    Flow* datagram(Flow* flow, Step& step);
+    void disconnect(Flow& flow, wire::CmType type, const Step& step);
 
     // publishing.cpp: the way of an event
     void publish(Flow* flow, Event event);
@@ -98,7 +109,10 @@ private:
     // lifetime.cpp: flows coming and going
     Flow& create(const FlowKey& key, const Step& step);
     void close(Flow& flow, CloseReason reason);
+    void tell_last_events(const Flow& flow, CloseReason reason, Nanoseconds now, Events& events) const;
     void mark_ended(Flow& flow);
+
+    void plan_next_look();
     void look_again(Flow& flow, Nanoseconds when);
     void look_at(Flow& flow, Nanoseconds now);
 
@@ -106,16 +120,23 @@ private:
     void evict();
 
     // summarising.cpp
-    Summary summary_with(std::vector<ConnectionSummary> connections) const;
+    ConnectionSummary describe_at_end(const Flow& flow, std::uint32_t stream) const;
+    Summary summary_with(std::vector<ConnectionSummary> connections,
+                         std::vector<HandshakeSummary> handshakes) const;
 
     Options options_;
     Totals totals_;
     std::uint64_t requests_ = 0;
-    /// The earliest of `looks_`.
+    /// The earliest of `looks_`, or the period's next turn.
     Nanoseconds next_look_ = latest_time;
     Nanoseconds advanced_to_ = 0;
+    /// Frames without a BTH show that the capture went on.
+    Nanoseconds latest_other_frame_ = 0;
+    Period period_;
     FlowTable table_;
     Pairer pairer_{table_};
+    Tenants tenants_{table_};
+    OtherTraffic other_traffic_{table_};
     Handshakes handshakes_;
     Pauses pauses_;
     CaptureTraits traits_;

@@ -10,6 +10,8 @@
 
 #include "dissector/analysis/frame.hpp"
 #include "dissector/wire/cm.hpp"
+#include "dissector/wire/drop_reason.hpp"
+#include "dissector/wire/iwarp.hpp"
 
 namespace rdmascope::analysis {
 
@@ -38,6 +40,31 @@ struct RequestFacts {
     std::optional<wire::RemoteMemory> remote;
 
     bool operator==(const RequestFacts&) const = default;
+};
+
+/// How a message that failed differs from those that were acknowledged just before it.
+struct Novelty {
+    /// As many as are remembered.
+    std::uint32_t messages_before = 0;
+    /// It takes several packets, and each of those took one.
+    bool is_first_long = false;
+    /// None of those had its operation.
+    bool is_first_of_operation = false;
+
+    bool operator==(const Novelty&) const = default;
+};
+
+/// The latest waits between the retries of one PSN, as far back as they are equally long.
+struct EvenWaits {
+    /// Some adapters begin with short waits of their own, and repeat each once. So it takes three to show a
+    /// timer.
+    static constexpr std::uint32_t fewest_for_timer = 3;
+
+    std::uint32_t count = 0;
+    Nanoseconds length = 0;
+
+    bool shows_timer() const { return count >= fewest_for_timer; }
+    bool operator==(const EvenWaits&) const = default;
 };
 
 namespace event {
@@ -89,6 +116,10 @@ struct Timeout {
     bool certain = false;
     /// The shortest wait of the flow's timeouts before this one, or 0. A Correction goes back to it.
     Nanoseconds shortest_before = 0;
+    EvenWaits even_waits;
+    /// How many tries in a row had their answer pass the capture point before the next.
+    std::uint32_t answered_tries = 0;
+    wire::Operation operation{};
 };
 
 /// Why a sender goes back.
@@ -115,6 +146,10 @@ struct FatalNak {
     std::uint32_t psn = 0;
     /// The first packet of the message.
     std::optional<RequestFacts> request;
+
+    Novelty novelty;
+    /// For a READ or an atomic: how many were outstanding when it was sent, itself included. Else 0.
+    std::uint32_t fetches_outstanding = 0;
 
     bool operator==(const FatalNak&) const = default;
 };
@@ -166,7 +201,93 @@ struct Unanswered {
     /// The capture went on for longer than the next retry would have taken.
     bool gave_up = false;
 
+    /// From the first transmission to the latest retry.
+    Nanoseconds duration = 0;
+    EvenWaits even_waits;
+    Novelty novelty;
+
     bool operator==(const Unanswered&) const = default;
+};
+
+/// On closing: the latest word on the oldest request was an RNR NAK.
+struct StillRefused {
+    /// For this PSN.
+    std::uint32_t naks = 0;
+    /// Since the latest, if the sender did not try again.
+    std::optional<Nanoseconds> silence;
+
+    bool operator==(const StillRefused&) const = default;
+};
+
+/// On closing: the sender began one message again and again, and got no further.
+struct Livelock {
+    std::uint32_t psn = 0;
+    std::uint32_t restarts = 0;
+    /// How many of its packets the receiver has ever accepted.
+    std::uint32_t furthest = 0;
+    Nanoseconds duration = 0;
+
+    bool operator==(const Livelock&) const = default;
+};
+
+/// On closing: requests have been unanswered for long, and the sender has not repeated them.
+struct NeverResent {
+    /// What shows that the receiver lacks them.
+    enum class Sign : std::uint8_t {
+        none,
+        /// They followed a packet that drew a NAK, and the sender repeated only that.
+        behind_nak,
+        /// A sequence NAK asked for the first of them.
+        unheeded_nak,
+    };
+
+    Sign sign = Sign::none;
+    std::uint32_t psn = 0;
+    std::uint32_t messages = 0;
+    Interval wait;
+    /// The sender's QP or CM sent something long afterwards.
+    bool sender_lived_on = false;
+
+    bool operator==(const NeverResent&) const = default;
+};
+
+/// On closing: each earlier SEND drew a SEND in reply. The last was acknowledged, and has long had no reply.
+struct NoReply {
+    std::uint64_t earlier_replies = 0;
+    std::uint64_t open_calls = 0;
+    Interval wait;
+
+    bool operator==(const NoReply&) const = default;
+};
+
+/// A router or a switch says that it dropped an RDMA packet.
+struct DropNotice {
+    enum class Means : std::uint8_t { icmp, sflow };
+
+    Means means = Means::icmp;
+    wire::Address reporter;
+    wire::DropReason reason{};
+    /// From ICMP, for a packet that was too big.
+    std::optional<std::uint32_t> mtu;
+    /// From sFlow: the ifIndex of each port, or 0.
+    std::uint32_t input_port = 0;
+    std::uint32_t output_port = 0;
+
+    bool operator==(const DropNotice&) const = default;
+};
+
+/// An iWARP side refuses the connection.
+struct MpaReject {};
+
+/// An iWARP side ends the connection, because of what the other has sent.
+struct Terminated {
+    wire::Terminate terminate;
+    /// The other side's latest message.
+    std::optional<wire::Operation> request;
+    /// Set if that was its first, and MPA had agreed on another as the sign that it is ready to receive.
+    std::optional<wire::Operation> agreed_first;
+
+    bool operator==(const Terminated&) const = default;
 };
 
 /// The response in `frame` covers the request in `context`. Only with Options::tell_acknowledgements.
@@ -201,6 +322,8 @@ struct CmStep {
     /// A REQ that was sent before.
     bool repeated = false;
     std::optional<std::uint16_t> reject_reason;
+    /// Of a REQ.
+    std::uint64_t service_id = 0;
 };
 
 /// A trigger's comment says that the recorder saw this fault here.
@@ -220,14 +343,16 @@ struct Event {
                      event::Resend, event::Correction, event::LossConfirmed, event::Timeout, event::FatalNak,
                      event::Silence, event::Stall, event::MissedPackets, event::UnfilledGaps,
                      event::Unanswered, event::Acknowledged, event::CongestionSignal, event::Paused,
-                     event::CmStep, event::RecordedFault, event::Closed>;
+                     event::CmStep, event::RecordedFault, event::Closed, event::StillRefused, event::Livelock,
+                     event::NeverResent, event::NoReply, event::DropNotice, event::MpaReject,
+                     event::Terminated>;
 
     What what;
     Nanoseconds time = 0;
     /// The frame that shows it, and an earlier one that helps to see it. 0 is none.
     FrameNumber frame = 0;
     FrameNumber context = 0;
-    /// The flow whose requests it is about; for flags, the flow of the frame. 0 for a pause.
+    /// The flow whose requests it is about; for flags, the flow of the frame. 0 for a frame without a BTH.
     FlowId flow = 0;
 
     template <class Kind>

@@ -23,14 +23,15 @@ void Conclusion::adopt(Conclusion effect) {
 
 Conclusion Direction::conclude(FindingKind kind, Severity severity, Confidence confidence,
                                const Tally& evidence, Blame::Part part, Place place, facts::Any facts) const {
-    Conclusion conclusion{.kind = kind,
-                          .severity = severity,
-                          .confidence = confidence,
-                          .blames = {part},
-                          .streams = {connection.stream},
-                          .evidence = evidence,
-                          .observations = {{sender, receiver, connection.network, place, std::move(facts)}},
-                          .path = std::minmax(sender.address, receiver.address)};
+    Conclusion conclusion{
+        .kind = kind,
+        .severity = severity,
+        .confidence = confidence,
+        .blames = {part},
+        .streams = {connection.stream},
+        .evidence = evidence,
+        .observations = {{sender, receiver, connection.network, place, std::move(facts), sender.envelope}},
+        .path = std::minmax(sender.address, receiver.address)};
     if (part == Blame::Part::capture) {
         conclusion.sharing.scope = Sharing::Scope::capture;
     } else if (place != Place::whole_path) {
@@ -59,6 +60,21 @@ void Case::add(Conclusion conclusion) {
 const Conclusion* Case::find(FindingKind kind) const {
     const auto found = std::ranges::find(conclusions, kind, &Conclusion::kind);
     return found == conclusions.end() ? nullptr : &*found;
+}
+
+Conclusion* Case::find(FindingKind kind) { return const_cast<Conclusion*>(std::as_const(*this).find(kind)); }
+
+void Case::remove(FindingKind kind) {
+    std::erase_if(conclusions, [&](const Conclusion& one) { return one.kind == kind; });
+}
+
+void Case::explain(FindingKind effect, FindingKind cause) {
+    Conclusion* explained = find(effect);
+    const Conclusion* explaining = find(cause);
+    if (explained == nullptr || explaining == nullptr) return;
+    explained->blames = explaining->blames;
+    explained->shares_suspect = true;
+    subordinate(effect, cause);
 }
 
 void Case::subordinate(FindingKind effect, FindingKind cause) {

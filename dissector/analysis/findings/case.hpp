@@ -2,25 +2,9 @@
 #pragma once
 
 #include "dissector/analysis/findings/finding.hpp"
+#include "dissector/analysis/findings/paths.hpp"
 
 namespace rdmascope::analysis {
-
-/// All that went from one host to another, over all connections.
-struct PathFacts {
-    /// The size of the largest request known to have arrived, and the payload of the largest READ response.
-    std::uint32_t largest_delivered = 0;
-    std::uint32_t largest_response = 0;
-    std::uint64_t requests = 0;
-    std::uint64_t responses = 0;
-    /// Those of them on flows without a peer.
-    std::uint64_t unpaired_requests = 0;
-    std::uint64_t unpaired_responses = 0;
-    /// Of the latest packet of a flow that has responses.
-    Nanoseconds last_answer = 0;
-    /// Signs that packets overtake each other on it.
-    std::uint64_t reorderings = 0;
-    bool has_good_icrc = true;
-};
 
 /// One end's requests and the other's responses to them.
 struct Direction {
@@ -55,8 +39,13 @@ public:
     /// A second one of a kind comes from the other direction, and joins the first.
     void add(Conclusion conclusion);
     const Conclusion* find(FindingKind kind) const;
+    Conclusion* find(FindingKind kind);
+    void remove(FindingKind kind);
     /// Files `effect` under `cause`, if the connection has both.
     void subordinate(FindingKind effect, FindingKind cause);
+    /// The same for an effect that would not have happened without the cause, and so has no suspect of its
+    /// own.
+    void explain(FindingKind effect, FindingKind cause);
 
     std::vector<Conclusion> conclusions;
 };

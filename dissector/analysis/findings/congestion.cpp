@@ -1,4 +1,4 @@
-// Findings about a network that asks senders to slow down or stop: congestion and pause.
+// Findings about a network that asks senders to slow down or stop: congestion, pause and shared_path.
 #include <utility>
 
 #include "dissector/analysis/findings/rules.hpp"
@@ -18,7 +18,8 @@ Conclusion examine_port(std::span<const PauseSummary> queues, Nanoseconds captur
     return {.kind = FindingKind::pause,
             .severity = is_harmful_pause(pause.silent, capture_length) ? Severity::warning : Severity::info,
             .confidence = Confidence::proven,
-            .blames = {Blame::Part::path},
+            .blames = {Blame::Part::path, queues.front().host ? std::vector{*queues.front().host}
+                                                              : std::vector<wire::Address>()},
             .evidence = all,
             .observations = {{.facts = std::move(pause)}}};
 }
@@ -50,9 +51,8 @@ bool is_harmful_pause(Nanoseconds silent, Nanoseconds capture_length) {
 void examine_congestion(const Direction& direction, Case& found) {
     Tally all = direction.troubles()[Flag::ecn_ce];
     const Tally& cnps = direction.receiver.troubles[Flag::cnp];
-    const facts::Congestion congestion{
-        all.count, cnps.count, direction.sender.packets,
-        elapsed(direction.connection.first_time, direction.connection.last_time)};
+    const facts::Congestion congestion{all.count, cnps.count, direction.sender.packets,
+                                       cnps.when.value_or(Interval{}).length()};
     all.merge(cnps);
     if (all.count == 0) return;
     const bool harm = is_harmful_congestion(std::max(congestion.marks, congestion.cnps), congestion.packets,
@@ -60,6 +60,33 @@ void examine_congestion(const Direction& direction, Case& found) {
     found.add(direction.conclude(FindingKind::congestion, harm ? Severity::warning : Severity::info,
                                  Confidence::proven, all, Blame::Part::path, Place::receivers_side,
                                  congestion));
+}
+
+std::optional<Conclusion> examine_shared_port(const std::vector<const ConnectionSummary*>& connections,
+                                              std::uint16_t port) {
+    // Connections that take turns lose nothing by sharing a path.
+    std::vector<std::pair<Nanoseconds, int>> changes;
+    for (const ConnectionSummary* one : connections)
+        changes.insert(changes.end(), {{one->first_time, 1}, {one->last_time + 1, -1}});
+    std::ranges::sort(changes);
+    std::int64_t running = 0, most_running = 0;
+    for (const auto& [time, change] : changes) most_running = std::max(most_running, running += change);
+    if (most_running < fewest_for_shared_port) return std::nullopt;
+
+    const ConnectionSummary& first = *connections.front();
+    Conclusion conclusion{.kind = FindingKind::shared_path,
+                          .confidence = Confidence::likely,
+                          .blames = {Blame::Part::configuration, {first.a.address}},
+                          .observations = {{.sender = {first.a.address},
+                                            .receiver = {first.b.address},
+                                            .facts = facts::SharedPort{connections.size(), port}}},
+                          .path = std::minmax(first.a.address, first.b.address)};
+    for (const ConnectionSummary* one : connections) {
+        conclusion.streams.push_back(one->stream);
+        conclusion.evidence.add(one->first_time, one->first_frame);
+        conclusion.evidence.cover({one->first_time, one->last_time});
+    }
+    return conclusion;
 }
 
 void examine_pauses(const Summary& summary, std::vector<Conclusion>& conclusions) {

@@ -16,13 +16,6 @@ bool is_one_sided(std::uint64_t packets, std::uint64_t opposite, std::uint64_t o
     return opposite == 0 ? packets >= few_packets : opposite_unpaired == 0 && packets > deepest_queue;
 }
 
-Tally first_and_last(const ConnectionSummary& connection) {
-    Tally ends;
-    ends.add(connection.first_time, connection.last_frame, connection.first_frame);
-    ends.cover({connection.first_time, connection.last_time});
-    return ends;
-}
-
 /// In a sample most requests follow a gap, and most PSNs never show. No network that still works loses so
 /// many.
 void examine_sampling(const Direction& direction, Case& found) {
@@ -43,16 +36,22 @@ void examine_sides(const Direction& direction, Case& found) {
                                      Place::whole_path, one_sided));
     };
     const std::uint64_t requests = direction.sender.request_packets, responses = direction.receiver.responses;
-    if (responses == 0 &&
-        is_one_sided(requests, direction.back.responses, direction.back.unpaired_responses)) {
+    // The same hosts have answers in view, and those went on long after this sender began.
+    constexpr Nanoseconds slowest_first_answer = 100 * millisecond;
+    const bool is_passed_over =
+        requests >= few_packets && direction.back.unpaired_responses == 0 &&
+        direction.back.last_answer - direction.connection.first_time > slowest_first_answer;
+    if (responses == 0 && (is_passed_over || is_one_sided(requests, direction.back.responses,
+                                                          direction.back.unpaired_responses))) {
         // A sender that keeps going back to where it began is not advancing.
         const std::optional<event::Unanswered>& last = direction.troubles().details().unanswered;
         const bool stuck = last && last->answers == event::Unanswered::Answers::never;
         if (!stuck && !direction.sender.was_answered())
-            conclude({Lacks::answers, direction.troubles()[Trouble::unfilled_psns].count});
+            conclude({Lacks::answers, requests, direction.troubles()[Trouble::unfilled_psns].count,
+                      direction.back.responses != 0});
     } else if (requests == 0 &&
                is_one_sided(responses, direction.out.requests, direction.out.unpaired_requests)) {
-        conclude({Lacks::requests});
+        conclude({Lacks::requests, responses});
     }
 }
 
@@ -78,6 +77,13 @@ std::vector<std::pair<FindingKind, Tally>> untold_faults(const Troubles& recorde
 }
 
 }  // namespace
+
+Tally first_and_last(const ConnectionSummary& connection) {
+    Tally ends;
+    ends.add(connection.first_time, connection.last_frame, connection.first_frame);
+    ends.cover({connection.first_time, connection.last_time});
+    return ends;
+}
 
 void examine_coverage(const Direction& direction, Case& found) {
     if (!direction.is_reliable()) return;

@@ -7,19 +7,39 @@ namespace {
 
 using Part = Blame::Part;
 
+facts::NotReady::Ending find_ending(const Direction& direction) {
+    using enum facts::NotReady::Ending;
+    // An adapter may wait longer than it is asked to, and software may be descheduled.
+    constexpr Nanoseconds slowest_retry = second;
+    constexpr int times_rnr_timer = 4;
+    const TroubleDetails& details = direction.troubles().details();
+    if (!details.still_refused) return accepted;
+    const auto& [naks, silence] = *details.still_refused;
+    const std::uint8_t limit = direction.sender.limits.rnr_retry_count.value_or(wire::endless_rnr_retries);
+    if (silence && limit != wire::endless_rnr_retries && naks > limit) return cm_limit_reached;
+    if (silence > std::max(slowest_retry, times_rnr_timer * wire::rnr_delay(details.rnr_timer & 31)))
+        return sender_gave_up;
+    return naks > 1 ? still_refused : accepted;
+}
+
 void examine_not_ready(const Direction& direction, Case& found) {
     const Tally& naks = direction.receiver.troubles[Flag::nak_rnr];
     if (naks.count == 0) return;
     Tally evidence = direction.troubles()[Trouble::not_ready];
     const TroubleDetails& details = direction.troubles().details();
-    const std::optional<event::Unanswered>& last = details.unanswered;
     const facts::NotReady not_ready{
-        naks.count, evidence.count > 0 ? std::optional(details.rnr_timer) : std::nullopt,
-        last && last->reason != CloseReason::omission && last->rounds >= last->timeouts + 2};
+        .naks = naks.count,
+        .timer = evidence.count > 0 ? std::optional(details.rnr_timer) : std::nullopt,
+        .time_lost = evidence.time_lost,
+        .ending = find_ending(direction),
+        .last_naks = details.still_refused ? details.still_refused->naks : 0,
+        .rnr_retry_count = direction.sender.limits.rnr_retry_count};
     evidence.count = naks.count;
     evidence.cite(naks);
-    found.add(direction.conclude(FindingKind::receiver_not_ready, Severity::warning, Confidence::proven,
-                                 evidence, Part::application, Place::receivers_side, not_ready));
+    const bool is_fatal = not_ready.ending > facts::NotReady::Ending::still_refused;
+    found.add(direction.conclude(FindingKind::receiver_not_ready,
+                                 is_fatal ? Severity::error : Severity::warning, Confidence::proven, evidence,
+                                 Part::application, Place::receivers_side, not_ready));
 }
 
 void examine_stall(const Direction& direction, Case& found) {
@@ -35,8 +55,13 @@ void examine_fatal_nak(const Direction& direction, Case& found) {
     if (naks.count == 0) return;
     const std::optional<event::FatalNak>& nak = direction.troubles().details().fatal_nak;
     if (nak && nak->request) naks.cite(nak->request->latest_frame);
+    const std::optional<std::uint8_t> limit = direction.sender.limits.fetches;
+    const std::uint32_t depth = nak && nak->code == wire::invalid_request_nak ? nak->fetches_outstanding : 0;
+    const bool exceeds_limit = limit && depth > *limit;
+    const facts::RemoteError error{nak, depth > 1 || exceeds_limit, limit};
     found.add(direction.conclude(FindingKind::remote_error, Severity::error, Confidence::proven, naks,
-                                 Part::application, Place::receivers_side, facts::RemoteError{nak}));
+                                 error.may_be_depth ? Part::configuration : Part::application,
+                                 exceeds_limit ? Place::senders_side : Place::receivers_side, error));
 }
 
 void examine_violations(const Direction& direction, Case& found) {
@@ -71,8 +96,8 @@ void examine_endpoints(const Direction& direction, Case& found) {
 }
 
 bool is_redirect(std::optional<std::uint16_t> reject_reason) {
-    constexpr std::uint16_t port_and_cm_redirect = 24, port_redirect = 25;
-    return reject_reason && (*reject_reason == port_and_cm_redirect || *reject_reason == port_redirect);
+    return reject_reason == wire::reject_reason::port_and_cm_redirect ||
+           reject_reason == wire::reject_reason::port_redirect;
 }
 
 Conclusion examine_handshake(const HandshakeSummary& handshake) {
@@ -83,16 +108,20 @@ Conclusion examine_handshake(const HandshakeSummary& handshake) {
                                             .facts = facts::ConnectFailure{handshake}}},
                           .path = std::minmax(handshake.active, handshake.passive)};
     if (handshake.stream) conclusion.streams = {*handshake.stream};
-    if (handshake.rejects.count != 0) {
+    conclusion.evidence.cite(handshake.rejects);
+    if (handshake.rejects.count != 0 && handshake.reject_reason != wire::reject_reason::timeout) {
         conclusion.severity = is_redirect(handshake.reject_reason) ? Severity::info : Severity::error;
         conclusion.confidence = Confidence::proven;
         conclusion.blames = {Part::application,
                              {handshake.rejected_by_active ? handshake.active : handshake.passive}};
-        conclusion.evidence.cite(handshake.rejects);
     } else {
-        conclusion.severity = handshake.answered ? Severity::warning : Severity::error;
-        conclusion.confidence = handshake.answered ? Confidence::proven : Confidence::likely;
-        conclusion.blames = {Part::path, {handshake.passive}};
+        const bool came_up = handshake.answered && handshake.rejects.count == 0;
+        const bool passive_gave_up = handshake.rejects.count != 0 && !handshake.rejected_by_active;
+        conclusion.severity = came_up ? Severity::warning : Severity::error;
+        conclusion.confidence =
+            came_up || handshake.rejects.count != 0 ? Confidence::proven : Confidence::likely;
+        conclusion.blames = {handshake.is_pending ? Part::application : Part::path,
+                             {passive_gave_up ? handshake.active : handshake.passive}};
     }
     return conclusion;
 }

@@ -20,9 +20,11 @@ struct Loss {
     std::uint64_t unexplained_rounds = 0;
     std::uint64_t resent_packets = 0;
     std::uint64_t request_packets = 0;
+    Nanoseconds time_lost = 0;
 };
 
 struct UnreliableLoss {
+    std::uint64_t gaps = 0;
     std::uint64_t packets = 0;
 };
 
@@ -32,25 +34,40 @@ struct WaitingMessages {
     bool queue_was_full = false;
 };
 
+/// What is known of a sender's ACK timer.
+struct Timer {
+    /// These two are exponents.
+    std::optional<std::uint8_t> set_by_cm;
+    /// The one that the even waits fit.
+    std::optional<std::uint8_t> implied;
+    EvenWaits even_waits;
+};
+
 struct Timeouts {
     std::uint64_t count = 0;
     Nanoseconds time_lost = 0;
     /// What had passed the capture point, if it was the same each time.
     event::Timeout::Passed passed = event::Timeout::Passed::unknown;
     WaitingMessages waiting;
-    /// The exponent of the QP's timeout: from CM, and the highest that the shortest wait allows.
-    std::optional<std::uint8_t> set_by_cm;
-    std::optional<std::uint8_t> at_most;
+    Timer timer;
     /// The recording ends, or leaves packets out, before it shows an answer.
     bool outcome_left_out = false;
 };
 
 struct NoResponse {
+    /// What CM's disconnect adds.
+    enum class Disconnect : std::uint8_t { none, by_sender, by_receiver, by_receiver_before_retries };
+
     event::Unanswered last;
-    Nanoseconds time_lost = 0;
     WaitingMessages waiting;
+    Timer timer;
     std::optional<std::uint8_t> retry_count;
+    Disconnect disconnect = Disconnect::none;
     bool answers_may_be_out_of_view = false;
+    /// A fatal NAK came after the retries.
+    bool was_refused_late = false;
+    /// Nothing was ever answered on this path, and the packets cannot pass a router.
+    bool has_last_hop_limit = false;
 };
 
 struct BlackHole {
@@ -66,12 +83,20 @@ struct BlackHole {
     Failing failing{};
     event::Unanswered last;
     std::uint32_t largest_delivered = 0;
+    /// Nothing shows that the path still worked afterwards.
+    bool may_be_outage = false;
 };
 
 struct NotReady {
+    enum class Ending : std::uint8_t { accepted, still_refused, cm_limit_reached, sender_gave_up };
+
     std::uint64_t naks = 0;
     std::optional<std::uint8_t> timer;
-    bool still_refused = false;
+    Nanoseconds time_lost = 0;
+    Ending ending = Ending::accepted;
+    /// For the last message, unless that was accepted.
+    std::uint32_t last_naks = 0;
+    std::optional<std::uint8_t> rnr_retry_count;
 };
 
 struct Stall {
@@ -82,6 +107,9 @@ struct Stall {
 
 struct RemoteError {
     std::optional<event::FatalNak> nak;
+    /// Set if the NAK may be for one READ or atomic too many.
+    bool may_be_depth = false;
+    std::optional<std::uint8_t> fetch_limit;
 };
 
 struct Violations {
@@ -90,8 +118,11 @@ struct Violations {
 
 struct Corruption {
     std::uint64_t packets = 0;
-    /// The host has no right ICRC at all, which points to the capture.
+    /// The host has no right ICRC at all. That points to the capture, unless its packets are not accepted.
     bool all_wrong = false;
+    bool is_unheard = false;
+    /// The other host's packets are in the capture, and none has a wrong ICRC.
+    bool peer_is_sound = false;
 };
 
 struct Reordering {
@@ -108,7 +139,8 @@ struct Congestion {
     std::uint64_t marks = 0;
     std::uint64_t cnps = 0;
     std::uint64_t packets = 0;
-    Nanoseconds duration = 0;
+    /// From the first CNP to the last.
+    Nanoseconds cnp_time = 0;
 };
 
 struct Pause {
@@ -137,7 +169,10 @@ struct Sample {
 struct OneSided {
     enum class Lacks : std::uint8_t { answers, requests };
     Lacks lacks{};
+    std::uint64_t packets = 0;
     std::uint64_t unfilled_psns = 0;
+    /// The same hosts have answers in view on other connections.
+    bool others_are_answered = false;
 };
 
 /// A trigger's comment tells of a fault whose packets the recording lacks.
@@ -146,8 +181,121 @@ struct Recorded {
     bool names_connection = true;
 };
 
-using Any = std::variant<Loss, UnreliableLoss, Timeouts, NoResponse, BlackHole, NotReady, Stall, RemoteError,
-                         Violations, Corruption, Reordering, Duplication, Congestion, Pause, ConnectFailure,
-                         CaptureLoss, Sample, OneSided, Recorded>;
+/// A router's or a switch's own word.
+struct Dropped {
+    NoticeSummary notice;
+    /// The capture has the connection.
+    bool is_in_capture = false;
+    /// Of the sender's packets, at the capture point.
+    std::optional<std::uint8_t> hop_limit;
+    /// The hop limit was high enough for any path without a loop.
+    bool may_be_loop = false;
+};
+
+/// Both ends send, neither is answered, and their packets differ in a setting that must agree.
+struct SettingsMismatch {
+    enum class Setting : std::uint8_t { roce_version, p_key, vlan };
+
+    Setting setting{};
+    Envelope sender;
+    Envelope receiver;
+};
+
+struct PsnMismatch {
+    std::uint32_t sent = 0;
+    std::uint32_t expected = 0;
+    /// Otherwise the receiver acknowledges the requests as repeats.
+    bool by_nak = false;
+};
+
+struct NeverResent {
+    event::NeverResent left;
+    CmLimits limits;
+};
+
+struct Livelock {
+    event::Livelock livelock;
+};
+
+struct IgnoredAnswers {
+    AnsweredRetries answered;
+    /// No QP's timer retries so often, so the sender did not just wait in vain.
+    bool exceeds_retry_limit = false;
+};
+
+struct NoReply {
+    event::NoReply silence;
+    bool caller_disconnected = false;
+    bool server_disconnected = false;
+};
+
+/// Connections that run side by side between two hosts have one UDP source port.
+struct SharedPort {
+    std::uint64_t connections = 0;
+    std::uint16_t port = 0;
+};
+
+/// sFlow's samples of one direction. With a flag, those of them that have it.
+struct SflowSamples {
+    std::uint64_t samples = 0;
+    std::uint32_t rate = 0;
+    std::optional<Flag> flag;
+    std::uint64_t flagged = 0;
+};
+
+struct MpaReject {};
+
+struct Terminated {
+    event::Terminated terminated;
+};
+
+using Any =
+    std::variant<Loss, UnreliableLoss, Timeouts, NoResponse, BlackHole, NotReady, Stall, RemoteError,
+                 Violations, Corruption, Reordering, Duplication, Congestion, Pause, ConnectFailure,
+                 CaptureLoss, Sample, OneSided, Recorded, Dropped, SettingsMismatch, PsnMismatch, NeverResent,
+                 Livelock, IgnoredAnswers, NoReply, SharedPort, SflowSamples, MpaReject, Terminated>;
+
+/// What sets the failing traffic apart from the healthy.
+struct Contrast {
+    enum class Attribute : std::uint8_t {
+        network,
+        p_key,
+        link_local,
+        vlan,
+        vni,
+        dscp,
+        priority,
+        ecn,
+        hop_limit,
+        source_port,
+        size,
+        long_messages,
+        operation,
+    };
+
+    struct Difference {
+        /// For a tag that is absent.
+        static constexpr std::int64_t none = -1;
+
+        Attribute attribute{};
+        /// That of all the troubled connections. For the size, the least.
+        std::int64_t value = 0;
+        /// Those of the healthy ones that differ, ascending.
+        std::vector<std::int64_t> others;
+        /// How many healthy ones differ, and how many do not.
+        std::size_t unlike = 0;
+        std::size_t alike = 0;
+    };
+
+    std::size_t troubled = 0;
+    std::vector<Difference> differences;
+    /// For a connection that gets no answer: the receiver's other connections that it went on answering.
+    std::size_t still_answered = 0;
+    /// None of them has its UDP source port.
+    bool has_own_port = false;
+    /// The failed message, beside the same connection's earlier ones.
+    Novelty novelty;
+    wire::Operation operation{};
+};
 
 }  // namespace rdmascope::analysis::facts

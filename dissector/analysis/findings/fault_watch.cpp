@@ -49,6 +49,13 @@ Fault FaultWatch::judge(const Event& event) {
               [](const event::Timeout& one) {
                   return when(one.passed != event::Timeout::Passed::every_answer || one.attempt > 1, timeout);
               },
+              [](const event::DropNotice& one) {
+                  return Fault(one.means == event::DropNotice::Means::sflow ? network_loss
+                               : wire::is_about_size(one.reason)            ? mtu_black_hole
+                                                                            : path_error);
+              },
+              [](const event::MpaReject&) { return Fault(connect_failure); },
+              [](const event::Terminated&) { return Fault(remote_error); },
               [](const event::Stall&) { return Fault(sender_stall); },
               [](const event::RecordedFault& one) { return Fault(one.kind); },
               [](const event::CmStep& one) {

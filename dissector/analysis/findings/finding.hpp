@@ -28,6 +28,7 @@ struct Observation {
     wire::Network network = wire::Network::roce_v2;
     Place place = Place::whole_path;
     facts::Any facts;
+    std::optional<Envelope> envelope;
 };
 
 /// What the connections of one entry in the verdict have in common.
@@ -46,7 +47,7 @@ struct Conclusion {
     Severity severity = Severity::info;
     Confidence confidence = Confidence::possible;
     Blame blames;
-    /// The connections that it speaks of: none for the capture as a whole, several only in the verdict.
+    /// The connections that it speaks of: none for the capture as a whole.
     std::vector<std::uint32_t> streams;
     /// Its events, their times and their first few frames. A cause's time includes that of its effects.
     Tally evidence;
@@ -55,6 +56,12 @@ struct Conclusion {
     /// The two ends, in order of address.
     std::optional<std::pair<wire::Address, wire::Address>> path;
     Sharing sharing;
+    /// What switches said of these very packets, the most often said first.
+    std::vector<NoticeSummary> dropped_at;
+    /// Only in the verdict.
+    facts::Contrast contrast;
+    /// For a knock-on effect: the suspect and what to check are those of its cause.
+    bool shares_suspect = false;
     /// Knock-on effects, one level deep.
     std::vector<Conclusion> effects;
 

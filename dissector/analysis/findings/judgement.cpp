@@ -1,123 +1,16 @@
 #include "dissector/analysis/findings/judgement.hpp"
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
+#include "dissector/analysis/findings/contrast.hpp"
+#include "dissector/analysis/findings/disagreements.hpp"
+#include "dissector/analysis/findings/notices.hpp"
 #include "dissector/analysis/findings/rules.hpp"
+#include "dissector/analysis/findings/selecting.hpp"
 #include "dissector/analysis/findings/verdict.hpp"
-#include "dissector/analysis/memory/pages.hpp"
 
 namespace rdmascope::analysis {
 namespace {
 
 using Kind = FindingKind;
-
-/// What went each way between the two hosts of each connection.
-class Paths {
-public:
-    explicit Paths(const Summary& summary) {
-        boost::unordered_flat_map<Hosts, std::uint32_t, wire::AddressHash> numbers;
-        std::vector<Hosts> hosts;
-        reserve_in_huge_pages(hosts, summary.connections.size());
-        for (const ConnectionSummary& one : summary.connections)
-            hosts.emplace_back(one.a.address, one.b.address);
-        routes_.reserve(hosts.size());
-        for (const auto& [a, b] : hosts) {
-            const std::uint32_t first =
-                2 * numbers.try_emplace(std::minmax(a, b), numbers.size()).first->second;
-            routes_.push_back({first + (a > b), first + (b > a)});
-        }
-        reserve_in_huge_pages(facts_, 2 * numbers.size());
-        facts_.resize(2 * numbers.size());
-        for (std::size_t i = 0; i < routes_.size(); ++i) {
-            const ConnectionSummary& connection = summary.connections[i];
-            load_after(i);
-            add(facts_[routes_[i].out], connection, connection.a, summary.hosts);
-            add(facts_[routes_[i].back], connection, connection.b, summary.hosts);
-        }
-    }
-    /// By a connection's place in the summary: from its `a` to its `b`, and the other way.
-    const PathFacts& out(std::size_t connection) const { return facts_[routes_[connection].out]; }
-    const PathFacts& back(std::size_t connection) const { return facts_[routes_[connection].back]; }
-    /// For a walk through the connections. Starts to load the facts of a later one.
-    void load_after(std::size_t connection) const {
-        constexpr std::size_t ahead = 8;
-        if (connection + ahead >= routes_.size()) return;
-        prefetch_object(out(connection + ahead));
-        prefetch_object(back(connection + ahead));
-    }
-
-private:
-    using Hosts = std::pair<wire::Address, wire::Address>;
-    struct Route {
-        std::uint32_t out;
-        std::uint32_t back;
-    };
-
-    static void add(PathFacts& path, const ConnectionSummary& connection, const End& from,
-                    const std::vector<HostSummary>& hosts) {
-        const auto host = std::ranges::lower_bound(hosts, from.address, {}, &HostSummary::address);
-        path.has_good_icrc = host == hosts.end() || host->address != from.address || host->has_good_icrc;
-        if (connection.transport == wire::Transport::ud) return;
-        path.largest_delivered = std::max(path.largest_delivered, from.largest_delivered);
-        path.largest_response = std::max(path.largest_response, from.largest_response);
-        path.requests += from.request_packets;
-        path.responses += from.responses;
-        if (from.responses != 0) path.last_answer = std::max(path.last_answer, from.last_time);
-        path.reorderings +=
-            from.troubles[Trouble::late_packet].count + from.troubles[Trouble::reordering_nak].count;
-        if (connection.pairing != Pairing::none) return;
-        path.unpaired_requests += from.request_packets;
-        path.unpaired_responses += from.responses;
-    }
-
-    std::vector<Route> routes_;
-    std::vector<PathFacts> facts_;
-};
-
-bool has_host(const Selection& selection, const wire::Address& address) {
-    return std::ranges::find(selection.hosts, address) != selection.hosts.end();
-}
-
-bool is_selected(const ConnectionSummary& connection, const Selection& selection) {
-    const auto has_qp = [&](const End& end) {
-        return std::ranges::find(selection.qpns, end.qpn) != selection.qpns.end();
-    };
-    const auto is_host = [&](const End& end) {
-        return has_host(selection, end.address) ||
-               (end.inner_address && has_host(selection, *end.inner_address));
-    };
-    return (selection.qpns.empty() || has_qp(connection.a) || has_qp(connection.b)) &&
-           (selection.hosts.empty() || is_host(connection.a) || is_host(connection.b));
-}
-
-/// For a summary whose connections have been selected.
-bool is_selected(const HandshakeSummary& handshake, const Summary& summary, const Selection& selection) {
-    const bool by_host = selection.qpns.empty() &&
-                         (has_host(selection, handshake.active) || has_host(selection, handshake.passive));
-    return selection.empty() || by_host ||
-           (handshake.stream && std::ranges::binary_search(summary.connections, *handshake.stream, {},
-                                                           &ConnectionSummary::stream));
-}
-
-/// Knock-on effects go under their causes, the most remote first.
-void find_causes(Case& found) {
-    const auto events = [&](Kind kind) {
-        return found.find(kind) != nullptr ? found.find(kind)->evidence.count : 0;
-    };
-    const Conclusion* loss = found.find(Kind::network_loss);
-    const bool doubtful_loss = loss != nullptr && loss->confidence == Confidence::possible;
-    const Conclusion* reordering = found.find(Kind::reordering);
-    const bool harmful_reordering = reordering != nullptr && reordering->severity != Severity::info;
-    for (const Kind effect : {Kind::network_loss, Kind::timeout, Kind::no_response})
-        found.subordinate(effect, Kind::mtu_black_hole);
-    // More timeouts than losses are an outage of their own.
-    if (events(Kind::network_loss) >= events(Kind::timeout))
-        found.subordinate(Kind::timeout, Kind::network_loss);
-    if (events(Kind::corruption) >= events(Kind::network_loss))
-        found.subordinate(Kind::network_loss, Kind::corruption);
-    if (doubtful_loss && harmful_reordering) found.subordinate(Kind::network_loss, Kind::reordering);
-    found.subordinate(Kind::remote_error, Kind::protocol_violation);
-}
 
 /// These rest on what the capture does not show, and so are only as good as the capture.
 void doubt(Conclusion& conclusion) {
@@ -138,134 +31,211 @@ bool is_surely_paired(const ConnectionSummary& connection, const PathFacts& out,
             is_all(connection.b, back));
 }
 
-Case examine(const ConnectionSummary& connection, const PathFacts& out, const PathFacts& back,
-             bool capture_is_partial) {
-    const bool whole = !capture_is_partial && is_surely_paired(connection, out, back);
-    const std::array<Direction, 2> directions{{{connection, connection.a, connection.b, out, back, whole},
-                                               {connection, connection.b, connection.a, back, out, whole}}};
-    Case found;
-    if (connection.is_troubled()) {
-        for (const auto rule :
-             {examine_path, examine_silence, examine_endpoints, examine_congestion, examine_triggers}) {
-            for (const Direction& direction : directions) rule(direction, found);
-        }
-    }
-    for (const Direction& direction : directions) examine_coverage(direction, found);
-    const bool partial =
-        !whole || found.find(Kind::one_sided_capture) != nullptr || found.find(Kind::capture_loss) != nullptr;
-    if (partial) std::ranges::for_each(found.conclusions, doubt);
-    find_causes(found);
-    return found;
-}
-
-/// Counts the packets that could not be judged, by why.
-class Obstacles {
-public:
-    void add(const ConnectionSummary& connection, const Case& found) {
-        const std::uint64_t packets = connection.a.packets + connection.b.packets;
-        packets_ += packets;
-        if (found.find(Kind::capture_loss) != nullptr || connection.missed_packets() > packets) {
-            count(Obstacle::sample) += packets;
-        } else if (found.find(Kind::one_sided_capture) != nullptr) {
-            count(Obstacle::one_direction) += packets;
-        } else {
-            for (const End* end : {&connection.a, &connection.b}) {
-                const std::uint64_t known =
-                    end->request_packets + end->responses + end->troubles[Flag::cnp].count;
-                count(Obstacle::unknown_opcodes) += end->packets - std::min(known, end->packets);
-            }
-        }
-    }
-    /// The largest, if together they hide most of the packets.
-    std::optional<Obstacle> main() const {
-        if ((counts_[0] + counts_[1] + counts_[2]) * 2 <= packets_) return std::nullopt;
-        return static_cast<Obstacle>(std::ranges::max_element(counts_) - counts_.begin());
-    }
-
-private:
-    std::uint64_t& count(Obstacle obstacle) { return counts_.at(static_cast<std::size_t>(obstacle)); }
-
-    std::uint64_t packets_ = 0;
-    std::array<std::uint64_t, 3> counts_{};
-};
-
 bool is_alarm(const Conclusion& conclusion) {
     return conclusion.severity != Severity::info || std::ranges::any_of(conclusion.effects, is_alarm);
 }
 
+std::vector<wire::Address> busiest_hosts(const Summary& summary) {
+    std::map<wire::Address, std::uint64_t> packets;
+    for (const ConnectionSummary& one : summary.connections) {
+        for (const End* end : {&one.a, &one.b}) packets[end->address] += one.a.packets + one.b.packets;
+    }
+    std::vector<wire::Address> hosts;
+    hosts.reserve(packets.size());
+    for (const auto& entry : packets) hosts.push_back(entry.first);
+    std::ranges::stable_sort(hosts, std::greater(),
+                             [&](const wire::Address& host) { return packets.at(host); });
+    return hosts;
+}
+
+/// One pass over a summary.
+class Judge {
+public:
+    Judge(const Summary& summary, const CaptureFacts& facts, const Selection& selection)
+        : summary_(summary),
+          selection_(selection),
+          has_omissions_(facts.has_unseen_omissions || summary.totals.omissions != 0),
+          // A capture that misses packets of one connection misses those of others too.
+          is_partial_(facts.reported_drops > 0U || has_omissions_ ||
+                      std::ranges::any_of(summary.connections, &ConnectionSummary::missed_packets)),
+          loss_{.reported_drops = facts.reported_drops} {}
+
+    Judgement run() && {
+        for (std::size_t i = 0; i < summary_.connections.size(); ++i) {
+            paths_.load_after(i);
+            if (is_selected(summary_.connections[i], selection_)) take_connection(i);
+        }
+        examine_what_has_no_connection();
+        if (!selection_.picks_connections()) obstacles_.add_foreign(summary_.totals);
+        judgement_.unjudged = obstacles_.all();
+        judgement_.judged_connections = obstacles_.judged_connections();
+        const bool is_empty =
+            selected_.empty() && judgement_.conclusions.empty() && judgement_.unjudged.empty();
+        if (!is_empty || !selection_.picks_connections()) examine_capture();
+        rank(judgement_.conclusions);
+        tell_verdict();
+        decide_outcome(is_empty && !selection_.empty());
+        return std::move(judgement_);
+    }
+
+private:
+    Case examine(const std::array<Direction, 2>& directions) const {
+        const ConnectionSummary& connection = directions[0].connection;
+        Case found;
+        const auto apply = [&](const auto& rule) {
+            for (const Direction& direction : directions) rule(direction, found);
+        };
+        if (!connection.is_tracked()) {
+            apply(examine_untracked);
+            return found;
+        }
+        if (connection.is_troubled()) {
+            for (const auto rule : {examine_path, examine_silence, examine_black_hole, examine_progress,
+                                    examine_endpoints, examine_congestion})
+                apply(rule);
+        }
+        apply(examine_coverage);
+        if (!directions[0].is_whole || found.find(Kind::one_sided_capture) != nullptr ||
+            found.find(Kind::capture_loss) != nullptr)
+            std::ranges::for_each(found.conclusions, doubt);
+        apply(std::bind_front(&Disagreements::examine, &disagreements_));
+        apply(std::bind_front(&NoticeBook::examine, &notices_));
+        if (connection.is_troubled()) apply(examine_triggers);
+        if (found.conclusions.size() > 1) find_causes(found);
+        return found;
+    }
+
+    void take_connection(std::size_t place) {
+        const ConnectionSummary& connection = summary_.connections[place];
+        const PathFacts &out = paths_.out(place), &back = paths_.back(place);
+        const bool whole = !is_partial_ && is_surely_paired(connection, out, back);
+        const std::array<Direction, 2> directions{
+            {{connection, connection.a, connection.b, out, back, whole},
+             {connection, connection.b, connection.a, back, out, whole}}};
+        Case found = examine(directions);
+        selected_.push_back(connection.stream);
+        obstacles_.add(directions[0], found);
+        count_missed_packets(connection, found);
+        if (out.only_source_port && out.udp_senders >= fewest_for_shared_port &&
+            connection.a.request_packets != 0 && connection.transport != wire::Transport::ud)
+            sharing_a_port_[{connection.a.address, connection.b.address, *out.only_source_port}].push_back(
+                &connection);
+        if (const Conclusion* damage = found.find(Kind::corruption);
+            damage != nullptr && damage->severity == Severity::error)
+            unheard_hosts_.insert(damage->blames.hosts.begin(), damage->blames.hosts.end());
+        std::ranges::move(found.conclusions, std::back_inserter(judgement_.conclusions));
+    }
+
+    void count_missed_packets(const ConnectionSummary& connection, const Case& found) {
+        loss_.packets += connection.a.packets + connection.b.packets;
+        // A receiver that expects a later PSN acknowledges packets that were never sent.
+        if (connection.missed_packets() == 0 || found.find(Kind::psn_mismatch) != nullptr) return;
+        judgement_.missed_packets += connection.missed_packets();
+        // A sample has its own finding.
+        if (found.find(Kind::capture_loss) != nullptr) return;
+        loss_.missed_packets += connection.missed_packets();
+        for (const End* end : {&connection.a, &connection.b}) {
+            loss_shown_by_.count += end->troubles[Flag::missed_by_capture].count;
+            loss_shown_by_.cite(end->troubles[Trouble::missed_packets]);
+            doubtful_misses_ += end->troubles[Trouble::doubtful_miss].count;
+        }
+    }
+
+    void examine_what_has_no_connection() {
+        std::vector<Conclusion>& conclusions = judgement_.conclusions;
+        for (const HandshakeSummary& handshake : summary_.handshakes) {
+            if ((handshake.stream && std::ranges::binary_search(selected_, *handshake.stream)) ||
+                is_selected({handshake.active}, {handshake.passive}, selection_))
+                conclusions.push_back(examine_handshake(handshake));
+        }
+        const Selection by_host{.hosts = selection_.hosts};
+        for (const HostSummary& host : summary_.hosts) {
+            const bool is_asked_for =
+                !selection_.picks_connections() ||
+                (!by_host.empty() && is_selected({host.address}, {host.address}, by_host));
+            if (!host.has_good_icrc && is_asked_for && !selected_.empty() &&
+                !unheard_hosts_.contains(host.address))
+                conclusions.push_back(all_icrcs_wrong(host));
+        }
+        for (const auto& [key, connections] : sharing_a_port_) {
+            if (auto conclusion = examine_shared_port(connections, std::get<2>(key)))
+                conclusions.push_back(std::move(*conclusion));
+        }
+        notices_.examine_unclaimed(selection_, conclusions);
+    }
+
+    /// Pauses, and what the capture lacks.
+    void examine_capture() {
+        const Totals& totals = summary_.totals;
+        examine_pauses(summary_, judgement_.conclusions);
+        if (selection_.empty()) {
+            examine_unplaced_triggers(totals.recorded_faults, judgement_.conclusions);
+            loss_.packets = totals.rdma_packets;
+            loss_.missed_packets += totals.evicted_missed_packets;
+            judgement_.missed_packets += totals.evicted_missed_packets;
+        }
+        if (!loss_shown_by_.when && totals.rdma_packets != 0) loss_shown_by_.cover(totals.time);
+        // Where packets overtake each other, a gap in responses that no later frame confirms shows nothing.
+        if (loss_shown_by_.frames.empty() && totals.evicted_missed_packets == 0 &&
+            totals.flags[Flag::out_of_order] != 0)
+            loss_.missed_packets = 0;
+        if (auto conclusion = examine_capture_loss(loss_, loss_shown_by_, doubtful_misses_))
+            judgement_.conclusions.push_back(std::move(*conclusion));
+    }
+
+    void tell_verdict() {
+        // Each comparison reads all connections, and a person reads only the first few entries.
+        constexpr std::size_t most_contrasts = 8;
+        std::vector<Conclusion>& verdict = judgement_.verdict = merge_shared(judgement_.conclusions);
+        for (Conclusion& entry : std::span(verdict).first(std::min(verdict.size(), most_contrasts)))
+            entry.contrast = find_contrast(entry, summary_.connections);
+    }
+
+    void decide_outcome(bool selects_nothing) {
+        const bool has_rdma = summary_.totals.rdma_packets != 0 || !summary_.connections.empty();
+        if (selects_nothing && has_rdma) {
+            judgement_.obstacle = Obstacle::empty_selection;
+            judgement_.hosts = busiest_hosts(summary_);
+        } else if (has_omissions_) {
+            judgement_.obstacle = Obstacle::omissions;
+        } else if (obstacles_.hide_most_packets()) {
+            judgement_.obstacle = judgement_.unjudged.front().obstacle;
+        }
+        judgement_.outcome = std::ranges::any_of(judgement_.conclusions, is_alarm) ? Outcome::problems
+                             : judgement_.obstacle                                 ? Outcome::not_judged
+                             : has_rdma                                            ? Outcome::healthy
+                                                                                   : Outcome::no_rdma;
+    }
+
+    const Summary& summary_;
+    const Selection& selection_;
+    const bool has_omissions_;
+    const bool is_partial_;
+    const Paths paths_{summary_};
+    const Disagreements disagreements_{summary_};
+    const NoticeBook notices_{summary_};
+
+    Judgement judgement_;
+    Obstacles obstacles_;
+    /// Their streams, ascending.
+    std::vector<std::uint32_t> selected_;
+    /// By the two hosts and the port.
+    std::map<std::tuple<wire::Address, wire::Address, std::uint16_t>, std::vector<const ConnectionSummary*>>
+        sharing_a_port_;
+    /// Those whose wrong ICRCs are not just the capture's.
+    std::set<wire::Address> unheard_hosts_;
+    facts::CaptureLoss loss_;
+    Tally loss_shown_by_;
+    std::uint64_t doubtful_misses_ = 0;
+};
+
 }  // namespace
 
 Judgement judge(Summary& summary, const CaptureFacts& facts, const Selection& selection) {
-    const Paths paths(summary);
-    const bool has_omissions = facts.has_unseen_omissions || summary.totals.omissions != 0;
-    // A capture that misses packets of one connection misses those of others too.
-    const bool is_partial = facts.reported_drops > 0U || has_omissions ||
-                            std::ranges::any_of(summary.connections, [](const ConnectionSummary& one) {
-                                return one.missed_packets() != 0;
-                            });
-
-    Judgement judgement;
-    std::vector<Conclusion>& conclusions = judgement.conclusions;
-    facts::CaptureLoss loss{.reported_drops = facts.reported_drops};
-    Tally loss_shown_by;
-    std::uint64_t doubtful_misses = 0;
-    Obstacles obstacles;
-    for (std::size_t i = 0; i < summary.connections.size(); ++i) {
-        const ConnectionSummary& connection = summary.connections[i];
-        paths.load_after(i);
-        if (!is_selected(connection, selection)) continue;
-        Case found = examine(connection, paths.out(i), paths.back(i), is_partial);
-        obstacles.add(connection, found);
-        judgement.missed_packets += connection.missed_packets();
-        loss.packets += connection.a.packets + connection.b.packets;
-        // A sample has its own finding.
-        if (connection.missed_packets() != 0 && found.find(Kind::capture_loss) == nullptr) {
-            loss.missed_packets += connection.missed_packets();
-            for (const End* end : {&connection.a, &connection.b}) {
-                loss_shown_by.count += end->troubles[Flag::missed_by_capture].count;
-                loss_shown_by.cite(end->troubles[Trouble::missed_packets]);
-                doubtful_misses += end->troubles[Trouble::doubtful_miss].count;
-            }
-        }
-        std::ranges::move(found.conclusions, std::back_inserter(conclusions));
-    }
-    if (selection.empty()) {
-        loss.packets = summary.totals.rdma_packets;
-        loss.missed_packets += summary.totals.evicted_missed_packets;
-        judgement.missed_packets += summary.totals.evicted_missed_packets;
-    } else {
+    Judgement judgement = Judge(summary, facts, selection).run();
+    if (selection.picks_connections())
         std::erase_if(summary.connections,
                       [&](const ConnectionSummary& one) { return !is_selected(one, selection); });
-    }
-    for (const HandshakeSummary& handshake : summary.handshakes) {
-        if (is_selected(handshake, summary, selection)) conclusions.push_back(examine_handshake(handshake));
-    }
-    for (const HostSummary& host : summary.hosts) {
-        if (!host.has_good_icrc && (selection.empty() || has_host(selection, host.address)))
-            conclusions.push_back(all_icrcs_wrong(host));
-    }
-    const bool selects_nothing = !selection.empty() && summary.connections.empty();
-    if (!selects_nothing) {
-        examine_pauses(summary, conclusions);
-        if (selection.empty()) examine_unplaced_triggers(summary.totals.recorded_faults, conclusions);
-        if (!loss_shown_by.when && summary.totals.rdma_packets != 0) loss_shown_by.cover(summary.totals.time);
-        // Where packets overtake each other, a gap in responses that no later frame confirms shows nothing.
-        if (loss_shown_by.frames.empty() && summary.totals.evicted_missed_packets == 0 &&
-            summary.totals.flags[Flag::out_of_order] != 0)
-            loss.missed_packets = 0;
-        if (auto conclusion = examine_capture_loss(loss, loss_shown_by, doubtful_misses))
-            conclusions.push_back(std::move(*conclusion));
-    }
-    rank(conclusions);
-
-    const bool has_rdma = summary.totals.rdma_packets != 0;
-    judgement.obstacle = selects_nothing && has_rdma ? Obstacle::empty_selection
-                         : has_omissions             ? Obstacle::omissions
-                                                     : obstacles.main();
-    judgement.outcome = std::ranges::any_of(conclusions, is_alarm) ? Outcome::problems
-                        : judgement.obstacle                       ? Outcome::not_judged
-                        : has_rdma                                 ? Outcome::healthy
-                                                                   : Outcome::no_rdma;
     return judgement;
 }
 

@@ -1,7 +1,10 @@
 // From the summary of a capture to all its findings, and to its outcome.
 #pragma once
 
+#include <string>
+
 #include "dissector/analysis/findings/finding.hpp"
+#include "dissector/analysis/findings/obstacles.hpp"
 #include "dissector/analysis/selection.hpp"
 
 namespace rdmascope::analysis {
@@ -11,20 +14,26 @@ struct CaptureFacts {
     std::optional<std::uint64_t> reported_drops;
     /// It left packets out on purpose, and the summary lacks them too.
     bool has_unseen_omissions = false;
+    /// The host that it ran on, as printable text. Empty if the file does not say.
+    std::string host;
 };
 
 enum class Outcome : std::uint8_t { problems, healthy, not_judged, no_rdma };
 
-/// Why most of the RDMA traffic could not be judged.
-enum class Obstacle : std::uint8_t { one_direction, sample, unknown_opcodes, omissions, empty_selection };
-
 struct Judgement {
     Outcome outcome = Outcome::no_rdma;
-    /// Set wherever it holds, also beside problems.
+    /// Why most of the traffic could not be judged. It is set beside problems too.
     std::optional<Obstacle> obstacle;
+    /// All that was not judged, however little.
+    std::vector<Unjudged> unjudged;
+    std::uint64_t judged_connections = 0;
     std::uint64_t missed_packets = 0;
     /// One for each cause and connection, ranked.
     std::vector<Conclusion> conclusions;
+    /// The same, with a cause that connections share told once.
+    std::vector<Conclusion> verdict;
+    /// If the selection matches nothing: the hosts that there are, the busiest first.
+    std::vector<wire::Address> hosts;
 };
 
 /// Also takes the connections that are not selected out of the summary.

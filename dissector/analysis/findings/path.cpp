@@ -32,7 +32,7 @@ Confidence confidence_in_loss(const Direction& direction, std::uint64_t shown) {
 void examine_loss(const Direction& direction, Case& found) {
     const Troubles& troubles = direction.troubles();
     const Tally unplaced = unplaced_naks(direction);
-    const facts::Loss loss{
+    facts::Loss loss{
         .requests = {troubles[request_lost_before].count, troubles[request_lost_after].count,
                      troubles[request_lost_somewhere].count + unplaced.count},
         .responses = {troubles[response_lost_after].count, troubles[response_lost_before].count,
@@ -51,6 +51,7 @@ void examine_loss(const Direction& direction, Case& found) {
                               response_lost_before, request_lost_somewhere, response_lost_somewhere});
     if (loss.unexplained_rounds != 0) all.merge(troubles[unexplained_round]);
     all.merge(unplaced);
+    loss.time_lost = all.time_lost;
     Place place = Place::whole_path;
     if (shown > 0 && loss.requests.near_sender + loss.responses.near_sender == shown)
         place = Place::senders_side;
@@ -66,12 +67,33 @@ void examine_unreliable_loss(const Direction& direction, Case& found) {
     if (direction.connection.transport != wire::Transport::uc || skipped == 0) return;
     found.add(direction.conclude(FindingKind::network_loss, Severity::info, Confidence::possible,
                                  direction.troubles()[Flag::psn_gap], Part::path, Place::senders_side,
-                                 facts::UnreliableLoss{skipped}));
+                                 facts::UnreliableLoss{direction.troubles()[Flag::psn_gap].count, skipped}));
+}
+
+/// A capture can spoil every ICRC. But if the other host accepts none of these packets, they really are
+/// wrong.
+void examine_unheard(const Direction& direction, const Tally& wrong, Case& found) {
+    constexpr std::uint32_t fewest_retries = 2;
+    const std::optional<event::Unanswered>& last = direction.troubles().details().unanswered;
+    const bool retries_in_vain =
+        last && last->answers == event::Unanswered::Answers::never && last->timeouts >= fewest_retries;
+    const bool answers_in_vain =
+        direction.receiver.troubles.details().answered_retries.retries.count >= fewest_retries;
+    if (direction.out.is_heard || direction.back.wrong_icrcs != nullptr ||
+        (!retries_in_vain && !answers_in_vain))
+        return;
+    const bool peer_is_sound = direction.back.requests != 0;
+    found.add(direction.conclude(FindingKind::corruption, Severity::error,
+                                 peer_is_sound ? Confidence::likely : Confidence::possible, wrong,
+                                 Part::adapter, Place::senders_side,
+                                 facts::Corruption{wrong.count, true, true, peer_is_sound}));
 }
 
 void examine_corruption(const Direction& direction, Case& found) {
     const Tally& damaged = direction.troubles()[Flag::bad_icrc];
-    if (damaged.count == 0 || !direction.out.has_good_icrc) return;
+    if (direction.out.wrong_icrcs != nullptr)
+        return examine_unheard(direction, *direction.out.wrong_icrcs, found);
+    if (damaged.count == 0) return;
     found.add(direction.conclude(FindingKind::corruption, Severity::warning, Confidence::proven, damaged,
                                  Part::path, Place::senders_side, facts::Corruption{damaged.count}));
 }

@@ -1,5 +1,6 @@
 // What is still open on a PSN space when no more of its packets will come.
 #include "dissector/analysis/sequence/requester.hpp"
+#include "dissector/analysis/sequence/rules.hpp"
 
 namespace rdmascope::analysis {
 namespace {
@@ -17,6 +18,15 @@ std::uint64_t count_missed_responses(const Recovery& recovery, const Timing& tim
         if (!gap.asked_again && had_time && recovery.late_packets == 0) packets += gap.to - gap.from;
     }
     return packets;
+}
+
+/// As far as the window remembers.
+bool completes_message_from(const PsnSpace& space, Psn psn) {
+    const Window& window = space.window();
+    for (Window::Position at = window.begin(); at != window.pending; ++at) {
+        if (window[at].psn >= psn && window[at].messages != 0) return true;
+    }
+    return false;
 }
 
 std::uint32_t smallest_follower(const Window& window, Psn psn) {
@@ -57,6 +67,67 @@ void Requester::tell_last_events(CloseReason reason, Nanoseconds now, Events& ev
         count_missed_responses(*recovery_, timing_, goes_on_unseen ? timing_.last_request() : now);
     if (missed != 0 && !answers_.doubted) tell(event::MissedPackets{static_cast<std::int64_t>(missed)});
     tell_unanswered(reason, now, events);
+    if (goes_on_unseen || answers_.doubted) return;
+    tell_still_refused(now, events);
+    tell_livelock(events);
+}
+
+void Requester::tell_still_refused(Nanoseconds now, Events& events) const {
+    const std::optional<Nak>& nak = recovery_->rnr_nak;
+    if (!nak || nak->psn < space_.acknowledged()) return;
+    const bool tried_again = recovery_->round && recovery_->round->first_frame > nak->claim.frame;
+    const auto silence = tried_again ? std::nullopt : std::optional(elapsed(nak->time, now));
+    events.push_back({event::StillRefused{recovery_->rnr_naks, silence}, nak->time});
+}
+
+void Requester::tell_livelock(Events& events) const {
+    // On a lossy path one message can be unlucky once or twice.
+    constexpr std::uint32_t fewest_futile_rounds = 3;
+    const Restarts& restarts = recovery_->restarts;
+    const std::optional<Round>& round = recovery_->round;
+    if (restarts.futile_rounds < fewest_futile_rounds || !round || round->first != restarts.psn) return;
+    const bool lacks_responses = std::ranges::any_of(
+        recovery_->response_gaps.gaps, [&](const ResponseGap& gap) { return gap.to > restarts.psn; });
+    if (!lacks_responses && (msn() != restarts.msn || completes_message_from(space_, restarts.psn))) return;
+    const event::Livelock livelock{
+        .psn = wrap(restarts.psn),
+        .restarts = restarts.rounds,
+        .furthest = lacks_responses ? 0 : wrap(std::max<Psn>(0, space_.acknowledged() - restarts.psn)),
+        .duration = elapsed(restarts.since, timing_.last_request())};
+    events.push_back({livelock, timing_.last_request(), round->first_frame, restarts.frame});
+}
+
+std::optional<Event> Requester::find_never_resent(Nanoseconds now) const {
+    using Sign = event::NeverResent::Sign;
+    const Psn psn = space_.acknowledged();
+    if (!answers_.any || answers_.doubted || answers_.view != Answers::View::whole || early_ ||
+        space_.messages_in_flight() == 0)
+        return std::nullopt;
+    const Sent* oldest = space_.find(psn);
+    if (oldest == nullptr || (oldest->seen != Seen::once && oldest->seen != Seen::missing))
+        return std::nullopt;
+
+    event::NeverResent left{
+        .psn = wrap(psn), .messages = space_.messages_in_flight(), .wait = {timing_.last_request(), now}};
+    FrameNumber nak_frame = 0;
+    if (recovery_) {
+        const std::optional<Round>& round = recovery_->round;
+        const auto nak = std::ranges::find(recovery_->open_naks, psn, &Nak::psn);
+        if ((recovery_->rnr_nak && recovery_->rnr_nak->psn == psn) ||
+            (recovery_->retries.timeouts != 0 && recovery_->retries.acknowledged == psn))
+            return std::nullopt;
+        if (nak != recovery_->open_naks.end() && !nak->overtaken) {
+            left.sign = Sign::unheeded_nak;
+            left.wait.from = nak->time;
+            nak_frame = nak->claim.frame;
+        } else if (round && round->nak && round->cause <= Round::Cause::rnr_nak && round->reached <= psn &&
+                   psn < round->end) {
+            left.sign = Sign::behind_nak;
+            nak_frame = round->nak->claim.frame;
+        }
+    }
+    if (left.sign == Sign::none && (!asked_for_ack_ || oldest->is_hole())) return std::nullopt;
+    return Event{left, left.wait.from, oldest->frame, nak_frame};
 }
 
 void Requester::tell_unanswered(CloseReason reason, Nanoseconds now, Events& events) const {
@@ -86,7 +157,10 @@ void Requester::tell_unanswered(CloseReason reason, Nanoseconds now, Events& eve
         .messages_waiting = answers_.any ? space_.messages_in_flight() : 0,
         .smallest_follower = smallest_follower(space_.window(), psn),
         .nak_asked_for_it = nak_asked,
-        .gave_up = stuck && timing_.since(timing_.last_request(), now) / threshold::giving_up > retries.wait};
+        .gave_up = stuck && timing_.since(timing_.last_request(), now) / threshold::giving_up > retries.wait,
+        .duration = stuck && recovery_->round ? elapsed(retries.since, recovery_->round->first_time) : 0,
+        .even_waits = stuck ? retries.even_waits : EvenWaits{},
+        .novelty = find_novelty(space_, psn)};
     if (const Sent* awaited = space_.find(psn); awaited != nullptr && awaited->seen != Seen::before_start) {
         last.awaited = awaited->is_hole() ? Unanswered::Awaited::missing : Unanswered::Awaited::seen;
         last.request = awaited->facts();

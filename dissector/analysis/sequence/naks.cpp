@@ -130,6 +130,7 @@ void judge_rnr_nak(const Situation& at, const Sent* entry) {
     }
     if (entry != nullptr && entry->is_packet() && !at.timing.knows_round_trip())
         at.timing.note_round_trip(elapsed(entry->time, step.now));
+    recovery.rnr_naks = recovery.rnr_nak && recovery.rnr_nak->psn == at.psn ? recovery.rnr_naks + 1 : 1;
     recovery.open_nak(recovery.rnr_nak.emplace(Nak{at.psn, step.now, claim}));
 }
 
@@ -150,6 +151,8 @@ void judge_fatal_nak(const Situation& at) {
         nak.request = entry->facts();
         entry = entry->info().starts_message() ? nullptr : at.space.find(entry->psn - 1);
     }
+    nak.novelty = find_novelty(at.space, at.psn);
+    nak.fetches_outstanding = at.fetches.depth_at(at.psn);
     at.step.tell(nak);
 }
 

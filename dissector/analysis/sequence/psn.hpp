@@ -4,16 +4,15 @@
 #include <cstdint>
 
 #include "dissector/analysis/time.hpp"
+#include "dissector/wire/bytes.hpp"
 
 namespace rdmascope::analysis {
 
 /// A PSN that keeps counting where the 24 bits on the wire wrap.
 using Psn = std::int64_t;
 
-/// The shorter way round from one PSN or MSN to another.
-constexpr std::int32_t distance24(std::uint32_t from, std::uint32_t to) {
-    return static_cast<std::int32_t>((to - from) << 8) >> 8;
-}
+using wire::distance24;
+
 constexpr Psn unwrap(std::uint32_t psn, Psn near) {
     return near + distance24(static_cast<std::uint32_t>(near), psn);
 }

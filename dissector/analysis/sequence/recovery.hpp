@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "dissector/analysis/sequence/fetches.hpp"
 #include "dissector/analysis/sequence/psn_space.hpp"
 #include "dissector/analysis/sequence/response_gaps.hpp"
 #include "dissector/analysis/sequence/timing.hpp"
@@ -79,6 +80,25 @@ struct Retries {
     std::uint32_t timeouts = 0;
     /// Before the latest.
     Nanoseconds wait = 0;
+    /// When the wait for the first began.
+    Nanoseconds since = 0;
+    EvenWaits even_waits;
+    /// The timeouts that followed an answer to the try before.
+    std::uint32_t answered_tries = 0;
+};
+
+/// The latest rounds that went back to the start of one message, because a packet of it was lost.
+struct Restarts {
+    Psn psn = 0;
+    /// When the latest began.
+    Psn acknowledged = 0;
+    std::uint32_t rounds = 0;
+    /// Those of them after which the receiver had got no further than before.
+    std::uint32_t futile_rounds = 0;
+    // Of the first.
+    std::optional<std::uint32_t> msn;
+    Nanoseconds since = 0;
+    FrameNumber frame = 0;
 };
 
 /// Requests in a row that were taken for late originals.
@@ -99,11 +119,14 @@ struct Recovery {
     std::vector<Nak> open_naks;
     /// The latest RNR NAK, until a sequence NAK shows a loss.
     std::optional<Nak> rnr_nak;
+    /// How many have come for its PSN.
+    std::uint32_t rnr_naks = 0;
     std::optional<Psn> latest_sequence_nak;
     Nanoseconds last_nak_time = 0;
     std::optional<Round> round;
     std::optional<Round> previous_round;
     Retries retries;
+    Restarts restarts;
     std::optional<LateRequests> late;
     /// Set once packets have overtaken each other. NAKs for lower PSNs follow from that: the receiver
     /// discarded those packets while it waited.
@@ -152,6 +175,10 @@ struct Situation {
     const Answers& answers;
     /// Those that the capture has, on this flow.
     std::uint64_t requests;
+
+    /// That of the latest response that acknowledged something.
+    std::optional<std::uint32_t> msn;
+    const Fetches& fetches;
 
     /// Whether the packet is a READ or an atomic.
     bool is_fetch() const { return step.packet.info.operation >= wire::Operation::read; }

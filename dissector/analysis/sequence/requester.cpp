@@ -10,7 +10,7 @@ using wire::Operation;
 
 Situation Requester::situation(Step& step, Psn psn) {
     if (!recovery_) recovery_ = std::make_unique<Recovery>();
-    return {step, psn, space_, timing_, *recovery_, answers_, requests_};
+    return {step, psn, space_, timing_, *recovery_, answers_, requests_, msn(), fetches_};
 }
 
 void Requester::announce(std::uint32_t psn) {
@@ -23,6 +23,7 @@ void Requester::forget() {
     space_.forget();
     message_.lose_track();
     recovery_.reset();
+    fetches_ = {};
     early_.reset();
     msn_ = no_msn;
     skip_responses();
@@ -36,6 +37,11 @@ void Requester::disown_responses() {
     msn_ = no_msn;
     largest_delivered_ = 0;
     if (recovery_) recovery_->response_gaps = {};
+}
+
+std::optional<std::pair<Psn, Psn>> Requester::round_begun_by(FrameNumber frame) const {
+    if (!recovery_ || !recovery_->round || recovery_->round->first_frame != frame) return std::nullopt;
+    return std::pair(recovery_->round->from, recovery_->round->end);
 }
 
 void Requester::allow_round(const Step& step) {
@@ -89,6 +95,9 @@ void Requester::take_new_request(Step& step, Psn psn) {
     }
     message_.check(step.packet, space_.mtu.proven(), step.result.flags);
     space_.append(step, answers_.any);
+    const bool is_fetch = step.packet.info.operation >= Operation::read;
+    if (is_fetch) fetches_.add(psn, space_.next_psn(), space_.acknowledged());
+    asked_for_ack_ = step.packet.ack_request || is_fetch;
     timing_.note_new_request(step.now);
     step.is_first_sighting = true;
 }

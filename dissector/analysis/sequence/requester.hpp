@@ -37,6 +37,11 @@ public:
     void announce(std::uint32_t psn);
     /// The events that are due if no more packets come.
     void tell_last_events(CloseReason reason, Nanoseconds now, Events& events) const;
+    /// The requests that have no answer, and that the sender has made no move to repeat. The wait ends at
+    /// `now`.
+    std::optional<Event> find_never_resent(Nanoseconds now) const;
+    /// The PSNs that the sender may be repeating, if this frame began a round.
+    std::optional<std::pair<Psn, Psn>> round_begun_by(FrameNumber frame) const;
     /// Drops all that is in flight, and takes up the thread wherever the next request is.
     void forget();
 
@@ -86,10 +91,14 @@ private:
     void take_response(Step& step);
     void acknowledge(Step& step, Psn psn, Psn through);
     void tell_unanswered(CloseReason reason, Nanoseconds now, Events& events) const;
+    void tell_still_refused(Nanoseconds now, Events& events) const;
+    void tell_livelock(Events& events) const;
 
     PsnSpace space_;
     MessageCheck message_;
     Answers answers_;
+    /// Whether the latest new request asked for an ACK.
+    bool asked_for_ack_ = false;
     std::uint16_t largest_delivered_ = 0;
     std::uint32_t most_messages_ = 0;
     std::uint32_t msn_ = no_msn;
@@ -98,6 +107,7 @@ private:
     Timing timing_;
     std::unique_ptr<Recovery> recovery_;
     Psn first_psn_ = 0;
+    Fetches fetches_;
 };
 
 inline void Requester::measure(const PlainPacket& request, Result& result) const {
@@ -123,6 +133,7 @@ inline bool Requester::admit_plain_request(const PlainPacket& packet) {
 template <bool Starts>
 inline void Requester::take_plain_request(const PlainPacket& packet) {
     timing_.note_new_request(packet.now);
+    asked_for_ack_ = packet.bth[8] >> 7;
     ++requests_;
     if (rarely(space_.messages_in_flight() >= most_messages_))
         most_messages_ = space_.messages_in_flight() + 1;

@@ -50,6 +50,28 @@ void follow(const Situation& at, Round& round) {
     if (!was_named && had_choice) recovery.mode = RecoveryMode::go_back_n;
 }
 
+void note_wait(Retries& retries, Nanoseconds wait) {
+    EvenWaits& even = retries.even_waits;
+    const bool is_equal =
+        even.count != 0 && std::abs(wait - even.length) <= even.length / threshold::doubling_slack;
+    // A timer never fires early, so the shortest wait is nearest to it.
+    even = is_equal ? EvenWaits{even.count + 1, std::min(even.length, wait)} : EvenWaits{1, wait};
+}
+
+void note_restart(const Situation& at, const Round& round) {
+    const bool follows_loss =
+        round.cause == Round::Cause::sequence_nak || round.cause == Round::Cause::lost_response;
+    if (!follows_loss || !at.step.packet.info.starts_message()) return;
+    Restarts& restarts = at.recovery.restarts;
+    if (restarts.rounds == 0 || restarts.psn != at.psn) {
+        restarts = {.psn = at.psn, .msn = at.msn, .since = at.step.now, .frame = at.step.frame};
+    } else if (restarts.acknowledged == at.space.acknowledged()) {
+        ++restarts.futile_rounds;
+    }
+    restarts.acknowledged = at.space.acknowledged();
+    ++restarts.rounds;
+}
+
 void begin_round(const Situation& at, const Sent* entry) {
     Recovery& recovery = at.recovery;
     const PsnSpace& space = at.space;
@@ -66,8 +88,10 @@ void begin_round(const Situation& at, const Sent* entry) {
                 .first_time = at.step.now,
                 .after_silence = at.is_silent()};
     if (!at.is_retry_without_progress())
-        recovery.retries = {.psn = at.psn, .acknowledged = space.acknowledged()};
+        recovery.retries = {.psn = at.psn, .acknowledged = space.acknowledged(), .since = wait.from};
+    note_wait(recovery.retries, wait.length());
     explain_round(at, entry, wait, round);
+    note_restart(at, round);
 
     const Nak* nak = round.cause == Round::Cause::sequence_nak && round.nak ? &*round.nak : nullptr;
     if (nak != nullptr || round.cause == Round::Cause::lost_response)

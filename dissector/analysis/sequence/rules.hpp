@@ -38,6 +38,9 @@ void judge_new_response(Step& step, Psn psn, PsnSpace& space, const Answers& ans
 void judge_old_response(const Situation& at);
 /// A response covers the PSNs `from` to `to` of a hole, a READ or an atomic.
 void judge_passed_over(const Situation& at, const Sent& entry, Psn from, Psn to);
+/// novelty.cpp: compares the message that holds `psn` with those before it.
+Novelty find_novelty(const PsnSpace& space, Psn psn);
+
 /// Whether this kind of response can name that request.
 bool can_answer(const wire::Packet& response, const Sent& request);
 /// The flag for a READ or atomic response that cannot answer this request.

@@ -22,6 +22,9 @@ bool repeats_by_timer(const Situation& at, Nanoseconds since_round) {
         return false;
     // An adaptive timer doubles; no NAK or RNR timer does.
     if (std::abs(since_round / 2 - retries.wait) <= retries.wait / threshold::doubling_slack) return true;
+    // With no answer in view, only the even pace shows the timer.
+    if (!at.answers.any && retries.even_waits.count > 1 && at.space.next_psn() == retries.next_psn)
+        return true;
     // A responder sends one sequence NAK for a hole, and that explained the round before at most.
     return at.timing.outlasts(threshold::nak_and_reaction, since_round) && !may_follow_implied_nak(at);
 }
@@ -97,14 +100,21 @@ bool timer_explains(const Situation& at, const Sent* entry) {
 }
 
 void blame_timer(const Situation& at, const Sent* entry, Interval wait, Round& round) {
-    const std::uint32_t attempt = ++at.recovery.retries.timeouts;
+    Retries& retries = at.recovery.retries;
+    const std::uint32_t attempt = ++retries.timeouts;
+    const bool was_answered =
+        at.answers.any && at.psn < at.space.acknowledged() && at.timing.last_response() >= wait.from;
+    retries.answered_tries = was_answered ? retries.answered_tries + 1 : 0;
     const Timeout timeout{.passed = what_passed(at),
                           .wait = wait,
                           .attempt = attempt,
                           .messages_waiting = at.space.messages_in_flight(),
                           .certain = at.timing.outlasts_loop(at.timing.silence(at.step.now)) &&
                                      at.step.capture.is_faithful() && !at.recovery.rnr_nak,
-                          .shortest_before = at.timing.shortest_timeout()};
+                          .shortest_before = at.timing.shortest_timeout(),
+                          .even_waits = retries.even_waits,
+                          .answered_tries = retries.answered_tries,
+                          .operation = at.step.packet.info.operation};
     const FrameNumber original = attempt == 1 && entry != nullptr ? entry->latest_frame() : 0;
     const Claim claim{timeout, at.step.frame, original, wait};
     claim.tell(at.step);

@@ -48,7 +48,7 @@ inline constexpr int giving_up = 4;
 // Each of these is a share: one in so many.
 /// Round trips and timers vary by this much.
 inline constexpr int jitter = 4;
-/// A wait counts as doubled within this much, either way.
+/// A wait counts as doubled, or as equal, within this much, either way.
 inline constexpr int doubling_slack = 8;
 /// An RNR timer may run over by this much, but no more: each ACK timeout is a twelfth longer than the RNR
 /// timer just below it.

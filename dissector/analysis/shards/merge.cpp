@@ -93,8 +93,13 @@ Summary merge_shards(std::vector<Summary> shards) {
         shards, &Summary::pauses, [](const PauseSummary& one) { return std::pair(one.port, one.priority); },
         [](PauseSummary& one, const PauseSummary& other) {
             interleave(one.paused, other.paused);
-            one.silent = add_time(one.silent, other.silent);
-            one.at_most |= other.at_most;
+            absorb(one, other);
+        });
+    all.notices = join_by_key(
+        shards, &Summary::notices, [](const NoticeSummary& one) { return one.key(); },
+        [](NoticeSummary& one, const NoticeSummary& other) {
+            interleave(one.notices, other.notices);
+            one.matched += other.matched;
         });
     return all;
 }

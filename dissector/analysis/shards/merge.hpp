@@ -12,7 +12,8 @@ namespace rdmascope::analysis {
 /// from 0 and by their first frames. End::flow keeps the number that its own engine gave it.
 ///
 /// One engine would have known a little more: what a host's other connections did during a stall, whether
-/// its ICRCs were ever right, whether requests passed during a pause, and what kind of capture this is.
+/// its ICRCs were ever right, whether requests passed during a pause, which host has a pausing port, which
+/// lost PSNs a switch's notices name, and what kind of capture this is.
 Summary merge_shards(std::vector<Summary> shards);
 
 }  // namespace rdmascope::analysis

@@ -49,7 +49,7 @@ std::string decompress(const Bytes& packed) {
 
 std::size_t count_troubles(const Summary& summary) {
     return std::ranges::count_if(summary.connections, &ConnectionSummary::is_troubled) +
-           summary.hosts.size() + summary.handshakes.size() + summary.pauses.size();
+           summary.hosts.size() + summary.handshakes.size() + summary.pauses.size() + summary.notices.size();
 }
 
 /// Keeps the `count` items of most worth, in their order.
@@ -77,6 +77,7 @@ void shorten(StoredSummary& stored, std::size_t count) {
     summary.totals.evicted_flows = evicted_flows;
     keep_best(summary.hosts, count, [](const HostSummary& one) { return one.unproven_icrcs.count; });
     keep_best(summary.pauses, count, [](const PauseSummary& one) { return one.paused.time_lost; });
+    keep_best(summary.notices, count, [](const NoticeSummary& one) { return one.notices.count; });
     keep_best(summary.handshakes, count,
               [](const HandshakeSummary& one) { return std::pair(!one.answered, one.requests.time_lost); });
     stored.unlisted_connections += connections - summary.connections.size();

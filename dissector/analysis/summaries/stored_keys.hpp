@@ -19,7 +19,7 @@ constexpr auto names_up_to(Names... all) {
 
 // In the order of each enum.
 constexpr auto names(wire::Transport) {
-    return names_up_to<wire::Transport::unknown>("rc", "uc", "rd", "ud", "xrc", "unknown");
+    return names_up_to<wire::Transport::iwarp>("rc", "uc", "rd", "ud", "xrc", "unknown", "iwarp");
 }
 constexpr auto names(wire::Network) {
     return names_up_to<wire::Network::infiniband>("roce_v2", "roce_v1", "infiniband");
@@ -38,6 +38,23 @@ constexpr auto names(event::Unanswered::Answers) {
 }
 constexpr auto names(event::Unanswered::Awaited) {
     return names_up_to<event::Unanswered::Awaited::unknown>("seen", "missing", "answered_here", "unknown");
+}
+
+constexpr auto names(event::NeverResent::Sign) {
+    return names_up_to<event::NeverResent::Sign::unheeded_nak>("none", "behind_nak", "unheeded_nak");
+}
+constexpr auto names(event::DropNotice::Means) {
+    return names_up_to<event::DropNotice::Means::sflow>("icmp", "sflow");
+}
+constexpr auto names(Opening::Request) {
+    return names_up_to<Opening::Request::within_message>("none", "starts_message", "within_message");
+}
+constexpr auto names(Opening::Response) {
+    return names_up_to<Opening::Response::other>("none", "ack", "sequence_nak", "other");
+}
+constexpr auto names(Stranger::Kind) {
+    return names_up_to<Stranger::Kind::ipoib>("ether_type", "gre_type", "ip_protocol", "udp_port", "sflow",
+                                              "ipoib");
 }
 
 void members(auto& io, Interval& one) {
@@ -73,10 +90,23 @@ void members(auto& io, RequestFacts& one) {
     io("remote", one.remote);
 }
 
+void members(auto& io, Novelty& one) {
+    io("messages_before", one.messages_before);
+    io("is_first_long", one.is_first_long);
+    io("is_first_of_operation", one.is_first_of_operation);
+}
+
+void members(auto& io, EvenWaits& one) {
+    io("count", one.count);
+    io("length", one.length);
+}
+
 void members(auto& io, event::FatalNak& one) {
     io("code", one.code, five_bits);
     io("psn", one.psn, twenty_four_bits);
     io("request", one.request);
+    io("novelty", one.novelty);
+    io("fetches_outstanding", one.fetches_outstanding);
 }
 
 void members(auto& io, event::Unanswered& one) {
@@ -91,15 +121,89 @@ void members(auto& io, event::Unanswered& one) {
     io("smallest_follower", one.smallest_follower);
     io("nak_asked_for_it", one.nak_asked_for_it);
     io("gave_up", one.gave_up);
+    io("duration", one.duration);
+    io("even_waits", one.even_waits);
+    io("novelty", one.novelty);
+}
+
+void members(auto& io, event::StillRefused& one) {
+    io("naks", one.naks);
+    io("silence", one.silence);
+}
+
+void members(auto& io, event::Livelock& one) {
+    io("psn", one.psn, twenty_four_bits);
+    io("restarts", one.restarts);
+    io("furthest", one.furthest);
+    io("duration", one.duration);
+}
+
+void members(auto& io, event::NeverResent& one) {
+    io("sign", one.sign);
+    io("psn", one.psn, twenty_four_bits);
+    io("messages", one.messages);
+    io("wait", one.wait);
+    io("sender_lived_on", one.sender_lived_on);
+}
+
+void members(auto& io, event::NoReply& one) {
+    io("earlier_replies", one.earlier_replies);
+    io("open_calls", one.open_calls);
+    io("wait", one.wait);
+}
+
+void members(auto& io, wire::Terminate& one) {
+    io("layer", one.layer);
+    io("type", one.type);
+    io("code", one.code);
+}
+
+void members(auto& io, event::Terminated& one) {
+    io("terminate", one.terminate);
+    io("request", one.request);
+    io("agreed_first", one.agreed_first);
+}
+
+void members(auto& io, AnsweredRetries& one) {
+    io("retries", one.retries);
+    io("operation", one.operation);
+    io("even_waits", one.even_waits);
+    io("may_be_restarts", one.may_be_restarts);
 }
 
 void members(auto& io, TroubleDetails& one) {
     io("fatal_nak", one.fatal_nak);
     io("unanswered", one.unanswered);
     io("latest_retries", one.latest_retries);
-    io("shortest_timeout", one.shortest_timeout);
+    io("even_waits", one.even_waits);
+    io("answered_retries", one.answered_retries);
+    io("still_refused", one.still_refused);
+    io("livelock", one.livelock);
+    io("never_resent", one.never_resent);
+    io("no_reply", one.no_reply);
+    io("terminated", one.terminated);
     io("most_messages_waiting", one.most_messages_waiting);
     io("rnr_timer", one.rnr_timer, five_bits);
+}
+
+void members(auto& io, Envelope& one) {
+    io("network", one.network);
+    io("dscp", one.dscp);
+    io("is_ecn_capable", one.is_ecn_capable);
+    io("hop_limit", one.hop_limit);
+    io("priority", one.priority);
+    io("vlan", one.vlan);
+    io("source_port", one.source_port);
+    io("p_key", one.p_key);
+    io("vni", one.vni);
+}
+
+void members(auto& io, Opening& one) {
+    io("request_psn", one.request_psn, twenty_four_bits);
+    io("response_psn", one.response_psn, twenty_four_bits);
+    io("request", one.request);
+    io("response", one.response);
+    io("was_fresh", one.was_fresh);
 }
 
 void members(auto& io, End& one) {
@@ -115,8 +219,15 @@ void members(auto& io, End& one) {
     io("largest_delivered", one.largest_delivered);
     io("largest_response", one.largest_response);
     io("last_time", one.last_time);
-    io("ack_timeout", one.ack_timeout, five_bits);
-    io("retry_count", one.retry_count);
+    io("ack_timeout", one.limits.ack_timeout, five_bits);
+    io("retry_count", one.limits.retry_count);
+    io("rnr_retry_count", one.limits.rnr_retry_count);
+    io("fetch_limit", one.limits.fetches);
+    io("tcp_port", one.tcp_port);
+    io("envelope", one.envelope);
+    io("opening", one.opening);
+    io("unknown_opcode", one.unknown_opcode);
+    io("disconnect_time", one.disconnect_time);
     io("troubles", one.troubles);
 }
 
@@ -139,12 +250,13 @@ void members(auto& io, ConnectionSummary& one) {
     io("a", one.a);
     io("b", one.b);
     io("path_mtu", one.path_mtu);
+    io("sflow_rate", one.sflow_rate);
     io("latencies", one.latencies);
     io("first_frame", one.first_frame);
     io("last_frame", one.last_frame);
     io("first_time", one.first_time);
     io("last_time", one.last_time);
-    io.require(one.a.qpn || one.b.qpn, "qpn");
+    io.require(one.a.qpn || one.b.qpn || one.a.tcp_port, "qpn");
 }
 
 void members(auto& io, HostSummary& one) {
@@ -163,6 +275,9 @@ void members(auto& io, HandshakeSummary& one) {
     io("reject_reason", one.reject_reason);
     io("rejected_by_active", one.rejected_by_active);
     io("answered", one.answered);
+    io("is_pending", one.is_pending);
+    io("service_id", one.service_id, any_number);
+    io("new_ids", one.new_ids);
     io.require(one.is_troubled(), "handshakes");
 }
 
@@ -172,7 +287,38 @@ void members(auto& io, PauseSummary& one) {
     io("paused", one.paused);
     io("silent", one.silent);
     io("at_most", one.at_most);
+    io("host", one.host);
     io.require(one.paused.count != 0, "paused");
+}
+
+void members(auto& io, event::DropNotice& one) {
+    auto reason = static_cast<std::uint32_t>(one.reason);
+    io("reason", reason);
+    one.reason = static_cast<wire::DropReason>(reason);
+    io("means", one.means);
+    io("reporter", one.reporter);
+    io("mtu", one.mtu);
+    io("input_port", one.input_port);
+    io("output_port", one.output_port);
+}
+
+void members(auto& io, NoticeSummary& one) {
+    io("source", one.source);
+    io("destination", one.destination);
+    io("qpn", one.qpn, twenty_four_bits);
+    io("source_port", one.source_port);
+    io("is_response", one.is_response);
+    io("size", one.size);
+    io("notice", one.notice);
+    io("notices", one.notices);
+    io("matched", one.matched);
+    io.require(one.notices.count != 0, "notices");
+}
+
+void members(auto& io, Stranger& one) {
+    io("kind", one.kind);
+    io("number", one.number);
+    io("packets", one.packets);
 }
 
 void members(auto& io, Totals& one) {
@@ -184,6 +330,8 @@ void members(auto& io, Totals& one) {
     io("omissions", one.omissions);
     io("triggers", one.triggers);
     io("recorded_faults", one.recorded_faults);
+    io("foreign_packets", one.foreign_packets);
+    io("stranger", one.stranger);
 }
 
 template <class Items, class Key>
@@ -197,6 +345,8 @@ void members(auto& io, Summary& one) {
     io("hosts", one.hosts);
     io("handshakes", one.handshakes);
     io("pauses", one.pauses);
+    io("notices", one.notices);
+    io.require(ascends(one.notices, &NoticeSummary::key), "notices");
     io.require(std::ranges::is_sorted(one.connections, {}, &ConnectionSummary::stream), "connections");
     io.require(ascends(one.hosts, &HostSummary::address), "hosts");
     io.require(ascends(one.pauses, [](const PauseSummary& of) { return std::pair(of.port, of.priority); }),

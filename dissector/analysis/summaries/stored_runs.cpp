@@ -70,6 +70,7 @@ private:
         if (sender.flow == 0) return;
         ConnectionSummary like{.transport = own.transport};
         like.a.address = sender.address;
+        like.a.envelope = sender.envelope;
         like.b.address = receiver.address;
         like.b.qpn = receiver.qpn;
         const std::vector<ConnectionSummary*> found = index_.find(like);
@@ -115,6 +116,9 @@ void adopt_numbers(Summary& summary, const Summary& own) {
     cite_by_key(
         summary.pauses, own.pauses, [](const PauseSummary& one) { return std::pair(one.port, one.priority); },
         [](PauseSummary& one, const PauseSummary& ours) { cite_if_bare(one.paused, ours.paused); });
+    cite_by_key(
+        summary.notices, own.notices, [](const NoticeSummary& one) { return one.key(); },
+        [](NoticeSummary& one, const NoticeSummary& ours) { cite_if_bare(one.notices, ours.notices); });
     cite_by_key(
         summary.handshakes, own.handshakes,
         [](const HandshakeSummary& one) { return std::tuple(one.active, one.passive, one.stream); },

@@ -9,6 +9,18 @@ bool may_be_same(const Party& one, const Party& other) {
     return one.address == other.address && (!one.qpn || !other.qpn || one.qpn == other.qpn);
 }
 
+/// A mirror may leave out the tag, so only two tags that differ tell connections apart.
+bool may_be_one_tenant(const ConnectionSummary& one, const ConnectionSummary& other) {
+    const bool swapped = has_ends_swapped(one, other);
+    const auto differ = [](const End& ours, const End& theirs) {
+        if (!ours.envelope || !theirs.envelope) return false;
+        const Envelope &left = *ours.envelope, &right = *theirs.envelope;
+        return (left.vlan && right.vlan && left.vlan != right.vlan) ||
+               (left.vni != 0 && right.vni != 0 && left.vni != right.vni);
+    };
+    return !differ(one.a, swapped ? other.b : other.a) && !differ(one.b, swapped ? other.a : other.b);
+}
+
 template <class Value>
 void take_if_unknown(std::optional<Value>& ours, const std::optional<Value>& theirs) {
     if (!ours) ours = theirs;
@@ -18,8 +30,11 @@ void merge_end(End& end, const End& later) {
     end += later;
     take_if_unknown(end.qpn, later.qpn);
     take_if_unknown(end.inner_address, later.inner_address);
-    take_if_unknown(end.ack_timeout, later.ack_timeout);
-    take_if_unknown(end.retry_count, later.retry_count);
+    take_if_unknown(end.envelope, later.envelope);
+    take_if_unknown(end.unknown_opcode, later.unknown_opcode);
+    if (end.limits == CmLimits{}) end.limits = later.limits;
+    if (end.opening == Opening{}) end.opening = later.opening;
+    take_if_unknown(end.disconnect_time, later.disconnect_time);
     end.most_messages_in_flight = std::max(end.most_messages_in_flight, later.most_messages_in_flight);
     end.largest_delivered = std::max(end.largest_delivered, later.largest_delivered);
     end.largest_response = std::max(end.largest_response, later.largest_response);
@@ -50,8 +65,8 @@ void merge_totals(Totals& totals, const Totals& later) {
 template <class Item, class Key, class Merge>
 void merge_sorted(std::vector<Item>& items, const std::vector<Item>& later, Key key, Merge merge) {
     for (const Item& item : later) {
-        const auto at = std::ranges::lower_bound(items, key(item), {}, key);
-        if (at != items.end() && key(*at) == key(item)) {
+        const auto at = std::ranges::lower_bound(items, std::invoke(key, item), {}, key);
+        if (at != items.end() && std::invoke(key, *at) == std::invoke(key, item)) {
             merge(*at, item);
         } else {
             items.insert(at, item);
@@ -70,10 +85,23 @@ Traffic& Traffic::operator+=(const Traffic& other) {
     return *this;
 }
 
+Traffic& Traffic::operator-=(const Traffic& other) {
+    const auto take = [](std::uint64_t& count, std::uint64_t part) { count -= std::min(count, part); };
+    take(packets, other.packets);
+    take(request_packets, other.request_packets);
+    take(responses, other.responses);
+    take(bytes, other.bytes);
+    for (std::size_t i = 0; i < operations.size(); ++i) take(operations[i], other.operations[i]);
+    return *this;
+}
+
 void HandshakeSummary::add(const Event& event, const event::CmStep& step) {
     if (step.type == wire::CmType::req) {
         if (requests.when) requests.lose({requests.when->to, event.time});
         requests.add(event.time, event.frame);
+        service_id = step.service_id;
+    } else if (step.type == wire::CmType::mra) {
+        is_pending |= !step.from_active_side;
     } else if (step.type == wire::CmType::rej && rejects.count == 0) {
         rejects.add(event.time, event.frame);
         reject_reason = step.reject_reason;
@@ -92,6 +120,12 @@ void PauseSummary::add(const Event& event, const event::Paused& pause) {
     at_most |= pause.at_most;
 }
 
+void absorb(PauseSummary& pause, const PauseSummary& other) {
+    pause.silent = add_time(pause.silent, other.silent);
+    pause.at_most |= other.at_most;
+    take_if_unknown(pause.host, other.host);
+}
+
 void Totals::add_counts(const Totals& other) {
     time.to = std::max(time.to, other.time.to);
     rdma_packets += other.rdma_packets;
@@ -100,6 +134,9 @@ void Totals::add_counts(const Totals& other) {
     evicted_missed_packets += other.evicted_missed_packets;
     omissions += other.omissions;
     triggers += other.triggers;
+    for (std::size_t i = 0; i < foreign_count; ++i) foreign_packets[i] += other.foreign_packets[i];
+    if (other.stranger && (!stranger || other.stranger->packets > stranger->packets))
+        stranger = other.stranger;
 }
 
 void Totals::forget(const ConnectionSummary& connection) {
@@ -129,7 +166,9 @@ std::vector<ConnectionSummary*> ConnectionIndex::find(const ConnectionSummary& l
             const ConnectionSummary& one = *at->second;
             const bool same =
                 !has_ends_swapped(one, like) || (may_be_same(one.a, like.b) && may_be_same(one.b, like.a));
-            if (same && one.transport == like.transport) found.push_back(at->second);
+            if (same && one.transport == like.transport && one.is_tracked() == like.is_tracked() &&
+                may_be_one_tenant(one, like))
+                found.push_back(at->second);
         }
     }
     return found;
@@ -173,9 +212,13 @@ void Summary::merge(Summary later) {
         pauses, later.pauses, [](const PauseSummary& one) { return std::pair(one.port, one.priority); },
         [](PauseSummary& one, const PauseSummary& other) {
             one.paused.merge(other.paused);
-            one.silent = add_time(one.silent, other.silent);
-            one.at_most |= other.at_most;
+            absorb(one, other);
         });
+    merge_sorted(notices, later.notices, &NoticeSummary::key,
+                 [](NoticeSummary& one, const NoticeSummary& other) {
+                     one.notices.merge(other.notices);
+                     one.matched += other.matched;
+                 });
 }
 
 void Summary::renumber_frames(const std::function<FrameNumber(FrameNumber)>& change) {
@@ -198,6 +241,7 @@ void Summary::renumber_frames(const std::function<FrameNumber(FrameNumber)>& cha
             if (!troubles->has_details()) continue;
             TroubleDetails& details = troubles->edit_details();
             tally(details.latest_retries);
+            tally(details.answered_retries.retries);
             if (details.unanswered) request(details.unanswered->request);
             if (details.fatal_nak && details.fatal_nak->request) request(*details.fatal_nak->request);
         }
@@ -210,6 +254,7 @@ void Summary::renumber_frames(const std::function<FrameNumber(FrameNumber)>& cha
         tally(handshake.rejects);
     }
     for (PauseSummary& pause : pauses) tally(pause.paused);
+    for (NoticeSummary& notice : notices) tally(notice.notices);
 }
 
 void Summary::keep_connections(std::size_t count) {

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "dissector/analysis/summaries/latency.hpp"
+#include "dissector/analysis/summaries/settings.hpp"
 #include "dissector/analysis/summaries/troubles.hpp"
 
 namespace rdmascope::analysis {
@@ -23,6 +24,8 @@ struct Traffic {
     std::array<std::uint64_t, wire::request_operation_count> operations{};
 
     Traffic& operator+=(const Traffic& other);
+    /// A count stops at 0.
+    Traffic& operator-=(const Traffic& other);
     bool operator==(const Traffic&) const = default;
 };
 
@@ -32,6 +35,9 @@ struct Party {
     std::optional<std::uint32_t> qpn;
     /// The IP address above IPoIB.
     std::optional<wire::Address> inner_address;
+
+    /// In place of the QP number, for iWARP.
+    std::optional<std::uint16_t> tcp_port;
 
     bool operator==(const Party&) const = default;
 };
@@ -48,9 +54,14 @@ struct End : Party, Traffic {
     std::uint32_t largest_response = 0;
     /// Of its latest packet.
     Nanoseconds last_time = 0;
-    /// From CM.
-    std::optional<std::uint8_t> ack_timeout;
-    std::optional<std::uint8_t> retry_count;
+    /// Of its first request; or else of its first READ response, ACK or other packet, in this order.
+    std::optional<Envelope> envelope;
+    CmLimits limits;
+    Opening opening;
+    /// Its first opcode that the analysis does not know.
+    std::optional<std::uint8_t> unknown_opcode;
+    /// Set if it sent the first DREQ.
+    std::optional<Nanoseconds> disconnect_time;
     /// The flags on its packets, and what became of its requests.
     Troubles troubles;
 
@@ -71,12 +82,16 @@ struct ConnectionSummary {
     End a;
     End b;
     std::optional<std::uint32_t> path_mtu;
+    /// Set if only sFlow samples show the connection. Each stands for so many packets.
+    std::optional<std::uint32_t> sflow_rate;
     LatencyHistogram latencies;
     FrameNumber first_frame = 0;
     FrameNumber last_frame = 0;
     Nanoseconds first_time = 0;
     Nanoseconds last_time = 0;
 
+    /// Whether its PSNs were followed.
+    bool is_tracked() const { return !sflow_rate && transport != wire::Transport::iwarp; }
     bool is_troubled() const { return !a.troubles.empty() || !b.troubles.empty(); }
     std::uint64_t missed_packets() const {
         return a.troubles[Trouble::missed_packets].count + b.troubles[Trouble::missed_packets].count;
@@ -105,8 +120,15 @@ struct HandshakeSummary {
     std::optional<std::uint16_t> reject_reason;
     bool rejected_by_active = false;
     bool answered = false;
+    /// An MRA shows that the REQ arrived, and that the application had not decided yet.
+    bool is_pending = false;
+    std::uint64_t service_id = 0;
+    /// The REQs that began anew under another communication ID.
+    std::uint32_t new_ids = 0;
 
     void add(const Event& event, const event::CmStep& step);
+    /// Whether the active side stopped waiting. It tells the other by a REJ.
+    bool has_given_up() const { return rejected_by_active && reject_reason == wire::reject_reason::timeout; }
     bool is_troubled() const { return rejects.count != 0 || requests.count > 1; }
     bool operator==(const HandshakeSummary&) const = default;
 };
@@ -120,9 +142,48 @@ struct PauseSummary {
     /// The part of that time in which no request passed the capture point.
     Nanoseconds silent = 0;
     bool at_most = false;
+    /// The host that sends from the port's MAC address, if the capture shows one.
+    std::optional<wire::Address> host;
 
     void add(const Event& event, const event::Paused& pause);
     bool operator==(const PauseSummary&) const = default;
+};
+
+/// The packets from one host to one QP that a router or a switch dropped for one reason, by its own word.
+struct NoticeSummary {
+    wire::Address source;
+    wire::Address destination;
+    /// An ICMP error may quote no more than the UDP header.
+    std::optional<std::uint32_t> qpn;
+    std::uint16_t source_port = 0;
+    bool is_response = false;
+    /// Of the first packet, from the IP header on.
+    std::uint32_t size = 0;
+    event::DropNotice notice;
+    Tally notices;
+    /// How many of them name a PSN that the capture shows to be lost or sent again.
+    std::uint64_t matched = 0;
+
+    auto key() const {
+        return std::tuple(source, destination, qpn, qpn ? 0 : source_port, is_response, notice.means,
+                          notice.reporter, notice.reason, notice.output_port);
+    }
+    bool operator==(const NoticeSummary&) const = default;
+};
+
+/// Traffic without a BTH that is RDMA, or may be.
+enum class Foreign : std::uint8_t { ultra_ethernet, mrc, esp, psp };
+inline constexpr std::size_t foreign_count = static_cast<std::size_t>(Foreign::psp) + 1;
+
+/// A kind of frame that the analysis cannot look into. RDMA may hide there.
+struct Stranger {
+    enum class Kind : std::uint8_t { ether_type, gre_type, ip_protocol, udp_port, sflow, ipoib };
+
+    Kind kind{};
+    std::uint16_t number = 0;
+    std::uint64_t packets = 0;
+
+    bool operator==(const Stranger&) const = default;
 };
 
 /// Counts over the whole capture. They include the connections that were forgotten.
@@ -139,6 +200,11 @@ struct Totals {
     std::uint64_t triggers = 0;
     /// By FindingKind: what triggers' comments tell of, and no connection in the file can be named for.
     Troubles recorded_faults;
+
+    /// By Foreign.
+    std::array<std::uint64_t, foreign_count> foreign_packets{};
+    /// The commonest, in a capture without RDMA.
+    std::optional<Stranger> stranger;
 
     /// Also takes the later end of `time`. Its start and `recorded_faults` are the caller's to merge, as they
     /// depend on whether the other part came later or at the same time.
@@ -157,6 +223,8 @@ struct Summary {
     std::vector<HandshakeSummary> handshakes;
     /// In the order of port and priority.
     std::vector<PauseSummary> pauses;
+    /// In the order of their keys.
+    std::vector<NoticeSummary> notices;
 
     /// `later` covers the time after this one. A connection that was open at the end of this one, and that
     /// `later` has too, becomes one. The others get the next free stream numbers.
@@ -168,6 +236,9 @@ struct Summary {
 
     bool operator==(const Summary&) const = default;
 };
+
+/// Takes in what another summary has under the same key, but for the tally.
+void absorb(PauseSummary& pause, const PauseSummary& other);
 
 /// Finds a connection by its hosts and QPs.
 class ConnectionIndex {

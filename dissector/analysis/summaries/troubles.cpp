@@ -6,15 +6,33 @@ namespace rdmascope::analysis {
 namespace {
 
 /// In the order of Trouble. They are part of the file format.
-constexpr auto trouble_names =
-    std::to_array<std::string_view>({"request_lost_before",  "request_lost_after",  "request_lost_somewhere",
-                                     "response_lost_before", "response_lost_after", "response_lost_somewhere",
-                                     "confirmed_loss",       "unexplained_round",   "timeout_after_answer",
-                                     "timeout_or_restart",   "timeout_incomplete",  "timeout_unanswered",
-                                     "timeout_unplaced",     "certain_timeout",     "not_ready",
-                                     "late_packet",          "reordering_nak",      "stall",
-                                     "missed_packets",       "doubtful_miss",       "unfilled_psns"});
-static_assert(trouble_names.size() == static_cast<std::size_t>(Trouble::unfilled_psns) + 1);
+constexpr auto trouble_names = std::to_array<std::string_view>({"request_lost_before",
+                                                                "request_lost_after",
+                                                                "request_lost_somewhere",
+                                                                "response_lost_before",
+                                                                "response_lost_after",
+                                                                "response_lost_somewhere",
+                                                                "confirmed_loss",
+                                                                "unexplained_round",
+                                                                "timeout_after_answer",
+                                                                "timeout_or_restart",
+                                                                "timeout_incomplete",
+                                                                "timeout_unanswered",
+                                                                "timeout_unplaced",
+                                                                "certain_timeout",
+                                                                "not_ready",
+                                                                "late_packet",
+                                                                "reordering_nak",
+                                                                "stall",
+                                                                "missed_packets",
+                                                                "doubtful_miss",
+                                                                "unfilled_psns",
+                                                                "livelock",
+                                                                "left_unanswered",
+                                                                "left_without_reply",
+                                                                "mpa_reject",
+                                                                "terminated"});
+static_assert(trouble_names.size() == static_cast<std::size_t>(Trouble::terminated) + 1);
 constexpr std::string_view recorded_prefix = "recorded_";
 
 template <class Offset>
@@ -90,7 +108,26 @@ void Troubles::add(const Event& event) {
                          count(Trouble::unfilled_psns, static_cast<std::int64_t>(one.psns));
                      },
                      [&](const event::Unanswered& one) { edit_details().unanswered = one; },
-                     [&](const event::RecordedFault& one) { count(one.kind); }, [](const auto&) {}},
+                     [&](const event::StillRefused& one) { edit_details().still_refused = one; },
+                     [&](const event::Livelock& one) {
+                         count(Trouble::livelock).cover({elapsed(one.duration, event.time), event.time});
+                         edit_details().livelock = one;
+                     },
+                     [&](const event::NeverResent& one) {
+                         count(Trouble::left_unanswered).lose(one.wait);
+                         edit_details().never_resent = one;
+                     },
+                     [&](const event::NoReply& one) {
+                         count(Trouble::left_without_reply).lose(one.wait);
+                         edit_details().no_reply = one;
+                     },
+                     [&](const event::MpaReject&) { count(Trouble::mpa_reject); },
+                     [&](const event::Terminated& one) {
+                         count(Trouble::terminated);
+                         edit_details().terminated = one;
+                     },
+                     [&](const event::RecordedFault& one) { count(one.kind); },
+                     [](const auto&) {}},
                event.what);
 }
 
@@ -104,8 +141,12 @@ void Troubles::add_timeout(const Event& event, const event::Timeout& timeout) {
     }
     if (timeout.certain) edit(Trouble::certain_timeout).add(event.time, 0);
     details.most_messages_waiting = std::max(details.most_messages_waiting, timeout.messages_waiting);
-    if (const Nanoseconds wait = timeout.wait.length(); wait > 0)
-        details.shortest_timeout = std::min(wait, details.shortest_timeout.value_or(wait));
+    if (timeout.even_waits.count > details.even_waits.count) details.even_waits = timeout.even_waits;
+    if (timeout.answered_tries == timeout.attempt &&
+        details.latest_retries.count > details.answered_retries.retries.count) {
+        details.answered_retries = {details.latest_retries, timeout.operation, timeout.even_waits,
+                                    timeout.passed == event::Timeout::Passed::every_answer};
+    }
 }
 
 void Troubles::take_back(const Event& event, const event::Correction& correction) {
@@ -115,8 +156,7 @@ void Troubles::take_back(const Event& event, const event::Correction& correction
     if (timeout->certain) edit(Trouble::certain_timeout).take_back({}, 0, 0);
     TroubleDetails& details = edit_details();
     details.latest_retries.take_back(correction.wait, event.frame, event.context);
-    details.shortest_timeout =
-        timeout->shortest_before != 0 ? std::optional(timeout->shortest_before) : std::nullopt;
+    if (details.even_waits == timeout->even_waits) details.even_waits = {};
 }
 
 void Troubles::merge(const Troubles& later) {
@@ -128,9 +168,14 @@ void Troubles::merge(const Troubles& later) {
     // The connection went on, so only the later part can say how it ended.
     ours.unanswered = theirs.unanswered;
     ours.latest_retries = theirs.latest_retries;
-    if (theirs.shortest_timeout)
-        ours.shortest_timeout =
-            std::min(*theirs.shortest_timeout, ours.shortest_timeout.value_or(latest_time));
+    ours.still_refused = theirs.still_refused;
+    ours.livelock = theirs.livelock;
+    ours.never_resent = theirs.never_resent;
+    ours.no_reply = theirs.no_reply;
+    if (!ours.terminated) ours.terminated = theirs.terminated;
+    if (theirs.even_waits.count > ours.even_waits.count) ours.even_waits = theirs.even_waits;
+    if (theirs.answered_retries.retries.count > ours.answered_retries.retries.count)
+        ours.answered_retries = theirs.answered_retries;
     ours.most_messages_waiting = std::max(ours.most_messages_waiting, theirs.most_messages_waiting);
     if (later[Trouble::not_ready].count != 0) ours.rnr_timer = theirs.rnr_timer;
 }
@@ -160,6 +205,8 @@ Tally Troubles::sum(std::initializer_list<TallyKey> keys) const {
     for (const TallyKey key : keys) all.merge((*this)[key]);
     return all;
 }
+
+bool Troubles::has(const event::Cause& cause) const { return (*this)[trouble_of(cause)].count != 0; }
 
 const TroubleDetails& Troubles::details() const {
     static const TroubleDetails none;

@@ -36,6 +36,11 @@ enum class Trouble : std::uint8_t {
     /// Those of them that have another explanation.
     doubtful_miss,
     unfilled_psns,
+    livelock,
+    left_unanswered,
+    left_without_reply,
+    mpa_reject,
+    terminated,
 };
 
 /// Names a tally: that of a Flag, a Trouble, or a FindingKind that a trigger's comment told of.
@@ -59,13 +64,31 @@ private:
     std::uint8_t value_;
 };
 
+/// The longest row of retries of one PSN, where each try had had its answer.
+struct AnsweredRetries {
+    Tally retries;
+    wire::Operation operation{};
+    EvenWaits even_waits;
+    /// See event::Timeout::Passed::every_answer.
+    bool may_be_restarts = false;
+
+    bool operator==(const AnsweredRetries&) const = default;
+};
+
 /// What some events say beyond a count.
 struct TroubleDetails {
     std::optional<event::FatalNak> fatal_nak;
     std::optional<event::Unanswered> unanswered;
     /// The timeouts since the last that was a first attempt.
     Tally latest_retries;
-    std::optional<Nanoseconds> shortest_timeout;
+    /// The longest row among all timeouts.
+    EvenWaits even_waits;
+    AnsweredRetries answered_retries;
+    std::optional<event::StillRefused> still_refused;
+    std::optional<event::Livelock> livelock;
+    std::optional<event::NeverResent> never_resent;
+    std::optional<event::NoReply> no_reply;
+    std::optional<event::Terminated> terminated;
     std::uint32_t most_messages_waiting = 0;
     std::uint8_t rnr_timer = 0;
 
@@ -87,6 +110,8 @@ public:
     bool empty() const { return !all_; }
     const Tally& operator[](TallyKey key) const { return all_ ? find(key) : no_tally; }
     Tally sum(std::initializer_list<TallyKey> keys) const;
+    /// Whether it counts an event of this kind.
+    bool has(const event::Cause& cause) const;
     const TroubleDetails& details() const;
     Nanoseconds time_lost() const;
     void count_flags(FlagCounts& counts) const;

@@ -1,4 +1,4 @@
-// The sentences about a capture as a whole, for the command and the plugin.
+// The sentences around the findings, for the command and the plugin.
 #pragma once
 
 #include "dissector/analysis/reading.hpp"
@@ -6,15 +6,12 @@
 
 namespace rdmascope::analysis {
 
-/// One line, by Report::outcome.
-std::string headline(const Report& report, const Reading& reading);
-/// What was not judged, and what to do about it; otherwise empty.
-std::string headline_advice(const Report& report, const Reading& reading);
-/// The two together, for the first row of the plugin's findings. Empty if the findings say it all.
-std::string table_headline(const Report& report, const Reading& reading);
-
-/// "Network loss (warning, proven; cost 12.3 ms)".
+/// "Network loss (warning, proven)".
 std::string finding_title(const Finding& finding);
+/// From its first event to its last, by the wall clock. Empty if that is unknown.
+std::string finding_time(const Finding& finding);
+/// Numbered. `separator` stands between them, and before and after each command.
+std::string list_steps(const std::vector<CheckStep>& steps, std::string_view separator);
 /// How complete the capture is.
 std::string coverage(const Report& report, const Reading& reading);
 /// That the report comes from the recorder, and what it saw.
@@ -27,6 +24,7 @@ std::vector<std::string> limit_warnings(const Report& report, const Reading& rea
                                         std::uint32_t max_flows);
 std::string bad_summary_warning(const BadSummary& error);
 std::string changed_file_warning();
+std::string undivided_summary_warning();
 /// `setting` is the name of an option or a preference.
 std::string unused_setting_warning(std::string_view setting);
 std::string uncovered_pipe_warning();

@@ -1,5 +1,6 @@
 #include "dissector/analysis/wording/units.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -21,6 +22,13 @@ std::string scaled(double value, std::initializer_list<std::string_view> units) 
 
 std::string format_duration(Nanoseconds duration) {
     return scaled(static_cast<double>(duration), {"ns", "us", "ms", "s"});
+}
+
+std::string format_time(Nanoseconds time) {
+    const std::tm local = fmt::localtime(static_cast<std::time_t>(time / second));
+    const std::string zone = fmt::format("{:%z}", local);
+    return fmt::format("{:%F %T}.{:06} {}", local, time % second / microsecond,
+                       zone == "+0000" ? "UTC" : zone);
 }
 
 std::string format_bytes(std::uint64_t bytes) {

@@ -11,6 +11,8 @@ namespace rdmascope::analysis {
 
 /// "850 ns", "2.15 us", "655 ms", "1.07 s".
 std::string format_duration(Nanoseconds duration);
+/// "2026-03-01 17:04:05.123456 UTC", in the local time zone. Any other zone is written as +0100.
+std::string format_time(Nanoseconds time);
 /// "512 B", "1.50 MB".
 std::string format_bytes(std::uint64_t bytes);
 /// "97.3 Gb/s".

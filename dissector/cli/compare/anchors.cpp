@@ -16,14 +16,6 @@ namespace {
 
 constexpr std::size_t max_samples = 100'000;
 
-std::uint8_t hop_limit(const wire::Packet& packet) {
-    if (packet.network != wire::Network::roce_v2 || packet.too_short) return 0;
-    const unsigned pad = packet.bth[1] >> 4 & 3;
-    const std::size_t transport_length = packet.info.header_length + packet.payload_length + pad + 4;
-    const std::uint8_t* const ip_header = packet.bth - (packet.network_length - transport_length);
-    return ip_header[0] >> 4 == 4 ? ip_header[8] : ip_header[7];
-}
-
 /// Keeps the packets with the lowest hashes, so that two captures keep the same ones.
 class Sampler {
 public:
@@ -44,7 +36,8 @@ public:
                       .frame = frame.number,
                       .extension = is_tcp ? 0 : extension_hash(packet),
                       .ip_id = packet.ip_id,
-                      .hop_limit = is_tcp ? std::uint8_t{0} : hop_limit(packet),
+                      .hop_limit = is_tcp || packet.network != wire::Network::roce_v2 ? std::uint8_t{0}
+                                                                                      : packet.hop_limit,
                       .is_tcp = is_tcp};
         } else if (packet.ip_id != latest_ip_id) {
             sample.resent = true;
@@ -96,12 +89,12 @@ void sample_tcp(const FrameReader& reader, const wire::Parser& parser, Sampler& 
         ++frame.number;
         frame.time = record.time;
         wire::Packet& packet = frame.packet;
-        packet.bth_offset = 0;
         if (parser.parse(reader.link_type(record), record.data, packet) != wire::Content::other ||
-            packet.bth_offset == 0 || record.data.size() < packet.bth_offset + through_flags) {
+            packet.other.kind != wire::Other::Kind::tcp || packet.other.body.size() < through_flags) {
             continue;
         }
-        const std::uint8_t* const tcp = &record.data[packet.bth_offset];
+
+        const std::uint8_t* const tcp = packet.other.body.data();
         sampler.add(mix(mix(direction_hash(packet), wire::be64(tcp)), wire::be64(tcp + through_flags - 8)),
                     frame);
     }

@@ -1,3 +1,4 @@
+#include "dissector/analysis/report.hpp"
 #include "dissector/cli/compare/compare_report.hpp"
 #include "dissector/cli/report/json.hpp"
 
@@ -57,9 +58,13 @@ void write_json(const Comparison& comparison, Output& out) {
                      {"offset_includes_delay", comparison.offset_includes_delay},
                      {"drift_ppm", or_null(comparison.drift_ppm)},
                      {"tick_ns", or_null(comparison.clock_tick)}};
+    using analysis::Outcome;
+    const Outcome outcome = comparison.severity()    ? Outcome::problems
+                            : comparison.is_judged() ? Outcome::healthy
+                                                     : Outcome::not_judged;
     const Json window{{"packets", window_size}, {"exceeded", comparison.window_exceeded()}};
-    out.write("{\"schema\":" + std::to_string(json_schema) +
-              ",\n\"a\":" + dump(point_json(comparison.points[0])) +
+    out.write("{\"schema\":" + std::to_string(json_schema) + ",\n\"outcome\":" +
+              dump(analysis::name(outcome)) + ",\n\"a\":" + dump(point_json(comparison.points[0])) +
               ",\n\"b\":" + dump(point_json(comparison.points[1])) + ",\n\"clock\":" + dump(clock) +
               ",\n\"window\":" + dump(window) + ",\n\"totals\":" + dump(totals));
     write_array(out, "directions", comparison.directions,

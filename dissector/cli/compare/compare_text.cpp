@@ -50,6 +50,8 @@ std::string headline(const Comparison& comparison) {
             format_count(window_size, "packet"),
             parts.empty() ? "no loss or change was found" : fmt::to_string(fmt::join(parts, ", ")), both);
     }
+    if (parts.empty() && !comparison.is_judged())
+        return fmt::format("Not judged: the two captures have little in common ({}).", both);
     if (parts.empty())
         return fmt::format("Nothing was lost or changed between the two points while both captured ({}).",
                            both);

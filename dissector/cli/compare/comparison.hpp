@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dissector/analysis/findings/finding.hpp"
 #include "dissector/analysis/frame.hpp"
 #include "dissector/cli/io/capture_summary.hpp"
 
@@ -116,6 +117,20 @@ struct Comparison {
     std::array<PacketList, fates.size()> lists;
 
     bool window_exceeded() const { return points[0].beyond_window + points[1].beyond_window != 0; }
+    /// Nothing if no packet came to harm. A copy or a new DSCP or ECN mark is no harm.
+    std::optional<analysis::Severity> severity() const {
+        if (list(Fate::lost).count + list(Fate::corrupted).count != 0) return analysis::Severity::error;
+        if (list(Fate::uncertain).count + list(Fate::reordered).count != 0)
+            return analysis::Severity::warning;
+        return std::nullopt;
+    }
+    /// False if the window was exceeded, or if most packets of each capture could not be looked for in the
+    /// other.
+    bool is_judged() const {
+        const std::uint64_t judged = matched + list(Fate::lost).count + list(Fate::uncertain).count;
+        const auto passed_over = [](const CapturePoint& point) { return point.outside + point.elsewhere; };
+        return !window_exceeded() && judged > std::min(passed_over(points[0]), passed_over(points[1]));
+    }
     PacketList& list(Fate fate) { return lists[static_cast<std::size_t>(fate)]; }
     const PacketList& list(Fate fate) const { return lists[static_cast<std::size_t>(fate)]; }
 };

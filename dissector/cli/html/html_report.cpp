@@ -6,9 +6,11 @@
 #include <set>
 #include <utility>
 
+#include "dissector/analysis/wording/headline.hpp"
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/units.hpp"
 #include "dissector/cli/html/assets.hpp"
+#include "dissector/cli/report/headers.hpp"
 #include "dissector/cli/report/sections.hpp"
 
 namespace rdmascope::cli {
@@ -62,6 +64,14 @@ std::string to_html(const Table& table, std::string_view id, const std::set<std:
     return html + "</tbody></table></div>\n";
 }
 
+std::string to_html(const std::vector<analysis::CheckStep>& steps) {
+    std::string html;
+    for (const analysis::CheckStep& step : steps)
+        html += fmt::format("<li>On {}: <code>{}</code><br>{}</li>", escape(step.host), escape(step.command),
+                            escape(step.look_for));
+    return steps.empty() ? "" : "<h4>Check</h4><ol>" + html + "</ol>\n";
+}
+
 std::string finding_html(const Finding& finding, const CaptureSummary& capture,
                          const std::set<std::string>& plotted) {
     const auto is_plotted = [&](std::uint32_t stream) { return plotted.contains(std::to_string(stream)); };
@@ -71,7 +81,8 @@ std::string finding_html(const Finding& finding, const CaptureSummary& capture,
     return fmt::format("<article class=\"{}{}\"><h3>{}{}{}</h3><p>{}</p>{}</article>\n",
                        name(finding.severity), finding.caused_by ? " effect" : "",
                        finding.caused_by ? "As a result: " : "", escape(finding_title(finding)), link,
-                       escape(finding.summary), to_html(finding_facts(finding, capture)));
+                       escape(finding.summary),
+                       to_html(finding_facts(finding, capture)) + to_html(finding.steps));
 }
 
 std::string verdict_html(const Diagnosis& diagnosis, const std::set<std::string>& plotted) {
@@ -108,8 +119,10 @@ std::string connections_html(const analysis::Report& report, const std::set<std:
                                                                     grouped(max_connections), grouped(count))
                                                       : "Worst first.";
     return fmt::format(
-        "<section><h2>Connections</h2><p class=note>{} Click a heading to sort.</p>{}</section>\n", shown,
-        to_html(connection_table(report, max_connections), "connections", plotted));
+        "<section><h2>Connections</h2><p class=note>{} Click a heading to "
+        "sort.</p>{}<h3>Headers</h3>{}</section>\n",
+        shown, to_html(connection_table(report, max_connections), "connections", plotted),
+        to_html(header_table(report, max_findings), "headers"));
 }
 
 std::string plots_html(const Plots& plots, const CaptureSummary& capture) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "dissector/analysis/wording/headline.hpp"
 #include "dissector/analysis/wording/units.hpp"
 #include "dissector/wire/parser.hpp"
 
@@ -23,6 +24,9 @@ std::string describe_cut(const CaptureSummary& capture) {
 }
 
 std::string describe_unsupported(std::uint32_t link_type, std::uint64_t packets) {
+    if (static_cast<wire::LinkType>(link_type) == wire::LinkType::ipoib)
+        return fmt::format("link type {} ({}) is IPoIB. {}", link_type, format_count(packets, "packet"),
+                           analysis::ipoib_note);
     return fmt::format(
         "link type {} ({}) is not supported; Ethernet, Linux cooked, raw IP, ERF and InfiniBand are",
         link_type, format_count(packets, "packet"));

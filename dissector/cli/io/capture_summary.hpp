@@ -27,6 +27,10 @@ struct FileSummary {
 
 struct CaptureSummary {
     std::vector<FileSummary> files;
+    /// Where it was captured, or empty.
+    std::string host;
+    /// The analysis has used the stamps in a switch's mirror headers.
+    bool has_switch_times = false;
     std::uint64_t packets = 0;
     std::optional<std::uint64_t> reported_drops;
     /// Left out on purpose by the recorder.

@@ -11,7 +11,8 @@ class EnginePass {
 public:
     /// `files` and `options` must outlast it. `label` names the work on the progress bar.
     EnginePass(std::span<const InputFile> files, const Options& options, std::string label)
-        : parser_(options.parser),
+        : options_(options),
+          parser_(options.parser),
           reader_(files, options.parser, options.threads, std::move(label)),
           engine_(options.engine),
           skimmer_(engine_, options.parser) {}
@@ -25,7 +26,7 @@ public:
                 },
             [](const analysis::Frame&, const analysis::Result&) {});
     }
-    /// The same, and tells of each RDMA or pause frame in turn: by plain(packet, record, number, result) if
+    /// The same, and tells of each frame in turn: by plain(packet, record, number, result) if
     /// the skimmer took it, else by other(frame, result). The packet is from records::read_plain().
     template <class Plain, class Other>
     bool next(Plain&& plain, Other&& other) {
@@ -43,6 +44,8 @@ public:
             other);
     }
 
+    /// What --since and --until have come to, once a packet has been read.
+    std::optional<analysis::Interval> period() const { return period_; }
     const FrameReader& reader() const { return reader_; }
     /// Ends the pass.
     analysis::Summary finish() { return std::move(engine_).finish(); }
@@ -51,6 +54,7 @@ private:
     template <class Take, class Other>
     bool next_with(Take&& take, Other&& other) {
         if (!reader_.next()) return false;
+        if (options_.selection.has_period && !period_) limit_to_period();
         if (skimmer_.suits()) {
             reader_.skim(take,
                          [&](const analysis::Frame& frame) { other(frame, skimmer_.result_of(frame)); });
@@ -62,7 +66,19 @@ private:
         return true;
     }
 
+    void limit_to_period() {
+        const std::optional<analysis::Nanoseconds> start = reader_.summary().first_time();
+        if (!start) return;
+        const analysis::Interval period{
+            options_.since ? options_.since->in_capture_from(*start) : 0,
+            options_.until ? options_.until->in_capture_from(*start) : analysis::latest_time};
+        if (period.to < period.from) throw std::runtime_error("--until is before --since");
+        engine_.limit_to(period_.emplace(period));
+    }
+
+    const Options& options_;
     const wire::Parser& parser_;
+    std::optional<analysis::Interval> period_;
     FrameReader reader_;
     analysis::Engine engine_;
     analysis::Skimmer skimmer_;

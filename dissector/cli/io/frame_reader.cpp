@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "capture/format/host_comment.hpp"
+
 namespace rdmascope::cli {
 namespace {
 
@@ -75,6 +77,7 @@ bool FrameReader::next() {
     progress_.erase();
     summary_.reported_drops = capture::reported_drops(interfaces_);
     summary_.omitted_packets = std::max(maker_.omitted_packets(), left_out_in_all(interfaces_));
+    summary_.has_switch_times = maker_.has_switch_times();
     summary_.adapter_counters = counter_changes(interfaces_);
     return false;
 }
@@ -118,6 +121,9 @@ void FrameReader::close_file(const capture::Reader& reader) {
     summary_.files.back().frames = reader.frames();
     summary_.files.back().warning = reader.warning();
     summary_.files.back().recorder_summaries.assign(reader.summaries().begin(), reader.summaries().end());
+    for (const std::string& comment : reader.comments()) {
+        if (summary_.host.empty()) summary_.host = capture::format::parse_host_comment(comment);
+    }
     interfaces_.insert(interfaces_.end(), reader.interfaces().begin(), reader.interfaces().end());
 }
 
@@ -132,7 +138,7 @@ void FrameReader::count_batch() {
     summary_.packets += batch_->records.size();
 }
 
-bool FrameReader::make_frame(const capture::Record& record, analysis::Frame& frame) {
+void FrameReader::make_frame(const capture::Record& record, analysis::Frame& frame) {
     const std::size_t index = &record - batch_->records.data();
     (icrcs_.empty() ? parser_ : parser_without_icrc_)
         .parse(maker_.link_type(record), record.data, frame.packet);
@@ -142,10 +148,9 @@ bool FrameReader::make_frame(const capture::Record& record, analysis::Frame& fra
     const wire::Packet& packet = frame.packet;
     if (packet.content == wire::Content::transport) [[likely]] {
         if (wire::rarely(!packet.has_extension && !packet.too_short)) ++summary_.cut_extensions;
-        return true;
+    } else if (packet.content != wire::Content::pause) {
+        note_skipped(record, packet.content);
     }
-    if (packet.content != wire::Content::pause) note_skipped(record, packet.content);
-    return packet.content == wire::Content::pause;
 }
 
 std::span<const analysis::Frame> FrameReader::parse() {
@@ -153,7 +158,7 @@ std::span<const analysis::Frame> FrameReader::parse() {
     analysis::Frame* frame = frames_.data();
     for (const capture::Record& record : batch_->records) {
         prefetch(record);
-        if (make_frame(record, *frame)) ++frame;
+        make_frame(record, *frame++);
     }
     return {frames_.data(), frame};
 }

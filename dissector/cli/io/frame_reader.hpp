@@ -22,10 +22,10 @@ public:
 
     /// Reads the next batch; false at the end. Errors name the file. Then call parse() or skim(), once.
     bool next();
-    /// Returns the batch's RDMA and pause frames, numbered through all files. There may be none.
+    /// Returns the batch's frames, numbered through all files. There may be none.
     std::span<const analysis::Frame> parse();
     /// Calls take(record, number, is_icrc_good) for each record that needs only its bytes to be understood,
-    /// and other(frame) for each RDMA or pause frame that is not taken.
+    /// and other(frame) for each frame that is not taken.
     template <class Take, class Other>
     void skim(Take&& take, Other&& other);
 
@@ -45,8 +45,7 @@ private:
     analysis::FrameNumber first_number() const {
         return summary_.files.back().frames_before + batch_->first_frame;
     }
-    /// False if the frame is not for the engine.
-    bool make_frame(const capture::Record& record, analysis::Frame& frame);
+    void make_frame(const capture::Record& record, analysis::Frame& frame);
     void note_skipped(const capture::Record& record, wire::Content content);
 
     std::span<const InputFile> files_;
@@ -77,7 +76,8 @@ void FrameReader::skim(Take&& take, Other&& other) {
         prefetch(record);
         if (wire::rarely(!maker_.may_skim(record, was_simple) ||
                          !take(record, number, *icrc == wire::Icrc::good))) {
-            if (make_frame(record, frames_.front())) other(frames_.front());
+            make_frame(record, frames_.front());
+            other(frames_.front());
             was_simple = maker_.is_simple();
         }
         ++number;

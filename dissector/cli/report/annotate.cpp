@@ -7,6 +7,7 @@
 
 #include "capture/format/commented_copy.hpp"
 #include "capture/format/options.hpp"
+#include "dissector/analysis/wording/headline.hpp"
 #include "dissector/cli/report/sections.hpp"
 
 namespace rdmascope::cli {
@@ -21,7 +22,7 @@ constexpr std::size_t max_file_comments = 20;
 std::string finding_comment(const Finding& finding) {
     std::string text = fmt::format("{}{}. {}", prefix, finding_title(finding), finding.summary);
     if (!finding.suspect.empty()) text += "\nSuspect: " + finding.suspect;
-    if (!finding.advice.empty()) text += "\nCheck: " + finding.advice;
+    if (!finding.steps.empty()) text += "\nCheck:\n" + list_steps(finding.steps, "\n");
     if (!finding.frames.empty()) text += "\nFilter: " + finding.filter();
     return text;
 }

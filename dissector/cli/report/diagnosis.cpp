@@ -1,5 +1,6 @@
 #include "dissector/cli/report/diagnosis.hpp"
 
+#include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/io/engine_pass.hpp"
 #include "dissector/cli/report/recording.hpp"
@@ -16,19 +17,24 @@ Diagnosis diagnose(std::span<const InputFile> files, const Options& options) {
 Diagnosis diagnose(std::span<const InputFile> files, const Options& options,
                    const std::function<void(EnginePass&)>& run) {
     CaptureSummary capture;
+    std::optional<analysis::Interval> period;
     // The engine goes before the report is made, so that the report can have its memory.
     analysis::Summary own = [&] {
         EnginePass pass(files, options, "Analysing");
         run(pass);
         capture = pass.reader().summary();
+        period = pass.period();
         return pass.finish();
     }();
-    if (own.totals.rdma_packets == 0) capture.refuse_if_unreadable();
+    if (own.totals.rdma_packets == 0 && own.connections.empty() && own.notices.empty())
+        capture.refuse_if_unreadable();
     Diagnosis diagnosis{.capture = capture,
                         .reading = {.packets = capture.packets,
                                     .omitted_packets = capture.omitted_packets,
-                                    .reported_drops = capture.reported_drops},
+                                    .reported_drops = capture.reported_drops,
+                                    .host = analysis::printable(capture.host)},
                         .rdma_packets = own.totals.rdma_packets,
+                        .period = period,
                         .warnings = capture.warnings()};
     analysis::Summary whole = summary_of_whole(std::move(own), files, options, diagnosis);
     analysis::Reading& reading = diagnosis.reading;

@@ -21,6 +21,8 @@ struct Diagnosis {
     analysis::Reading reading;
     /// In the files. The report's count includes those that a recorder left out.
     std::uint64_t rdma_packets = 0;
+    /// Set by --since and --until.
+    std::optional<analysis::Interval> period;
     /// They quote file names, and so may hold any bytes.
     std::vector<std::string> warnings;
 };

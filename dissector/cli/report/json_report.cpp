@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "dissector/analysis/wording/headline.hpp"
+#include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/report/json.hpp"
 
 namespace rdmascope::cli {
@@ -21,8 +23,9 @@ public:
         text_.clear();
         add(FMT_COMPILE(R"({{"stream":{},"transport":"{}","pairing":"{}")"), connection.stream,
             name(connection.transport), name(connection.pairing));
-        add_end("a", connection.a);
-        add_end("b", connection.b);
+        add_end("a", connection.a, connection);
+        add_end("b", connection.b, connection);
+        add_member("sflow_rate", connection.sflow_rate);
         add_member("path_mtu", connection.path_mtu);
         add_member("max_messages_in_flight", connection.max_messages_in_flight());
         add_frame("first_frame", connection.first_frame);
@@ -59,12 +62,35 @@ private:
         add_member(key, frame != 0 ? std::optional(frame) : std::nullopt);
     }
 
-    void add_end(std::string_view key, const analysis::End& end) {
+    void add_envelope(const std::optional<analysis::Envelope>& envelope) {
+        const analysis::Envelope with = envelope.value_or(analysis::Envelope{});
+        if (envelope) {
+            add(FMT_COMPILE(R"(,"network":"{}","p_key":{})"), name(with.network), with.p_key);
+        } else {
+            text_.append(std::string_view(R"(,"network":null,"p_key":null)"));
+        }
+        add_member("dscp", with.dscp);
+        add_member("ecn", envelope && with.network == wire::Network::roce_v2
+                              ? std::optional(with.is_ecn_capable)
+                              : std::nullopt);
+        add_member("vlan", with.vlan);
+        add_member("priority", with.priority);
+        add_member("vni", with.vni != 0 ? std::optional(with.vni) : std::nullopt);
+        add_member("ttl", with.hop_limit);
+        add_member("udp_source_port", with.source_port);
+    }
+
+    void add_end(std::string_view key, const analysis::End& end, const Connection& connection) {
         add(FMT_COMPILE(R"(,"{}":{{"address":"{}")"), key, to_string(end.address));
         add_member("qpn", end.qpn);
         add_member("inner_address", end.inner_address
                                         ? std::optional('"' + to_string(*end.inner_address) + '"')
                                         : std::nullopt);
+        add_member("tcp_port", end.tcp_port);
+        add_envelope(end.envelope);
+        if (!connection.is_tracked())
+            return add(FMT_COMPILE(R"(,"packets":{},"bytes":{},"operations":null}})"), end.packets,
+                       end.bytes);
         const auto started = [&](wire::Operation operation) {
             return end.operations[static_cast<std::size_t>(operation)];
         };
@@ -112,6 +138,7 @@ Json capture_json(const Diagnosis& diagnosis) {
             {{"name", file.name}, {"first_frame", file.frames_before + 1}, {"frames", file.frames}});
     }
     return {{"files", files},
+            {"host", capture.host.empty() ? Json(nullptr) : Json(capture.host)},
             {"packets", capture.packets},
             {"rdma_packets", diagnosis.rdma_packets},
             {"reported_drops", or_null(capture.reported_drops)},
@@ -122,6 +149,7 @@ Json capture_json(const Diagnosis& diagnosis) {
             {"duration_ns", or_null(capture.duration())},
             {"adapter_counters",
              capture.adapter_counters.empty() ? Json(nullptr) : Json(capture.adapter_counters)},
+            {"switch_times", capture.has_switch_times},
             {"recorder", recorder ? recorder_json(*recorder) : Json(nullptr)},
             {"warnings", diagnosis.warnings}};
 }
@@ -139,6 +167,18 @@ Json blame_json(const analysis::Blame& blame) {
     return {{"part", name(blame.part)}, {"hosts", hosts}};
 }
 
+Json unjudged_json(const analysis::Report& report) {
+    Json list = Json::array();
+    if (report.obstacle >= analysis::Obstacle::omissions)
+        list.push_back({{"reason", name(report.obstacle.value_or(analysis::Obstacle{}))},
+                        {"packets", nullptr},
+                        {"connections", nullptr}});
+    for (const analysis::Unjudged& one : report.unjudged)
+        list.push_back(
+            {{"reason", name(one.obstacle)}, {"packets", one.packets}, {"connections", one.connections}});
+    return list;
+}
+
 Json finding_json(const Finding& finding) {
     Json json;
     json["kind"] = name(finding.kind);
@@ -154,7 +194,10 @@ Json finding_json(const Finding& finding) {
     json["time_lost_ns"] = or_null(finding.time_lost);
     json["summary"] = finding.summary;
     json["suspect"] = finding.suspect.empty() ? Json(nullptr) : Json(finding.suspect);
-    json["advice"] = finding.advice;
+    json["advice"] = list_steps(finding.steps, "\n");
+    Json& steps = json["steps"] = Json::array();
+    for (const analysis::CheckStep& step : finding.steps)
+        steps.push_back({{"host", step.host}, {"command", step.command}, {"look_for", step.look_for}});
     json["caused_by"] = or_null(finding.caused_by);
     return json;
 }
@@ -166,6 +209,10 @@ void write_json(const Diagnosis& diagnosis, Output& out) {
     out.write(fmt::format("{{\"schema\":{},\n\"outcome\":\"{}\",\n\"capture\":{},\n\"totals\":{}",
                           json_schema, name(report.outcome), dump(capture_json(diagnosis)),
                           dump(totals_json(report.totals))));
+    const std::string advice = headline_advice(report, diagnosis.reading);
+    out.write(fmt::format(",\n\"headline\":{},\n\"not_judged\":{}",
+                          dump(headline(report, diagnosis.reading) + (advice.empty() ? "" : " " + advice)),
+                          dump(unjudged_json(report))));
     ConnectionFormatter formatter;
     write_array(out, "connections", report.connections,
                 [&](const Connection& one) { return formatter.format(one); });

@@ -73,6 +73,10 @@ Summary summary_of_whole(Summary own, std::span<const InputFile> files, const Op
     Recordings recordings;
     for (const FileSummary& file : diagnosis.capture.files) read_summaries(file, recordings, diagnosis);
     if (recordings.runs.empty()) return own;
+    if (options.selection.has_period) {
+        diagnosis.warnings.push_back(analysis::undivided_summary_warning());
+        return own;
+    }
 
     analysis::RecorderFacts& recorder = diagnosis.reading.recorder.emplace(recordings.runs.facts());
     warn_of_unused_settings(options, diagnosis.warnings);

@@ -1,6 +1,5 @@
 #include "dissector/cli/report/sections.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -17,6 +16,7 @@ using namespace analysis;
 constexpr std::size_t max_listed_files = 12;
 constexpr std::size_t max_listed_streams = 12;
 constexpr std::size_t max_counter_rows = 200;
+constexpr std::size_t longest_filter = 80;
 
 /// The flag that counts the same kind of event as a counter of mlx5 or Soft-RoCE.
 std::optional<Flag> related_flag(std::string_view counter) {
@@ -82,14 +82,14 @@ std::vector<Cell> connection_row(const Connection& connection) {
             {std::string(name(connection.transport))},
             {describe(connection.a)},
             {describe(connection.b)},
-            cell(std::optional(connection.a.bytes + connection.b.bytes), format_bytes),
-            cell(connection.goodput(), format_rate),
-            latency(&Latency::p50),
-            latency(&Latency::p99),
             cell(connection.retransmitted_share(), format_share),
             number_cell(connection.naks()),
             connection.time_lost() == 0 ? no_time_lost
                                         : cell(std::optional(connection.time_lost()), format_duration),
+            cell(std::optional(connection.a.bytes + connection.b.bytes), format_bytes),
+            cell(connection.goodput(), format_rate),
+            latency(&Latency::p50),
+            latency(&Latency::p99),
             operations_cell(connection)};
 }
 
@@ -103,6 +103,8 @@ void add_frames_by_file(const Finding& finding, const CaptureSummary& capture, s
             }
         }
         if (part.frames.empty()) continue;
+        // A filter is pasted, so it stays on one line.
+        while (part.filter().size() > longest_filter) part.frames.pop_back();
         if (capture.files.size() > 1) facts.push_back({"In file", analysis::printable(file.name), true});
         facts.push_back({"Filter", part.filter(), true});
     }
@@ -144,20 +146,21 @@ std::string more_rows(std::size_t count, std::size_t top) {
 }
 
 std::string describe(const Party& end) {
+    if (end.tcp_port) return fmt::format("{} port {}", to_string(end.address), *end.tcp_port);
     return to_string(end.address) + (end.qpn ? fmt::format(" QP {:#x}", *end.qpn) : " QP ?");
 }
 
 std::vector<Fact> finding_facts(const Finding& finding, const CaptureSummary& capture) {
     std::vector<Fact> facts;
+    if (finding.when) facts.push_back({"When", finding_time(finding)});
     if (!finding.suspect.empty()) facts.push_back({"Suspect", finding.suspect});
-    if (!finding.advice.empty()) facts.push_back({"Check", finding.advice});
     if (const std::size_t count = finding.streams.size(); count != 0) {
         const auto listed = std::span(finding.streams).first(std::min(count, max_listed_streams));
         std::string text = fmt::to_string(fmt::join(listed, ", "));
         if (count > listed.size()) text += fmt::format(" and {} more", grouped(count - listed.size()));
         facts.push_back({count == 1 ? "Stream" : "Streams", text});
     }
-    if (!finding.frames.empty()) facts.push_back({"Frames", fmt::to_string(fmt::join(finding.frames, ", "))});
+
     add_frames_by_file(finding, capture, facts);
     return facts;
 }
@@ -169,11 +172,19 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
     std::string packets =
         fmt::format("{}, of which {} RDMA", grouped(capture.packets), grouped(diagnosis.rdma_packets));
     if (const auto start = capture.first_time()) {
-        const std::tm utc = fmt::gmtime(static_cast<std::time_t>(*start / 1'000'000'000));
-        packets +=
-            fmt::format(", over {} from {:%F %T} UTC", format_duration(capture.duration().value_or(0)), utc);
+        packets += fmt::format(", over {} from {}", format_duration(capture.duration().value_or(0)),
+                               format_time(*start));
     }
+    if (!diagnosis.reading.host.empty()) facts.push_back({"Host", diagnosis.reading.host});
     facts.push_back({"Packets", packets});
+    if (capture.has_switch_times)
+        facts.push_back({"Clock", "Waits are measured by the timestamps in the switch's mirror headers."});
+    if (const auto& period = diagnosis.period) {
+        facts.push_back(
+            {"Period",
+             fmt::format("Only from {} to {}", period->from != 0 ? format_time(period->from) : "the start",
+                         period->to != latest_time ? format_time(period->to) : "the end")});
+    }
     if (const auto& recorder = diagnosis.reading.recorder)
         facts.push_back({"Recorder", recorder_note(*recorder)});
     const bool has_connections = !diagnosis.report.connections.empty();
@@ -211,13 +222,13 @@ Table connection_table(const Report& report, std::size_t rows) {
                  {"Type"},
                  {"A"},
                  {"B"},
+                 {"Resent", true},
+                 {"NAKs", true},
+                 {"Time lost", true},
                  {"Bytes", true},
                  {"Goodput", true},
                  {"ACK p50", true},
                  {"ACK p99", true},
-                 {"Resent", true},
-                 {"NAKs", true},
-                 {"Time lost", true},
                  {"Operations"}},
                 {}};
     for (const Connection& connection :

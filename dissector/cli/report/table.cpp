@@ -6,8 +6,25 @@
 
 namespace rdmascope::cli {
 namespace {
-constexpr std::size_t line_width = 100;
+
+/// The columns of each part of a table, such that it fits. Each part begins with the first column.
+std::vector<std::vector<std::size_t>> split_columns(const std::vector<std::size_t>& widths,
+                                                    std::size_t room) {
+    constexpr std::size_t gap = 2;
+    std::vector<std::vector<std::size_t>> parts{{0}};
+    std::size_t used = widths.front();
+    for (std::size_t i = 1; i < widths.size(); ++i) {
+        if (used + gap + widths[i] > room && parts.back().size() > 1) {
+            parts.push_back({0});
+            used = widths.front();
+        }
+        parts.back().push_back(i);
+        used += gap + widths[i];
+    }
+    return parts;
 }
+
+}  // namespace
 
 std::string to_text(const Table& table, std::string_view indent) {
     std::vector<Cell> titles;
@@ -19,18 +36,22 @@ std::string to_text(const Table& table, std::string_view indent) {
     for (const auto& row : table.rows) {
         for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].text.size());
     }
+
     std::string text;
-    const auto add_row = [&](const std::vector<Cell>& row) {
-        text += indent;
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            text += table.columns[i].is_number ? fmt::format("{:>{}}  ", row[i].text, widths[i])
-                                               : fmt::format("{:<{}}  ", row[i].text, widths[i]);
-        }
-        text.erase(text.find_last_not_of(' ') + 1);
-        text += '\n';
-    };
-    add_row(titles);
-    std::ranges::for_each(table.rows, add_row);
+    for (const std::vector<std::size_t>& part : split_columns(widths, line_width - indent.size())) {
+        const auto add_row = [&](const std::vector<Cell>& row) {
+            text += indent;
+            for (const std::size_t i : part) {
+                text += table.columns[i].is_number ? fmt::format("{:>{}}  ", row[i].text, widths[i])
+                                                   : fmt::format("{:<{}}  ", row[i].text, widths[i]);
+            }
+            text.erase(text.find_last_not_of(' ') + 1);
+            text += '\n';
+        };
+        if (!text.empty()) text += '\n';
+        add_row(titles);
+        std::ranges::for_each(table.rows, add_row);
+    }
     return text;
 }
 

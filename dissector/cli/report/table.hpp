@@ -8,6 +8,9 @@
 
 namespace rdmascope::cli {
 
+/// Only a name or a word that is longer by itself goes past it.
+inline constexpr std::size_t line_width = 100;
+
 struct Column {
     std::string_view title;
     bool is_number = false;
@@ -33,7 +36,7 @@ struct Fact {
     bool is_literal = false;
 };
 
-/// With aligned columns, each line behind `indent`.
+/// With aligned columns, each line behind `indent`. A table that is too wide is split into several.
 std::string to_text(const Table& table, std::string_view indent);
 std::string to_text(const std::vector<Fact>& facts, std::string_view indent);
 /// Breaks `text` into lines: the first follows `lead`, and the others are indented as far.

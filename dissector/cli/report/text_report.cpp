@@ -1,58 +1,117 @@
 #include "dissector/cli/report/text_report.hpp"
 
-#include <fmt/format.h>
+#include <fmt/color.h>
 
 #include <limits>
 
+#include "dissector/analysis/wording/headline.hpp"
+#include "dissector/analysis/wording/report.hpp"
+#include "dissector/cli/report/headers.hpp"
 #include "dissector/cli/report/sections.hpp"
 
 namespace rdmascope::cli {
 namespace {
 
-std::string_view first_sentence(std::string_view text) {
-    const std::size_t stop = text.find(". ");
-    return stop == std::string_view::npos ? text : text.substr(0, stop + 1);
-}
+using analysis::Finding;
+using fmt::terminal_color;
 
-void write_verdict(const Diagnosis& diagnosis, std::size_t top, Output& out) {
-    out.write(headline(diagnosis.report, diagnosis.reading) + '\n');
-    if (const std::string advice = headline_advice(diagnosis.report, diagnosis.reading); !advice.empty())
-        out.write(wrap("", advice));
-    const std::size_t in_full =
-        top == std::numeric_limits<std::size_t>::max() ? top : std::min(top, causes_in_full);
-    std::size_t causes = 0;
-    for (const analysis::Finding& finding : diagnosis.report.verdict) {
-        if (!finding.caused_by) ++causes;
-        if (causes > top || (causes > in_full && finding.caused_by)) continue;
-        const std::string lead = finding.caused_by ? "     As a result: " : fmt::format("{}. ", causes);
-        const std::string indent(finding.caused_by ? 5 : lead.size(), ' ');
-        out.write(fmt::format("\n{}{}\n", lead, finding_title(finding)));
-        if (causes > in_full) {
-            out.write(wrap(indent, first_sentence(finding.summary)));
-            continue;
+class TextWriter {
+public:
+    TextWriter(const Diagnosis& diagnosis, TextStyle style, Output& out)
+        : diagnosis_(diagnosis), style_(style), out_(out) {}
+
+    void write_all() {
+        const analysis::Report& report = diagnosis_.report;
+        write_verdict();
+        write_part("Capture", to_text(capture_facts(diagnosis_), "  "));
+        if (const Table counters = counter_table(diagnosis_); !counters.rows.empty())
+            write_part("Adapter counters, for all of the port's traffic", to_text(counters, "  "));
+        if (const std::size_t count = report.connections.size(); count != 0) {
+            write_part(count == 1 ? "Connection" : "Connections, worst first",
+                       to_text(connection_table(report, style_.top), "  ") + more_rows(count, style_.top));
         }
-        out.write(wrap(indent, finding.summary));
-        out.write(to_text(finding_facts(finding, diagnosis.capture), indent + "  "));
+        if (const Table headers = header_table(report, style_.top); !headers.rows.empty()) {
+            write_part(headers.rows.size() < style_.top ? "Headers" : "Headers, as far as --top allows",
+                       to_text(headers, "  "));
+        }
     }
-    if (causes > in_full) out.write(fmt::format("\n--top 0 tells all {} in full.\n", grouped(causes)));
-}
 
-void write_connections(const analysis::Report& report, std::size_t top, Output& out) {
-    const std::size_t count = report.connections.size();
-    if (count == 0) return;
-    out.write(count == 1 ? "\nConnection\n" : "\nConnections, worst first\n");
-    out.write(to_text(connection_table(report, top), "  ") + more_rows(count, top));
-}
+private:
+    /// For whole lines.
+    void write(const std::string& lines, fmt::text_style look) {
+        out_.write(style_.has_colour ? fmt::format(look, "{}", lines.substr(0, lines.size() - 1)) + '\n'
+                                     : lines);
+    }
+
+    void write_part(const std::string& title, const std::string& lines) {
+        out_.write("\n");
+        write(title + '\n', fmt::emphasis::bold);
+        out_.write(lines);
+    }
+
+    void write_verdict() {
+        const analysis::Report& report = diagnosis_.report;
+        // In the order of Outcome.
+        constexpr std::array colours{terminal_color::red, terminal_color::green, terminal_color::yellow,
+                                     terminal_color::yellow};
+        write(wrap("", headline(report, diagnosis_.reading)),
+              fmt::emphasis::bold | fg(colours.at(static_cast<std::size_t>(report.outcome))));
+        if (const std::string advice = headline_advice(report, diagnosis_.reading); !advice.empty())
+            out_.write(wrap("", advice));
+
+        const std::size_t top = style_.top;
+        const std::size_t in_full =
+            top == std::numeric_limits<std::size_t>::max() ? top : std::min(top, causes_in_full);
+        std::size_t causes = 0;
+        for (const Finding& finding : report.verdict) {
+            if (!finding.caused_by) ++causes;
+            if (causes > top || (causes > in_full && finding.caused_by)) continue;
+            write_finding(finding, causes, causes <= in_full);
+        }
+        if (causes > in_full) out_.write(fmt::format("\n--top 0 tells all {} in full.\n", grouped(causes)));
+    }
+
+    void write_finding(const Finding& finding, std::size_t number, bool in_full) {
+        // In the order of Severity.
+        constexpr std::array colours{terminal_color::cyan, terminal_color::yellow, terminal_color::red};
+        const std::string lead = finding.caused_by ? "     As a result: " : fmt::format("{}. ", number);
+        const std::string indent(finding.caused_by ? 5 : lead.size(), ' ');
+        out_.write("\n");
+        write(lead + finding_title(finding) + '\n',
+              fmt::emphasis::bold | fg(colours.at(static_cast<std::size_t>(finding.severity))));
+        if (!in_full) {
+            const std::size_t stop = finding.summary.find(". ");
+            return out_.write(
+                wrap(indent, finding.summary.substr(0, stop == std::string::npos ? stop : stop + 1)));
+        }
+        out_.write(wrap(indent, finding.summary));
+        out_.write(to_text(finding_facts(finding, diagnosis_.capture), indent + "  "));
+        if (!finding.steps.empty()) out_.write(indent + "Check\n");
+        for (std::size_t i = 0; i < finding.steps.size(); ++i) {
+            const analysis::CheckStep& step = finding.steps[i];
+            out_.write(fmt::format("{}  {}. On {}:\n", indent, i + 1, step.host));
+            write(lay_out_command(indent + "       ", step.command), fg(terminal_color::cyan));
+            out_.write(wrap(indent + "     ", step.look_for));
+        }
+    }
+
+    /// A shell goes on reading after a line that ends with a pipe, so the command can still be pasted.
+    static std::string lay_out_command(const std::string& indent, std::string_view command) {
+        const std::size_t pipe = command.rfind(" | ");
+        if (indent.size() + command.size() <= line_width || pipe == std::string_view::npos)
+            return fmt::format("{}{}\n", indent, command);
+        return fmt::format("{0}{1} |\n{0}  {2}\n", indent, command.substr(0, pipe), command.substr(pipe + 3));
+    }
+
+    const Diagnosis& diagnosis_;
+    TextStyle style_;
+    Output& out_;
+};
 
 }  // namespace
 
-void write_text(const Diagnosis& diagnosis, std::size_t top, Output& out) {
-    write_verdict(diagnosis, top, out);
-    out.write("\nCapture\n" + to_text(capture_facts(diagnosis), "  "));
-    if (const Table counters = counter_table(diagnosis); !counters.rows.empty()) {
-        out.write("\nAdapter counters, for all of the port's traffic\n" + to_text(counters, "  "));
-    }
-    write_connections(diagnosis.report, top, out);
+void write_text(const Diagnosis& diagnosis, TextStyle style, Output& out) {
+    TextWriter(diagnosis, style, out).write_all();
 }
 
 }  // namespace rdmascope::cli

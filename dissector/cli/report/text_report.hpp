@@ -7,7 +7,13 @@
 
 namespace rdmascope::cli {
 
-/// The verdict, the capture and the connections, with at most `top` causes and `top` connections.
-void write_text(const Diagnosis& diagnosis, std::size_t top, Output& out);
+struct TextStyle {
+    /// The most causes, and the most rows of a table.
+    std::size_t top = 0;
+    bool has_colour = false;
+};
+
+/// The verdict, the capture and the connections.
+void write_text(const Diagnosis& diagnosis, TextStyle style, Output& out);
 
 }  // namespace rdmascope::cli
