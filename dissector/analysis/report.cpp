@@ -6,6 +6,7 @@
 
 #include "dissector/analysis/memory/pages.hpp"
 #include "dissector/analysis/wording/findings.hpp"
+#include "dissector/analysis/wording/phrases.hpp"
 
 namespace rdmascope::analysis {
 namespace {
@@ -23,6 +24,8 @@ std::string address_filter(const wire::Address& address, wire::Network network, 
 Finding put_in_words(const Conclusion& conclusion, std::string_view capture_host) {
     const Tally& evidence = conclusion.evidence;
     Words words = word(conclusion, capture_host);
+    const std::size_t stop = words.summary.find(". ");
+    const bool has_more = stop != std::string::npos;
     Finding finding{.kind = conclusion.kind,
                     .severity = conclusion.severity,
                     .confidence = conclusion.confidence,
@@ -30,7 +33,9 @@ Finding put_in_words(const Conclusion& conclusion, std::string_view capture_host
                     .streams = conclusion.streams,
                     .frames = {evidence.frames.begin(), evidence.frames.end()},
                     .when = evidence.when,
-                    .summary = std::move(words.summary),
+                    .what_happened = has_more ? words.summary.substr(0, stop + 1) : words.summary,
+                    .evidence = has_more ? words.summary.substr(stop + 2) : "",
+                    .others = std::move(words.others),
                     .suspect = std::move(words.suspect),
                     .steps = std::move(words.steps)};
     std::ranges::sort(finding.frames);
@@ -167,6 +172,8 @@ std::string Connection::filter() const {
     }
     return fmt::format("{}", fmt::join(directions, " || "));
 }
+
+std::string Finding::summary() const { return Paragraph().add(what_happened).add(evidence).add(others); }
 
 std::string Finding::filter() const {
     return frames.empty() ? "" : fmt::format("frame.number in {{{}}}", fmt::join(frames, ", "));

@@ -56,7 +56,10 @@ struct Finding {
     std::optional<Nanoseconds> time_lost;
     /// The longest wait, where the trouble is a wait.
     std::optional<Interval> longest_wait;
-    std::string summary;
+    /// One sentence. The other two may be empty: see Words.
+    std::string what_happened;
+    std::string evidence;
+    std::string others;
     /// The host or stretch of path to suspect.
     std::string suspect;
     /// What to check, in order.
@@ -64,6 +67,8 @@ struct Finding {
     /// On a knock-on effect: the index of its cause in the same list, which comes before it.
     std::optional<std::size_t> caused_by;
 
+    /// The three together.
+    std::string summary() const;
     /// A display filter for the evidence frames; needs no plugin.
     std::string filter() const;
     bool operator==(const Finding&) const = default;

@@ -120,7 +120,7 @@ std::string heading(const analysis::Finding& finding) {
 }
 
 std::string details(const analysis::Finding& finding) {
-    std::string text = wrap(heading(finding)) + '\n' + wrap(finding.summary);
+    std::string text = wrap(heading(finding)) + '\n' + wrap(finding.summary());
     if (finding.when) text += "\nWhen: " + finding_time(finding);
     if (!finding.suspect.empty()) text += '\n' + wrap("Suspect: " + finding.suspect);
     for (std::size_t i = 0; i < finding.steps.size(); ++i) {

@@ -72,7 +72,7 @@ void add_trigger_options(Dialog& dialog) {
         dialog.choice(flag.name, fmt::format("{} ({})", flag.text, flag.name));
     }
     const auto extent = [](const Extent& by_default) {
-        return fmt::format(R"({{type=string}}{{default={}}}{{validation=^(\d+|\d+(\.\d+)?[num]?s)?$}})",
+        return fmt::format(R"({{type=string}}{{default={}}}{{validation=^(\d+(\.\d+)?[a-zA-Z]*)?$}})",
                            by_default.amount);
     };
     dialog.add("--before", "Before each event", extent(defaults.before),
@@ -123,14 +123,14 @@ void print_extcap_config(const Options& options) {
                    "pcap or pcapng, plain or compressed");
     }
     dialog.add("--snap-len", "Bytes to keep of each packet",
-               fmt::format(R"({{type=string}}{{validation=^\d*$}}{{placeholder={}}})",
+               fmt::format(R"({{type=string}}{{validation=^(\d+[a-zA-Z]*)?$}}{{placeholder={}}})",
                            replay ? "all" : "headers only"),
                "0 keeps whole packets, as decoding NFS, NVMe or SMB needs");
     dialog.add("--qp", "Only these QPs", "{type=string}{placeholder=all, or for example 0x244, 581}",
                "Both directions of the connections with one of these QP numbers at either end");
     dialog.add("--host", "Only these hosts",
                "{type=string}{placeholder=all, or for example 192.0.2.1, lid:7}",
-               "RDMA packets from or to one of these IP addresses, GIDs or LIDs");
+               "RDMA packets from or to one of these IP addresses, subnets, GIDs or LIDs");
     dialog.add("--port", "Other RoCEv2 UDP ports", "{type=string}",
                "Besides 4791; separate several with commas");
     add_trigger_options(dialog);

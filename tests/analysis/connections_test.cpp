@@ -72,7 +72,7 @@ TEST_CASE("a selection narrows connections, totals and findings") {
     const Report by_qp = scene.engine.report({}, {.qpns = {0x11}});
     CHECK(pairs(by_qp) == "17-34 ");
     CHECK(by_qp.findings.size() == 1);
-    const Report by_host = scene.engine.report({}, {.hosts = {rdmascope::wire::Address::ipv4(0xc0000203)}});
+    const Report by_host = scene.engine.report({}, {.hosts = {{rdmascope::wire::Address::ipv4(0xc0000203)}}});
     CHECK(pairs(by_host) == "19-36 ");
     CHECK(by_host.findings.empty());
     CHECK(by_host.totals[Flag::nak_fatal] == 0);

@@ -8,6 +8,7 @@
 
 #include "dissector/analysis/engine.hpp"
 #include "dissector/analysis/recorder_marks.hpp"
+#include "dissector/analysis/wording/report.hpp"
 #include "dissector/wire/parser.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/frames.hpp"
@@ -153,7 +154,8 @@ public:
     /// All the words of the verdict's first entry.
     std::string story() const {
         const analysis::Finding first = engine.report().verdict.at(0);
-        return first.summary + " Suspect: " + first.suspect + " Check: " + first.advice;
+        return first.summary() + " Suspect: " + first.suspect +
+               " Check: " + analysis::list_steps(first.steps, " ");
     }
 
     bool says(const std::string& words) const {

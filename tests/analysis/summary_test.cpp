@@ -117,13 +117,13 @@ TEST_CASE("a timeout that is taken back leaves nothing in the summary of the oth
     namespace analysis = rdmascope::analysis;
     using analysis::event::Timeout;
     const Timeout real{.wait = {0, 5000}},
-        wrong{.wait = {6000, 6100}, .attempt = 2, .certain = true, .shortest_before = 5000};
+        wrong{.wait = {6000, 6100}, .attempt = 2, .certain = true, .even_waits = {2, 100}};
     analysis::Troubles troubles;
     troubles.add({real, 5000, 2, 1});
     troubles.add({wrong, 6100, 3});
     troubles.add({analysis::event::Correction{wrong, wrong.wait}, 6200, 3});
     CHECK(troubles.time_lost() == 5000);
     CHECK(troubles[analysis::Trouble::certain_timeout].count == 0);
-    CHECK(troubles.details().shortest_timeout == 5000);
+    CHECK(troubles.details().even_waits.count == 0);
     CHECK(troubles.details().latest_retries.count == 1);
 }

@@ -7,6 +7,7 @@
 
 #include "capture/format/reader.hpp"
 #include "dissector/analysis/skimmer.hpp"
+#include "dissector/analysis/wording/report.hpp"
 #include "tests/fuzz/require.hpp"
 #include "tests/support/frames.hpp"
 
@@ -99,8 +100,9 @@ std::vector<Input> from_script(std::span<const std::uint8_t> script) {
 void check_findings(const std::vector<analysis::Finding>& findings, std::size_t frames) {
     for (std::size_t i = 0; i < findings.size(); ++i) {
         const analysis::Finding& finding = findings[i];
-        const std::string text = finding.summary + finding.suspect + finding.advice + finding.filter();
-        require(!finding.summary.empty(), "a finding has a summary");
+        const std::string text =
+            finding.summary() + finding.suspect + analysis::list_steps(finding.steps, " ") + finding.filter();
+        require(!finding.summary().empty(), "a finding has a summary");
         require(std::ranges::all_of(text, [](unsigned char c) { return c >= ' ' && c != 0x7f; }),
                 "no control codes");
         require(!finding.caused_by || *finding.caused_by < i, "a cause comes before its effects");

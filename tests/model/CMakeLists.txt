@@ -1,5 +1,6 @@
 add_executable(rcmodel cases.cpp endpoint.cpp floors.cpp hidden.cpp labels.cpp main.cpp network.cpp scenario.cpp score.cpp show.cpp
-                       tap.cpp trial.cpp truth.cpp)
+                       tap.cpp trial.cpp truth.cpp stories/headers.cpp stories/other_traffic.cpp stories/progress.cpp
+               stories/setup.cpp stories/stage.cpp stories/story_score.cpp stories/telling.cpp)
 target_link_libraries(rcmodel PRIVATE analysis test_frames test_options fmt::fmt)
 set_target_properties(rcmodel PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 

@@ -138,7 +138,7 @@ void show(const Trial& trial, Listing listing) {
                    (trial.truth.justified | trial.truth.mistakable)[static_cast<std::size_t>(finding.kind)]
                        ? ""
                        : "FALSE:",
-                   name(finding.kind), name(finding.severity), name(finding.confidence), finding.summary,
+                   name(finding.kind), name(finding.severity), name(finding.confidence), finding.summary(),
                    fmt::join(finding.frames, " "));
     }
     for (std::size_t kind = 0; kind < kind_count; ++kind) {

@@ -58,6 +58,7 @@ void find_causes(const Scenario& scenario, const History& history, Truth& truth)
         allow(kinds, FindingKind::sender_stall,
               std::ranges::any_of(connection.work[0].messages, &Message::ends_stall));
     }
+    allow(kinds, FindingKind::shared_path, std::ranges::count(scenario.traits, "one-port") > 0);
     allow(kinds, FindingKind::duplication, scenario.tap.mirrors_twice);
     allow(kinds, FindingKind::no_response, history.retries_exceeded);
     // A packet can overtake the first ones in the capture and so pass before it begins.

@@ -9,9 +9,10 @@
 
 namespace rdmascope::model {
 
+/// The kinds that the simulated faults lead to. The later ones have stories.
 inline constexpr std::size_t kind_count =
     static_cast<std::size_t>(analysis::FindingKind::one_sided_capture) + 1;
-using Kinds = std::bitset<kind_count>;
+using Kinds = std::bitset<analysis::finding_kind_names.size()>;
 
 struct Truth {
     /// All that passed the capture point, in the order of the capture. Only frames that were kept have flags.

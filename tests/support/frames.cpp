@@ -72,7 +72,7 @@ void put_grh(const Draft& draft, std::uint8_t* at, std::uint32_t following, std:
     put(at, 6U << 28 | std::uint32_t{draft.traffic_class} << 20, 4);
     put(at + 4, following, 2);
     at[6] = next_header;
-    at[7] = 64;
+    at[7] = draft.hop_limit;
     put(at + 8, 0x2001'0db8, 4);
     put(at + 20, draft.source, 4);
     put(at + 24, 0x2001'0db8, 4);
@@ -85,7 +85,7 @@ void put_ipv4(const Draft& draft, std::uint8_t* at, std::uint32_t following) {
     put(at + 2, 20 + following, 2);
     put(at + 4, draft.identification, 2);
     at[6] = 0x40;
-    at[8] = 64;
+    at[8] = draft.hop_limit;
     at[9] = 17;
     put(at + 12, 0xc000'0200 + draft.source, 4);
     put(at + 16, 0xc000'0200 + draft.destination, 4);
@@ -190,7 +190,7 @@ std::uint32_t encode(const Draft& draft, Bytes& frame, std::uint32_t snap) {
     put_routing(draft, frame.data(), crc + icrc_size - bth);
     frame[bth] = draft.opcode;
     frame[bth + 1] = pad << 4;
-    put(&frame[bth + 2], 0xffff, 2);
+    put(&frame[bth + 2], draft.p_key, 2);
     frame[bth + 4] = draft.opcode == op::cnp ? 0x40 : 0;
     put(&frame[bth + 5], draft.destination_qp, 3);
     frame[bth + 8] = draft.ack_request ? 0x80 : 0;

@@ -57,6 +57,8 @@ struct Draft {
     std::uint16_t identification = 0;
     std::uint16_t source_port = 49152;
     std::uint8_t traffic_class = 0x02;
+    std::uint8_t hop_limit = 64;
+    std::uint16_t p_key = 0xffff;
     bool wrong_icrc = false;
 
     // Each returns a changed copy.
@@ -99,6 +101,7 @@ struct ConnectParameters {
     std::uint8_t retry_count = 7;
     std::uint8_t rnr_retry_count = 7;
     std::uint64_t service_id = 0x0106'4e51;
+    std::uint8_t responder_resources = 16;
 };
 
 /// One end of a connection, and the packets that it can send.
@@ -144,7 +147,9 @@ struct Sender {
 
     // Connection management. Each end's communication ID follows from its host and QP number.
     Draft cm_req(const ConnectParameters& parameters) const;
-    Draft cm_rep(std::uint32_t starting_psn) const;
+    Draft cm_rep(std::uint32_t starting_psn, std::uint8_t rnr_retry_count = 7,
+                 std::uint8_t responder_resources = 16) const;
+    Draft cm_mra() const;
     Draft cm_rtu() const;
     Draft cm_rej(std::uint16_t reason) const;
     Draft cm_dreq() const;

@@ -141,6 +141,7 @@ Draft Sender::cm_req(const ConnectParameters& parameters) const {
     put(req + 4, 0, 4);
     put(req + 8, parameters.service_id, 8);
     put(req + 32, qpn, 3);
+    req[35] = parameters.responder_resources;
     req[43] = 20 << 3 | (transport == op::uc ? 1 : transport == op::xrc ? 3 : 0) << 1;
     put(req + 44, parameters.starting_psn, 3);
     req[47] = 20 << 3 | parameters.retry_count;
@@ -156,13 +157,17 @@ Draft Sender::cm_req(const ConnectParameters& parameters) const {
     return draft;
 }
 
-Draft Sender::cm_rep(std::uint32_t starting_psn) const {
+Draft Sender::cm_rep(std::uint32_t starting_psn, std::uint8_t rnr_retry_count,
+                     std::uint8_t responder_resources) const {
     Draft draft = cm_message(*this, 0x13);
-    put(&draft.data[cm + 12], qpn, 3);
+    put(&draft.data[cm + (transport == op::xrc ? 16 : 12)], qpn, 3);
     put(&draft.data[cm + 20], starting_psn, 3);
-    draft.data[cm + 27] = 7 << 5;
+    draft.data[cm + 24] = responder_resources;
+    draft.data[cm + 27] = rnr_retry_count << 5;
     return draft;
 }
+
+Draft Sender::cm_mra() const { return cm_message(*this, 0x11); }
 
 Draft Sender::cm_rtu() const { return cm_message(*this, 0x14); }
 

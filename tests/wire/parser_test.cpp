@@ -6,6 +6,7 @@
 #include "dissector/wire/ipoib.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/frames.hpp"
+#include "tests/support/other_frames.hpp"
 #include "tests/support/put.hpp"
 
 namespace {
@@ -31,25 +32,12 @@ struct Parsed : wire::Packet {
     Bytes bytes;
 };
 
-Bytes joined(std::initializer_list<Bytes> parts) {
-    Bytes all;
-    for (const Bytes& part : parts) all.insert(all.end(), part.begin(), part.end());
-    return all;
-}
-
 Bytes first(Bytes frame, std::size_t length) {
     frame.resize(length);
     return frame;
 }
 
 Bytes without(const Bytes& frame, std::ptrdiff_t length) { return {frame.begin() + length, frame.end()}; }
-
-Bytes in_ipv4(std::uint8_t protocol, const Bytes& payload) {
-    Bytes header{2, 0, 0, 0,    0, 8,  2,        0, 0, 0,  0, 9, 0x08, 0x00, 0x45, 0, 0,
-                 0, 0, 7, 0x40, 0, 64, protocol, 0, 0, 10, 0, 0, 1,    10,   0,    0, 2};
-    put(&header[16], 20 + payload.size(), 2);
-    return joined({header, payload});
-}
 
 std::vector<std::uint8_t> defined_opcodes() {
     std::vector<std::uint8_t> all{op::ud + op::send_only, op::ud + op::send_only_immediate, op::flush,

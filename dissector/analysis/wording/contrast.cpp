@@ -112,7 +112,8 @@ std::string tell_novelty(const facts::Contrast& contrast) {
 void tell_contrast(const facts::Contrast& contrast, const Names& names, Words& words) {
     constexpr std::size_t most_differences = 3;
     Paragraph text;
-    text.add(words.summary).add(tell_novelty(contrast));
+    words.summary = Paragraph().add(words.summary).add(tell_novelty(contrast));
+    text.add(words.others);
     if (contrast.still_answered != 0) {
         text.say("Meanwhile {} still answered {}, so the host and its link were up.", names.receiving_host,
                  format_count(contrast.still_answered, "other connection"));
@@ -125,15 +126,16 @@ void tell_contrast(const facts::Contrast& contrast, const Names& names, Words& w
     for (const Difference& difference :
          std::span(contrast.differences).first(std::min(contrast.differences.size(), most_differences))) {
         const std::string value = tell_value(difference.attribute, difference.value);
-        text.add(contrast.troubled == 1 ? fmt::format("The failing connection uses {}.", value)
-                                        : fmt::format("All {} failing connections use {}.",
-                                                      fmt::group_digits(contrast.troubled), value));
+        text.add(contrast.troubled == 1   ? fmt::format("The failing connection uses {}.", value)
+                 : contrast.troubled == 2 ? fmt::format("Both failing connections use {}.", value)
+                                          : fmt::format("All {} failing connections use {}.",
+                                                        fmt::group_digits(contrast.troubled), value));
         text.say("{} {} {}.", format_count(difference.unlike, "healthy connection"),
                  difference.unlike == 1 ? "uses" : "use", tell_others(difference));
         if (difference.alike != 0)
             text.say("{} with {} had no trouble.", format_count(difference.alike, "connection"), value);
     }
-    words.summary = text;
+    words.others = text;
     if (contrast.differences.empty()) return;
     const Difference& first = contrast.differences.front();
     auto [place, check] = advise_on(first.attribute, names);

@@ -94,10 +94,11 @@ Words word(const facts::NotReady& not_ready, const Names& names) {
              names.sending_qp, format_count(not_ready.naks, "RNR NAK"));
     if (not_ready.timer && not_ready.time_lost != 0) {
         const std::uint8_t timer = *not_ready.timer & 31;
-        text.say("Each asks the sender to wait {} (timer code {}{}).",
+        text.say("{} asks the sender to wait {} (timer code {}{}).", not_ready.naks == 1 ? "It" : "Each",
                  format_duration(wire::rnr_delay(timer)), timer,
                  timer == 0 ? ", which is the longest and not the shortest" : "");
-        if (not_ready.naks > 1) text.say("It waited {} in all.", format_duration(not_ready.time_lost));
+        if (not_ready.naks > 1)
+            text.say("The sender waited {} in all.", format_duration(not_ready.time_lost));
     }
     text.add(tell_rnr_ending(not_ready));
     const bool is_fatal = not_ready.ending > facts::NotReady::Ending::still_refused;

@@ -27,13 +27,13 @@ void tell_sharing(const Conclusion& conclusion, Words& words) {
     const bool counts_connections = conclusion.streams.size() == sharing.members;
 
     Paragraph text;
-    text.add(words.summary)
-        .say("This is {} of {}{} with this finding.",
+    text.say("This is {} of {}{} with this finding.",
              about_capture || evidence.time_lost == 0 ? "one" : "the worst",
              format_count(sharing.members, counts_connections ? "connection" : "case"), whose);
     if (evidence.count > sharing.members && !about_capture)
         text.say("On all of them, it happened {}.", format_times(evidence.count));
-    if (evidence.time_lost != 0)
+    // Effects tell their own time.
+    if (evidence.time_lost != 0 && conclusion.effects.empty())
         text.say("Their waits add up to {}, but may overlap.", format_duration(evidence.time_lost));
     const bool is_about_drops =
         conclusion.kind == FindingKind::network_loss || conclusion.kind == FindingKind::timeout;
@@ -44,7 +44,7 @@ void tell_sharing(const Conclusion& conclusion, Words& words) {
             "(incast).",
             sharing.hosts - 1, to_string(ends[0]));
     }
-    words.summary = text;
+    words.others = text;
 
     if (sharing.scope == Scope::fabric) {
         words.suspect =
@@ -62,7 +62,7 @@ void tell_sharing(const Conclusion& conclusion, Words& words) {
 
 }  // namespace
 
-Names::Names(const Observation& observed, std::string_view capture_host)
+Names::Names(const Observation& observed, const Conclusion& conclusion, std::string_view capture_host)
     : observation(observed),
       sending_host(to_string(observed.sender.address)),
       receiving_host(to_string(observed.receiver.address)),
@@ -72,7 +72,8 @@ Names::Names(const Observation& observed, std::string_view capture_host)
                                          : fmt::format("the capture point (on {})", capture_host)),
       capturing_host(capture_host.empty() ? "the capturing host" : capture_host),
       host_at_place(observed.place == Place::senders_side ? sending_host : receiving_host),
-      on_ethernet(observed.network != wire::Network::infiniband) {
+      on_ethernet(observed.network != wire::Network::infiniband),
+      is_explained(conclusion.shares_suspect) {
     const bool ascending = observed.sender.address < observed.receiver.address;
     stretch = observed.place == Place::whole_path
                   ? fmt::format("the whole path between {} and {}", ascending ? sending_host : receiving_host,
@@ -84,9 +85,9 @@ Names::Names(const Observation& observed, std::string_view capture_host)
 Words word(const Conclusion& conclusion, std::string_view capture_host) {
     Words words;
     for (const Observation& observation : conclusion.observations) {
-        Words more =
-            std::visit([&](const auto& facts) { return word(facts, Names(observation, capture_host)); },
-                       observation.facts);
+        Words more = std::visit(
+            [&](const auto& facts) { return word(facts, Names(observation, conclusion, capture_host)); },
+            observation.facts);
         if (words.summary.empty()) {
             words = std::move(more);
         } else if (more.summary != words.summary) {
@@ -94,7 +95,7 @@ Words word(const Conclusion& conclusion, std::string_view capture_host) {
             if (more.suspect != words.suspect) words.suspect += "; and " + more.suspect;
         }
     }
-    const Names worst(conclusion.observations.front(), capture_host);
+    const Names worst(conclusion.observations.front(), conclusion, capture_host);
     if (!conclusion.dropped_at.empty()) tell_switches(conclusion.dropped_at, worst, words);
     if (conclusion.sharing.members > 1) tell_sharing(conclusion, words);
     tell_contrast(conclusion.contrast, worst, words);

@@ -24,6 +24,8 @@ struct Words {
     /// The host or stretch of path to suspect.
     std::string suspect;
     std::vector<CheckStep> steps;
+    /// What other connections show: those with the same finding, and the healthy ones.
+    std::string others;
 };
 
 /// `capture_host` is the name of the host that took the capture, or empty.

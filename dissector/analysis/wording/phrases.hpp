@@ -11,7 +11,7 @@ namespace rdmascope::analysis {
 
 /// The names of an observation's two ends, and of its place.
 struct Names {
-    Names(const Observation& observed, std::string_view capture_host);
+    Names(const Observation& observed, const Conclusion& conclusion, std::string_view capture_host);
 
     const Observation& observation;
     /// "192.0.2.1".
@@ -29,6 +29,8 @@ struct Names {
     /// The host at that end of it.
     std::string host_at_place;
     bool on_ethernet;
+    /// The cause is known and told elsewhere, so the words need not guess at it.
+    bool is_explained;
 };
 
 /// Collects the sentences of a summary.

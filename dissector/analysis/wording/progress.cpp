@@ -57,7 +57,7 @@ Words word(const facts::Livelock& stuck, const Names& names) {
     Paragraph text;
     text.say("{} makes no progress towards {}: it starts the same message again and again.", names.sending_qp,
              names.receiving_qp)
-        .say("It went back to the message's first packet, PSN {}, {} in {}.", livelock.psn,
+        .say("It went back to the message's first packet (PSN {}) {} in {}.", livelock.psn,
              format_times(livelock.restarts), format_duration(livelock.duration));
     if (livelock.furthest != 0)
         text.say("The receiver never got more than the first {}.", format_count(livelock.furthest, "packet"));
@@ -82,7 +82,7 @@ Words word(const facts::IgnoredAnswers& ignored, const Names& names) {
     if (ignored.exceeds_retry_limit) {
         text.say(
             "A QP gives up after 7 timeouts, so the sender most likely got the answers and discarded them.");
-    } else {
+    } else if (!names.is_explained) {
         text.say("Either the sender discards them, or all of them are lost on the rest of the way.");
         suspect += fmt::format("; or the path from {} to it", names.capture_point);
     }

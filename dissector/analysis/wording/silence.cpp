@@ -134,7 +134,7 @@ Words word(const facts::Timeouts& timeouts, const Names& names) {
             names.sending_host, "local_ack_timeout_err|roce_adp_retrans",
             "They count these timeouts. A lower QP timeout (NCCL_IB_TIMEOUT) makes each wait shorter.")};
     Paragraph text;
-    if (timeouts.passed == event::Timeout::Passed::every_answer) {
+    if (timeouts.passed == event::Timeout::Passed::every_answer && !names.is_explained) {
         text.say("{} sent its first PSN to {} again, {}, after all its requests had been answered.",
                  names.sending_qp, names.receiving_qp, format_times(timeouts.count))
             .say(
@@ -160,13 +160,13 @@ Words word(const facts::NoResponse& silence, const Names& names) {
     Paragraph text;
     text.say("{} got no answer from {}{}.", names.sending_qp, names.receiving_qp,
              silence.was_refused_late ? " in time" : "");
-    text.say("It retried PSN {} {}{}.", last.psn, format_times(last.rounds),
-             last.duration != 0 ? " over " + format_duration(last.duration) : "");
+    text.say("It sent PSN {} again, {}{}.", last.psn, format_times(last.rounds),
+             last.duration != 0 ? " in " + format_duration(last.duration) : "");
     text.add(tell_timer(silence.timer)).add(tell_waiting(silence.waiting));
     if (last.reason == CloseReason::restart) text.say("Then the QP numbers passed to a new connection.");
     text.add(tell_disconnect(silence.disconnect, names)).add(tell_ending(silence));
     if (never) text.say("The capture has no answer on this connection at all.");
-    if (silence.answers_may_be_out_of_view)
+    if (silence.answers_may_be_out_of_view && !names.is_explained)
         text.say("If it has only one direction, the answers may just be out of view.");
 
     Words words{
@@ -177,7 +177,7 @@ Words word(const facts::NoResponse& silence, const Names& names) {
             step::kernel_log(
                 names.receiving_host,
                 "Look for a link that went down, an adapter error or a killed process at that time.")}};
-    if (never) advise_on_first_contact(silence, names, text, words);
+    if (never && !names.is_explained) advise_on_first_contact(silence, names, text, words);
     if (silence.disconnect == facts::NoResponse::Disconnect::by_receiver_before_retries)
         words.suspect = fmt::format("the application on {}, which closed the connection while it was in use",
                                     names.receiving_host);

@@ -81,7 +81,7 @@ std::string finding_html(const Finding& finding, const CaptureSummary& capture,
     return fmt::format("<article class=\"{}{}\"><h3>{}{}{}</h3><p>{}</p>{}</article>\n",
                        name(finding.severity), finding.caused_by ? " effect" : "",
                        finding.caused_by ? "As a result: " : "", escape(finding_title(finding)), link,
-                       escape(finding.summary),
+                       escape(finding.what_happened),
                        to_html(finding_facts(finding, capture)) + to_html(finding.steps));
 }
 

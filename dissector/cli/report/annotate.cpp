@@ -20,7 +20,7 @@ constexpr std::string_view prefix = "rdmascope: ";
 constexpr std::size_t max_file_comments = 20;
 
 std::string finding_comment(const Finding& finding) {
-    std::string text = fmt::format("{}{}. {}", prefix, finding_title(finding), finding.summary);
+    std::string text = fmt::format("{}{}. {}", prefix, finding_title(finding), finding.summary());
     if (!finding.suspect.empty()) text += "\nSuspect: " + finding.suspect;
     if (!finding.steps.empty()) text += "\nCheck:\n" + list_steps(finding.steps, "\n");
     if (!finding.frames.empty()) text += "\nFilter: " + finding.filter();

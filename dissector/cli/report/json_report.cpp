@@ -192,7 +192,7 @@ Json finding_json(const Finding& finding) {
     json["first_time_ns"] = finding.when ? Json(finding.when->from) : Json(nullptr);
     json["last_time_ns"] = finding.when ? Json(finding.when->to) : Json(nullptr);
     json["time_lost_ns"] = or_null(finding.time_lost);
-    json["summary"] = finding.summary;
+    json["summary"] = finding.summary();
     json["suspect"] = finding.suspect.empty() ? Json(nullptr) : Json(finding.suspect);
     json["advice"] = list_steps(finding.steps, "\n");
     Json& steps = json["steps"] = Json::array();

@@ -153,6 +153,8 @@ std::string describe(const Party& end) {
 std::vector<Fact> finding_facts(const Finding& finding, const CaptureSummary& capture) {
     std::vector<Fact> facts;
     if (finding.when) facts.push_back({"When", finding_time(finding)});
+    if (!finding.evidence.empty()) facts.push_back({"Evidence", finding.evidence});
+    if (!finding.others.empty()) facts.push_back({"Others", finding.others});
     if (!finding.suspect.empty()) facts.push_back({"Suspect", finding.suspect});
     if (const std::size_t count = finding.streams.size(); count != 0) {
         const auto listed = std::span(finding.streams).first(std::min(count, max_listed_streams));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 namespace rdmascope::cli {
 namespace {
@@ -22,6 +23,13 @@ std::vector<std::vector<std::size_t>> split_columns(const std::vector<std::size_
         used += gap + widths[i];
     }
     return parts;
+}
+
+/// "470 ms" stays on one line.
+bool stands_before_unit(std::string_view text, std::size_t space) {
+    const std::string_view rest = text.substr(space + 1), word = rest.substr(0, rest.find_first_of(" .,)"));
+    return std::isdigit(static_cast<unsigned char>(text[space - 1])) != 0 &&
+           (word == "s" || word == "ms" || word == "us" || word == "ns");
 }
 
 }  // namespace
@@ -71,6 +79,8 @@ std::string wrap(std::string_view lead, std::string_view text) {
     std::string lines(lead);
     while (text.size() > room) {
         std::size_t space = text.rfind(' ', room);
+        if (space != std::string_view::npos && space != 0 && stands_before_unit(text, space))
+            space = text.rfind(' ', space - 1);
         if (space == std::string_view::npos) space = text.find(' ');
         if (space == std::string_view::npos) break;
         lines += fmt::format("{}\n{:{}}", text.substr(0, space), "", lead.size());

@@ -79,12 +79,8 @@ private:
         out_.write("\n");
         write(lead + finding_title(finding) + '\n',
               fmt::emphasis::bold | fg(colours.at(static_cast<std::size_t>(finding.severity))));
-        if (!in_full) {
-            const std::size_t stop = finding.summary.find(". ");
-            return out_.write(
-                wrap(indent, finding.summary.substr(0, stop == std::string::npos ? stop : stop + 1)));
-        }
-        out_.write(wrap(indent, finding.summary));
+        out_.write(wrap(indent, finding.what_happened));
+        if (!in_full) return;
         out_.write(to_text(finding_facts(finding, diagnosis_.capture), indent + "  "));
         if (!finding.steps.empty()) out_.write(indent + "Check\n");
         for (std::size_t i = 0; i < finding.steps.size(); ++i) {
