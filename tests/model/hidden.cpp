@@ -212,6 +212,11 @@ void hide_findings(const Scenario& scenario, const History& history, Truth& trut
         std::ranges::any_of(history.sent, [&](const Transmission& sent) {
             return sent.fault == Fault::delayed && (!sent.before_tap || !sees_all);
         });
+    // A packet that is too large to reach the tap, however often it is sent, looks as if it were never sent.
+    truth.mistakable[bit(FindingKind::psn_mismatch)] = truth.mistakable[bit(FindingKind::never_resent)] =
+        std::ranges::any_of(history.sent, [](const Transmission& sent) {
+            return sent.fault == Fault::too_large && sent.before_tap;
+        });
 }
 
 }  // namespace

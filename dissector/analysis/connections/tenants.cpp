@@ -59,9 +59,15 @@ std::optional<std::uint32_t> Tenants::find_other_addressee(const Flow& responder
                                                            const wire::Packet& response) const {
     const Flow& peer = *responder.peer;
     if (expects(peer, response)) return std::nullopt;
+    const auto distance_from = [&](const Flow& requester) {
+        return std::abs(wire::distance24(wrap(requester.space().next_psn() - 1), response.psn));
+    };
+
     for (const std::uint32_t tenant : recent_) {
         const Flow* twin = table_.find(peer.key.with_tenant(tenant));
-        if (twin != nullptr && have_other_tenants(*twin, peer) && expects(*twin, response)) return tenant;
+        if (twin == nullptr || !have_other_tenants(*twin, peer)) continue;
+        // An answer that comes again is no longer expected, but still near to the requests.
+        if (expects(*twin, response) || distance_from(*twin) < distance_from(peer)) return tenant;
     }
     return std::nullopt;
 }

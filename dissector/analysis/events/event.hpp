@@ -247,6 +247,8 @@ struct NeverResent {
     Interval wait;
     /// The sender's QP or CM sent something long afterwards.
     bool sender_lived_on = false;
+    /// The first of them never passed the capture point, and its retransmissions may be lost in the same way.
+    bool first_is_missing = false;
 
     bool operator==(const NeverResent&) const = default;
 };

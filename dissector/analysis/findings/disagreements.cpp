@@ -61,7 +61,7 @@ std::optional<facts::PsnMismatch> compare_psns(const ConnectionSummary& connecti
     const bool is_behind = distance < 0 && (is_far || answer.was_fresh);
     if (answer.response == Opening::Response::sequence_nak && sender.largest_delivered == 0 &&
         (is_ahead || is_behind))
-        return facts::PsnMismatch{sent.request_psn, answer.response_psn, true};
+        return facts::PsnMismatch{sent.request_psn, answer.response_psn, true, is_behind && !is_far};
     return std::nullopt;
 }
 
@@ -142,13 +142,10 @@ void Disagreements::examine(const Direction& direction, Case& found) const {
     if (entry == by_sender_.end()) return;
     const auto& [shown, other] = entry->second;
     const bool is_about_psns = std::holds_alternative<facts::PsnMismatch>(shown);
+    const bool may_be_loss = is_about_psns && std::get<facts::PsnMismatch>(shown).may_be_loss;
+    // Large first packets that vanish before the capture point look the same, and explain more.
+    if (may_be_loss && found.find(FindingKind::mtu_black_hole) != nullptr) return;
     if (is_about_psns) {
-        // Large first packets that vanish before the capture point look the same, and explain more.
-        const auto& psns = std::get<facts::PsnMismatch>(shown);
-
-        if (found.find(FindingKind::mtu_black_hole) != nullptr &&
-            std::abs(wire::distance24(psns.expected, psns.sent)) <= far_apart)
-            return;
         found.remove(FindingKind::mtu_black_hole);
         found.remove(FindingKind::network_loss);
     }
@@ -156,9 +153,10 @@ void Disagreements::examine(const Direction& direction, Case& found) const {
     evidence.cite(direction.connection.first_frame);
     evidence.cite(other->troubles[is_about_psns ? Flag::nak_seq : Flag::retransmission]);
     evidence.cover({direction.connection.first_time, direction.connection.last_time});
-    Conclusion conclusion = direction.conclude(
-        is_about_psns ? FindingKind::psn_mismatch : FindingKind::settings_mismatch, Severity::error,
-        Confidence::likely, evidence, Blame::Part::configuration, Place::whole_path, shown);
+    Conclusion conclusion =
+        direction.conclude(is_about_psns ? FindingKind::psn_mismatch : FindingKind::settings_mismatch,
+                           Severity::error, may_be_loss ? Confidence::possible : Confidence::likely, evidence,
+                           Blame::Part::configuration, Place::whole_path, shown);
     const auto [low, high] = std::minmax(direction.sender.address, direction.receiver.address);
     conclusion.blames.hosts = {low, high};
     found.add(std::move(conclusion));

@@ -206,6 +206,8 @@ struct PsnMismatch {
     std::uint32_t expected = 0;
     /// Otherwise the receiver acknowledges the requests as repeats.
     bool by_nak = false;
+    /// The sender is ahead by so few PSNs that those packets may be lost before the capture point, each time.
+    bool may_be_loss = false;
 };
 
 struct NeverResent {

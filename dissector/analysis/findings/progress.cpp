@@ -18,13 +18,14 @@ void examine_never_resent(const Direction& direction, Case& found) {
     const Severity severity = has_nak                                           ? Severity::error
                               : cannot_retry || (went_on && left->messages > 1) ? Severity::warning
                                                                                 : Severity::info;
-    found.add(direction.conclude(FindingKind::never_resent, severity,
-                                 has_nak && direction.is_whole ? Confidence::likely : Confidence::possible,
-                                 direction.troubles()[Trouble::left_unanswered],
-                                 cannot_retry                 ? Blame::Part::configuration
-                                 : severity == Severity::info ? Blame::Part::unknown
-                                                              : Blame::Part::adapter,
-                                 Place::senders_side, facts::NeverResent{*left, limits}));
+    found.add(direction.conclude(
+        FindingKind::never_resent, severity,
+        has_nak && direction.is_whole && !left->first_is_missing ? Confidence::likely : Confidence::possible,
+        direction.troubles()[Trouble::left_unanswered],
+        cannot_retry                 ? Blame::Part::configuration
+        : severity == Severity::info ? Blame::Part::unknown
+                                     : Blame::Part::adapter,
+        Place::senders_side, facts::NeverResent{*left, limits}));
 }
 
 void examine_livelock(const Direction& direction, Case& found) {
@@ -53,6 +54,9 @@ void examine_ignored_answers(const Direction& direction, Case& found) {
         found.find(FindingKind::mtu_black_hole) != nullptr)
         return;
     const bool exceeds_limit = answered.retries.count > highest_retry_count;
+    // Where other answers are lost on the rest of the way, these most likely are too.
+    if (!exceeds_limit && direction.troubles()[Trouble::response_lost_after].count != 0) return;
+
     // The time belongs to the timeouts, which go beneath it.
     Tally evidence{.count = answered.retries.count};
     evidence.cite(answered.retries);

@@ -146,6 +146,12 @@ void examine_silence(const Direction& direction, Case& found) {
     const TroubleDetails& details = direction.troubles().details();
     const bool hopeless = details.unanswered && is_hopeless(direction, *details.unanswered);
     if (hopeless) examine_no_response(direction, *details.unanswered, found);
+    // With no answer at all, there was no NAK either that could explain the rounds.
+    if (hopeless && details.unanswered->answers == Unanswered::Answers::never &&
+        would_show_answer(direction) && direction.receiver.packets == 0 &&
+        direction.troubles()[Flag::psn_gap].count == 0)
+        found.remove(FindingKind::network_loss);
+
     examine_timeouts(direction, hopeless ? details.latest_retries : Tally{}, found);
 }
 

@@ -56,9 +56,13 @@ struct Group {
 auto weight(const Conclusion& conclusion) {
     Severity severity = conclusion.severity;
     for (const Conclusion& effect : conclusion.effects) severity = std::max(severity, effect.severity);
+    // A finding about the traffic says more than one about the capture.
+    const bool is_about_traffic = conclusion.blames.part != Blame::Part::capture;
     // Among equals the earliest leads. Stream numbers would not do: a recording has its own.
     const Tally& evidence = conclusion.evidence;
-    return std::tuple(severity, evidence.time_lost, evidence.count, -evidence.when.value_or(Interval{}).from);
+
+    return std::tuple(severity, is_about_traffic, evidence.time_lost, evidence.count,
+                      -evidence.when.value_or(Interval{}).from);
 }
 
 /// Notes are kept apart from alarms, whose count they would swell.

@@ -107,8 +107,10 @@ std::optional<Event> Requester::find_never_resent(Nanoseconds now) const {
     if (oldest == nullptr || (oldest->seen != Seen::once && oldest->seen != Seen::missing))
         return std::nullopt;
 
-    event::NeverResent left{
-        .psn = wrap(psn), .messages = space_.messages_in_flight(), .wait = {timing_.last_request(), now}};
+    event::NeverResent left{.psn = wrap(psn),
+                            .messages = space_.messages_in_flight(),
+                            .wait = {timing_.last_request(), now},
+                            .first_is_missing = oldest->is_hole()};
     FrameNumber nak_frame = 0;
     if (recovery_) {
         const std::optional<Round>& round = recovery_->round;

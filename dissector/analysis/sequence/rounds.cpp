@@ -51,7 +51,10 @@ void follow(const Situation& at, Round& round) {
 }
 
 void note_wait(Retries& retries, Nanoseconds wait) {
+    // No timer is so short. It may be a mirror's copy.
+    if (wait < timer_unit) return;
     EvenWaits& even = retries.even_waits;
+
     const bool is_equal =
         even.count != 0 && std::abs(wait - even.length) <= even.length / threshold::doubling_slack;
     // A timer never fires early, so the shortest wait is nearest to it.

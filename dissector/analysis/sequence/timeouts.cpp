@@ -22,9 +22,7 @@ bool repeats_by_timer(const Situation& at, Nanoseconds since_round) {
         return false;
     // An adaptive timer doubles; no NAK or RNR timer does.
     if (std::abs(since_round / 2 - retries.wait) <= retries.wait / threshold::doubling_slack) return true;
-    // With no answer in view, only the even pace shows the timer.
-    if (!at.answers.any && retries.even_waits.count > 1 && at.space.next_psn() == retries.next_psn)
-        return true;
+
     // A responder sends one sequence NAK for a hole, and that explained the round before at most.
     return at.timing.outlasts(threshold::nak_and_reaction, since_round) && !may_follow_implied_nak(at);
 }

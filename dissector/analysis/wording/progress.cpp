@@ -27,6 +27,9 @@ Words word(const facts::NeverResent& never_resent, const Names& names) {
                      ? "They followed a packet that drew a NAK, so the receiver dropped them. The sender "
                        "must repeat them too, but it repeated only the packets before them."
                      : "The receiver asked for that PSN with a NAK, and the sender did not go back to it.");
+        if (left.first_is_missing)
+            text.add("Or it did, and that packet is lost each time before the capture point.");
+
         return {
             text,
             fmt::format("the retransmission logic of the adapter or stack on {}; not the network",

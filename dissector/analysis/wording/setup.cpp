@@ -133,20 +133,28 @@ Words word(const facts::SettingsMismatch& mismatch, const Names& names) {
 }
 
 Words word(const facts::PsnMismatch& mismatch, const Names& names) {
-    return {Paragraph()
-                .say("{} sends from PSN {} on, but {} expects PSN {}.", names.sending_qp, mismatch.sent,
-                     names.receiving_qp, mismatch.expected)
-                .add(mismatch.by_nak ? "The receiver asks for that PSN with a NAK. The sender never sends "
-                                       "it, and repeats its own."
-                                     : "The receiver takes each request for an old one, and acknowledges a "
-                                       "PSN that was never sent.")
-                .say("So the two ends were given different first PSNs, and no request is accepted. This "
-                     "often happens when only one end is reset."),
-            fmt::format("the setup of the two QPs: sq_psn on {} must equal rq_psn on {}; not the network",
-                        names.sending_host, names.receiving_host),
-            {step::qp(names.observation.sender,
-                      "Note its sq-psn. After a reconnect, the application must set it anew."),
-             step::qp(names.observation.receiver, "Its rq-psn must be the sender's sq-psn.")}};
+    Paragraph text;
+    text.say("{} sends from PSN {} on, but {} expects PSN {}.", names.sending_qp, mismatch.sent,
+             names.receiving_qp, mismatch.expected)
+        .add(!mismatch.by_nak ? "The receiver takes each request for an old one, and acknowledges a PSN that "
+                                "was never sent."
+                              : "The receiver asks for that PSN with a NAK. It never comes, and the sender "
+                                "repeats its own.")
+        .say(
+            "{} the two ends were given different first PSNs, and no request is accepted. This often "
+            "happens when only one end is reset.",
+            mismatch.may_be_loss ? "Possibly" : "So");
+    std::vector steps{step::qp(names.observation.sender,
+                               "Note its sq-psn. After a reconnect, the application must set it anew."),
+                      step::qp(names.observation.receiver, "Its rq-psn must be the sender's sq-psn.")};
+    std::string suspect = fmt::format("the setup of the two QPs: sq_psn on {} must equal rq_psn on {}",
+                                      names.sending_host, names.receiving_host);
+    if (!mismatch.may_be_loss) return {text, suspect + "; not the network", steps};
+    text.say(
+        "Or the first packets are lost each time before the capture point, for example because they are too "
+        "large.");
+    steps.push_back(step::drops(names.sending_host, names));
+    return {text, suspect + "; or the MTU before the capture point", steps};
 }
 
 }  // namespace rdmascope::analysis

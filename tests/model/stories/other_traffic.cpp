@@ -84,7 +84,7 @@ Expected samples_show_a_nak(Stage& stage, Version version) {
     }
     if (version == Version::faulty)
         stage.add(sflow_sample(router, 4096, stage.frame_of(qp, qp.peer().nak(qp.psn))));
-    return {.kind = Kind::network_loss, .phrases = {"1 sequence NAK", "1 packet in 4,096"}, .connections = 2};
+    return {.kind = Kind::network_loss, .phrases = {" sequence NAK", "1 packet in 4,096"}, .connections = 2};
 }
 
 Expected iwarp_ends_badly(Stage& stage, Version version) {

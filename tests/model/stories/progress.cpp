@@ -41,10 +41,11 @@ Expected tail_is_never_resent(Stage& stage, Version version) {
     const std::uint32_t behind = stage.random.between(1, 20);
     const std::int64_t seconds = stage.random.between(2, 90);
     for (std::uint32_t n = 0; n <= behind; ++n) stage.send(qp, qp.sender.send(qp.psn + n));
-    stage.answer(qp,
-                 (stage.random.chance(0.5) ? qp.peer().rnr_nak(qp.psn) : qp.peer().nak(qp.psn)).msn(qp.msn));
     const bool repeats_one = version == Version::look_alike || stage.random.chance(0.5);
-    if (!repeats_one) stage.answer(qp, qp.peer().nak(qp.psn).msn(qp.msn));
+    // A QP with an RNR retry count of 0 is right to stay silent after an RNR NAK.
+    const bool is_not_ready = repeats_one && stage.random.chance(0.5);
+    stage.answer(qp, (is_not_ready ? qp.peer().rnr_nak(qp.psn) : qp.peer().nak(qp.psn)).msn(qp.msn));
+
     if (repeats_one) {
         stage.send(qp, qp.sender.send(qp.psn));
         // With selective repeat, the receiver has kept the rest.
