@@ -25,8 +25,8 @@ struct Hook {
     dissector_handle_t builtin = nullptr;
     dissector_handle_t wrapper = nullptr;
 };
-Hook udp, roce_v2, roce_v1, infiniband, mac_control;
-dissector_handle_t ethernet;
+Hook udp, roce_v2, roce_v1, infiniband, mac_control, erspan_3;
+dissector_handle_t ethernet, raw_ip;
 dissector_table_t udp_ports;
 protocol_t* rdma_protocol;
 pref_t* ignore_ipv6_zero_checksum;
@@ -179,6 +179,16 @@ int pass_to_roce_v2(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* d
     return call_dissector_only(roce_v2.builtin, tvb, pinfo, tree, data);
 }
 
+/// Wireshark shows a mirrored IP packet, which has no Ethernet header, as data.
+int dissect_erspan_3(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
+    const std::optional<wire::Erspan3> header = wire::parse_erspan_3(captured_bytes(tvb));
+    if (!header || !header->carries_ip || tvb_captured_length(tvb) <= header->length || !wanted(pinfo))
+        return call_dissector_only(erspan_3.builtin, tvb, pinfo, tree, data);
+    const auto length = static_cast<int>(header->length);
+    call_dissector_only(erspan_3.builtin, tvb_new_subset_length(tvb, 0, length), pinfo, tree, data);
+    return length + call_dissector(raw_ip, tvb_new_subset_remaining(tvb, length), pinfo, tree);
+}
+
 /// A preference can make Wireshark treat sFlow's samples as packets of their own.
 int dissect_other_udp(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* data) {
     const wire::Bytes datagram = captured_bytes(tvb);
@@ -324,6 +334,11 @@ void register_hooks() {
     const int over_gre = wrapper_protocol("gre", "Mirror of NVIDIA Spectrum", "rdma_spectrum");
     add_if_free("gre.proto", wire::spectrum_mirror_type,
                 create_dissector_handle(dissect_spectrum_mirror, over_gre));
+    // It takes IPv6 too.
+    raw_ip = find_dissector("ip");
+    erspan_3 = {default_entry("gre.proto", wire::erspan_3_type),
+                create_dissector_handle(dissect_erspan_3,
+                                        wrapper_protocol("erspan", "ERSPAN with IP packets", "rdma_erspan"))};
     add_if_free("udp.port", wire::linux_vxlan_port, default_entry("udp.port", wire::vxlan_port));
 
     udp_ports = find_dissector_table("udp.port");
@@ -336,6 +351,7 @@ void install_hooks() {
     replace_entries("ip.proto", udp);
     replace_entries("ethertype", roce_v1);
     replace_entries("ethertype", mac_control);
+    replace_entries("gre.proto", erspan_3);
     replace_entries("erf.types.type", infiniband);
     replace_entries("wtap_encap", infiniband);
 }

@@ -14,7 +14,7 @@ constexpr std::size_t lrh_length = 8;
 namespace ether_type {
 constexpr std::uint16_t ipv4 = 0x0800, ipv6 = 0x86dd, roce_v1 = 0x8915, mac_control = 0x8808, mpls = 0x8847;
 constexpr std::uint16_t vlan = 0x8100, service_vlan = 0x88a8, old_service_vlan = 0x9100;
-constexpr std::uint16_t ethernet = 0x6558, erspan_2 = 0x88be, erspan_3 = 0x22eb;
+constexpr std::uint16_t ethernet = 0x6558, erspan_2 = 0x88be;
 constexpr std::uint16_t vn_tag = 0x8926, arista = 0xd28b;
 constexpr std::uint16_t arp = 0x0806, slow_protocols = 0x8809, lldp = 0x88cc, ptp = 0x88f7;
 /// A lower number is a length, as in spanning tree's frames.
@@ -292,20 +292,21 @@ private:
         // Type I has no sequence number and no header of its own.
         if (type == ether_type::erspan_2) return tunnel(sequence ? 8 : 0, ether_type::ethernet);
         if (type == spectrum_mirror_type) return tunnel(spectrum_mirror_length, ether_type::ethernet);
-        return type == ether_type::erspan_3 ? erspan_3() : tunnel(0, type);
+        return type == erspan_3_type ? erspan_3() : tunnel(0, type);
     }
 
     Content erspan_3() {
-        constexpr unsigned ip_frame = 2, in_100_ns = 1, in_ieee_1588 = 2;
-        if (!has(12)) return Content::other;
+        constexpr unsigned in_100_ns = 1, in_ieee_1588 = 2;
+        const std::optional<Erspan3> header = parse_erspan_3({at_, left()});
+        if (!header) return Content::other;
         // The other units are 100 us, which is coarser than any capture's own clock, and one that is not
         // stated.
         const unsigned granularity = at_[11] >> 1 & 3;
         const std::int64_t stamp = be32(at_ + 4);
         if (granularity == in_100_ns) take_stamp(stamp * 100, std::int64_t{100} << 32, 100);
         if (granularity == in_ieee_1588) take_stamp(stamp, second, 1);
-        const std::size_t length = at_[11] & 1 ? 20 : 12;
-        if ((at_[10] >> 2 & 31) != ip_frame) return tunnel(length, ether_type::ethernet);
+        const std::size_t length = header->length;
+        if (!header->carries_ip) return tunnel(length, ether_type::ethernet);
         return tunnel(length, has(length + 1) && at_[length] >> 4 == 6 ? ether_type::ipv6 : ether_type::ipv4);
     }
 

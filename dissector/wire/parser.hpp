@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <optional>
 
 #include "dissector/wire/bytes.hpp"
 #include "dissector/wire/packet.hpp"
@@ -32,6 +33,21 @@ inline constexpr std::uint16_t roce_v2_port = 4791;
 inline constexpr std::uint16_t vxlan_port = 4789, linux_vxlan_port = 8472;
 /// The GRE type of SONiC's mirror on NVIDIA Spectrum, and the bytes between GRE and the mirrored frame.
 inline constexpr std::uint16_t spectrum_mirror_type = 0x8949, spectrum_mirror_length = 22;
+inline constexpr std::uint16_t erspan_3_type = 0x22eb;
+
+/// The header of ERSPAN type III.
+struct Erspan3 {
+    std::size_t length = 0;
+    /// An IP packet follows, and not an Ethernet frame.
+    bool carries_ip = false;
+};
+
+inline std::optional<Erspan3> parse_erspan_3(Bytes bytes) {
+    constexpr unsigned ip_frame = 2;
+    if (bytes.size() < 12) return std::nullopt;
+    return Erspan3{bytes[11] & 1 ? 20U : 12U, (bytes[10] >> 2 & 31) == ip_frame};
+}
+
 inline constexpr int max_tunnel_depth = 8;
 
 class Parser {

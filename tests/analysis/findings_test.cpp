@@ -27,7 +27,7 @@ TEST_CASE("loss and silence") {
         scene.play({a.write(100), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
         CHECK(scene.verdict() == "network_loss/warning/likely");
         CHECK(scene.says("Suspect: the path between the capture point and 192.0.2.2"));
-        CHECK(scene.says("out_of_sequence on 192.0.2.2"));
+        CHECK(scene.says("On 192.0.2.2, run: rdma -p statistic show | grep -E 'link |out_of_sequence'"));
         CHECK(scene.engine.report().findings.at(0).filter() == "frame.number in {21, 23}");
     }
     SECTION("a lost READ response draws no NAK, and only the requester counts it") {
@@ -37,8 +37,8 @@ TEST_CASE("loss and silence") {
         scene.play({a.read(100, 3 * a.mtu), response(op::response_first, 100),
                     response(op::response_last, 102), a.read(100, 3 * a.mtu)});
         CHECK(scene.verdict() == "network_loss/warning/likely");
-        CHECK(scene.says("ethtool -S on 192.0.2.1"));
-        CHECK(scene.says("In hw_counters, implied_nak_seq_err on 192.0.2.1"));
+        CHECK(scene.says("1. On 192.0.2.1, run: rdma link"));
+        CHECK(scene.says("On 192.0.2.1, run: rdma -p statistic show | grep -E 'link |implied_nak_seq_err"));
     }
     SECTION("an ACK that passed here and was lost blames the sender's side") {
         scene.play({a.write(100), ack(100)}).wait(1000).play({a.write(100), ack(100)});
@@ -50,12 +50,12 @@ TEST_CASE("loss and silence") {
         for (std::uint32_t psn = 100; psn < 164; ++psn) queue.push_back(a.send(psn));
         scene.play(queue).retry(2, queue);
         CHECK(scene.play({ack(163)}).verdict() == "timeout/warning/proven");
-        CHECK(scene.says("64 messages waited for an answer, and the sender never had more"));
+        CHECK(scene.says("64 messages waited for an answer. The sender never had more"));
     }
     SECTION("retries unanswered to the end") {
         scene.play({a.write(100)}).retry(3, {a.write(100)});
         CHECK(scene.verdict() == "no_response/error/proven");
-        CHECK(scene.says("retried PSN 100 3 times"));
+        CHECK(scene.says("sent PSN 100 again, 3 times"));
     }
     SECTION("damage explains the loss that follows") {
         scene.play({a.write(100).corrupted(), a.write(101), nak(100), a.write(100), a.write(101), ack(101)});
@@ -107,6 +107,21 @@ TEST_CASE("a sender without answers is stuck only if it does not advance") {
     }
 }
 
+TEST_CASE("a CNP rate is over the time in which they came") {
+    Scene scene;
+    scene.settle(100).wait(5000);
+    for (std::uint32_t psn = 100; psn < 150; ++psn)
+        scene.play({a.write(psn), b.ack(psn).msn(psn - 89), b.cnp()});
+    const auto with_long_tail = [&] {
+        const std::string before = scene.engine.report().findings.at(0).summary();
+        scene.wait(5000).play({a.write(150), b.ack(150).msn(61)});
+        return std::pair(before, scene.engine.report().findings.at(0).summary());
+    }();
+    CHECK(scene.says("50 CNPs"));
+    CHECK(scene.says("on average one every"));
+    CHECK(with_long_tail.first == with_long_tail.second);
+}
+
 TEST_CASE("faults of the hosts") {
     Scene scene;
     scene.settle(100);
@@ -119,7 +134,7 @@ TEST_CASE("faults of the hosts") {
     SECTION("an access error names the key and address from the message's first packet") {
         CHECK(scene.play(a.write_message(100, 3000)).play({nak(102, 2)}).verdict() ==
               "remote_error/error/proven");
-        CHECK(scene.says("3,000 bytes at address 0x7f0000000000 with R_Key 0x1234"));
+        CHECK(scene.says("3,000 bytes at address 0x7f0000000000, with R_Key 0x1234"));
     }
     SECTION("a violation explains the refusal") {
         scene.play({a.write_part(100, 4096, 0), a.write(101), nak(101, 1)});
@@ -129,7 +144,7 @@ TEST_CASE("faults of the hosts") {
         const Sender late{.qpn = 0x50, .peer_qpn = 0x51};
         CHECK(scene.play({late.cm_req({}), late.peer().cm_rej(8)}).verdict() ==
               "connect_failure/error/proven");
-        CHECK(scene.says("a server listens"));
+        CHECK(scene.says("A server must listen on 192.0.2.2 port 20049"));
     }
     SECTION("a connection request that nobody answers") {
         scene.retry(3, {Sender{.qpn = 0x50, .peer_host = 9}.cm_req({})});
@@ -182,7 +197,7 @@ TEST_CASE("the verdict tells a shared cause once, and ranks by time lost") {
     Scene scene;
     SECTION("one path") {
         for (std::uint32_t n = 0; n < 4; ++n) scene.lose_one(nth_qp(n));
-        CHECK(scene.says("Seen on 4 connections between 192.0.2.1 and 192.0.2.2"));
+        CHECK(scene.says("the worst of 4 connections between 192.0.2.1 and 192.0.2.2"));
     }
     SECTION("many paths to one host") {
         for (std::uint32_t n = 0; n < 4; ++n) scene.lose_one({.host = 10 + n});
@@ -190,7 +205,7 @@ TEST_CASE("the verdict tells a shared cause once, and ranks by time lost") {
     }
     SECTION("hosts all over") {
         for (std::uint32_t n = 0; n < 4; ++n) scene.lose_one({.host = 10 + n, .peer_host = 20 + n});
-        CHECK(scene.says("Seen on 4 connections of 8 hosts"));
+        CHECK(scene.says("the worst of 4 connections of 8 hosts"));
         CHECK(scene.says("Suspect: no single host"));
     }
     CHECK(scene.engine.report().findings.size() == 4);

@@ -59,6 +59,11 @@ TEST_CASE("parts that are merged give the report of the whole, however they are 
         // Each engine numbers its own flows.
         connection.a.flow = expected.connections[i].a.flow;
         connection.b.flow = expected.connections[i].b.flow;
+        // And each remembers only the messages of its own part.
+        if (connection.a.troubles.details().unanswered) {
+            connection.a.troubles.edit_details().unanswered->novelty.messages_before =
+                expected.connections[i].a.troubles.details().unanswered->novelty.messages_before;
+        }
         CHECK(connection == expected.connections[i]);
     }
 }

@@ -5,9 +5,10 @@
 
 CLEAN=(healthy write_loss write_loss_at_receiver read_resp_loss retry_exceeded remote_access_err rping_cm)
 
-# All of the report that depends neither on the file, nor on addresses, nor on UDP ports as the pairing does.
+# All of the report that depends neither on the file, nor on the headers below the BTH as the pairing does.
 ANSWER='{totals, counts: (.capture | [.rdma_packets, .missed_packets, .warnings]),
-    connections: [.connections[] | del(.a.address, .b.address, .filter, .pairing)],
+    connections: [.connections[] | del(.filter, .pairing)
+        | del((.a, .b) | .address, .network, .dscp, .ecn, .vlan, .priority, .vni, .ttl, .udp_source_port)],
     findings: [.findings[] | {kind, severity, confidence, frames, time_lost_ns}]}'
 
 # The converter is called with IN and OUT, for each clean sample.
@@ -37,13 +38,17 @@ through() { "${@:1:$#-2}" <"${*: -2:1}" >"${*: -1}"; } # filter... IN OUT
 
 test_link_layers() { expect_same_in_forms vlan qinq fcs sll sll2 raw-ip vlan+fcs; }
 test_tunnels() { expect_same_in_forms erspan2 erspan3 gre gre-ip vxlan vlan+vxlan+erspan2+sll2; }
+test_switch_mirrors() { expect_same_in_forms arista vn-tag spectrum erspan3-ip vxlan-8472 vxlan-gpe; }
+
 test_other_networks() { expect_same_in_forms ipv6 ipv6+raw-ip rocev1 erf infiniband infiniband-grh; }
 
 test_file_formats() {
     expect_same_in_forms big-endian
     expect_same "$ANSWER" editcap -F nsecpcap
     expect_same "$ANSWER" editcap -F pcapng
-    expect_same "$ANSWER" editcap -F modpcap
+        local format
+    for format in modpcap nokiapcap rh6_1pcap suse6_3pcap; do expect_same "$ANSWER" editcap -F $format; done
+
 }
 
 test_compression() {
@@ -107,7 +112,7 @@ test_packets_missing_from_the_capture_are_not_blamed_on_the_network() {
 
 test_another_udp_port() {
     mkcapture rewrite port-14791 "$LOSSY" moved.pcap
-    expect_contains "$(rdmascope moved.pcap | unwrapped)" 'name it with --port'
+    expect_contains "$(rdmascope moved.pcap | unwrapped)" 'UDP to port 14791 (244 packets). If that is RoCEv2, give --port 14791'
     diff <(rdmascope --json "$LOSSY" | jq "$ANSWER") <(rdmascope --json --port 14791 moved.pcap | jq "$ANSWER")
 }
 
@@ -123,7 +128,7 @@ test_rotated_files_in_any_order() {
     local frame
     frame=$(jq '.verdict[0].frames[-1]' parts.json)
     ((frame > 20)) || fail 'the evidence lies in the first file'
-    expect_contains "$(rdmascope part_*)" "$(printf 'In file  part_%05d' $(((frame - 1) / 20)))"
+    expect_contains "$(rdmascope part_*)" "$(printf 'In file   part_%05d' $(((frame - 1) / 20)))"
 }
 
 test_standard_input() {
@@ -154,6 +159,8 @@ test_what_cannot_be_analysed_is_refused_with_the_cause() {
     expect_refusal 'the snap length cut' short.pcap
     editcap -T ieee-802-11 "$HEALTHY" radio.pcap
     expect_refusal 'link type 105' radio.pcap
+        editcap -F pcap -T ip-ib "$HEALTHY" ipoib.pcap
+    expect_refusal 'above' ipoib.pcap
     expect_refusal 'named twice' "$HEALTHY" "$SAMPLES/./healthy.pcap"
 }
 

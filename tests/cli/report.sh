@@ -23,7 +23,8 @@ test_the_report_opens_with_the_verdict() {
     verdict=$(rdmascope "$LOSSY" | sed '/^Capture$/,$d')
     expect_equal "$(head -n 1 <<<"$verdict")" 'Found 1 problem.'
     expect_contains "$verdict" '1. Network loss (warning, likely'
-    expect_contains "$verdict" ' Check '
+    expect_contains "$verdict" $'Check\n     1. On 192.0.2.2:'
+
     # The filter shows the frames that are listed, in a Wireshark without the plugin.
     expect_equal "$(tshark -r "$LOSSY" -Y "$(sed -n 's/^ *Filter *//p' <<<"$verdict")" -T fields -e frame.number | paste -sd,)" \
         "$(rdmascope --json "$LOSSY" | jq -r '.verdict[0].frames | join(",")')" 'evidence frames'
@@ -74,28 +75,17 @@ test_unknown_values_are_null() {
 test_every_json_key_is_documented() {
     local key
     with_counters mlx5_0 out_of_sequence=1 out_of_sequence=2 "$LOSSY" >counted.pcapng
-    twopoints --loss 0.05 --mark 0.1 --copy 0.1 >/dev/null
+        twopoints --loss 0.05 --mark 0.1 --copy 0.1 >/dev/null
+    rcmodel story samples_show_nak 2 --pcap sampled.pcap >/dev/null
+
     { rdmascope --json counted.pcapng | jq 'del(.totals, .connections[].flags) | .capture.adapter_counters = null' &&
         rdmadump -qr "$LOSSY" -w - --trigger fault | rdmascope --json - | jq .capture.recorder &&
+                rdmascope --json sampled.pcap | jq .not_judged &&
         rdmascope compare --json 1-a.pcap 1-b.pcap; } | jq -r 'paths[-1:][] | strings' | sort -u >keys
     (($(wc -l <keys) > 70)) || fail 'too few keys'
     while read -r key; do
         grep -qF "\`$key\`" "$ROOT/docs/rdmascope.md" || fail "docs/rdmascope.md lacks $key"
     done <keys
-}
-
-test_selection_by_qp_and_host() {
-    mkcapture generate --packets 2000 --connections 8 --hosts 8 eight.pcap >/dev/null
-    selected() { rdmascope --json "$@" eight.pcap | jq -c '[.connections[].a.qpn] | sort'; }
-    expect_equal "$(selected --qp 258)" '[258]'
-    expect_equal "$(selected --qp 0x103)" '[258]'
-    expect_equal "$(selected --qp 0x000100,260)" '[256,260]'
-    local by_address
-    by_address=$(rdmascope --json eight.pcap |
-        jq -c '[.connections[] | select(.a.address == "192.0.2.3" or .b.address == "192.0.2.3") | .a.qpn] | sort')
-    expect_equal "$(selected --host 192.0.2.3)" "$by_address"
-    expect_equal "$(selected --host 0000:0000:0000:0000:0000:ffff:c000:0203)" "$by_address"
-    expect_contains "$(rdmascope --qp 7 eight.pcap)" 'Not judged: no connection in this capture matches'
 }
 
 test_top_limits_the_table() {
@@ -110,7 +100,16 @@ test_fail_on() {
     expect_status 1 rdmascope --fail-on error "$SAMPLES/retry_exceeded.pcap"
     expect_status 1 rdmascope --fail-on warning --json "$LOSSY"
     expect_status 0 rdmascope --fail-on error "$LOSSY"
-    expect_status 0 rdmascope --fail-on warning "$HEALTHY"
+        expect_status 0 rdmascope --fail-on warning "$HEALTHY"
+    expect_status 0 rdmascope --fail-on Not_Judged "$HEALTHY"
+    expect_status 0 rdmascope --fail-on warning --qp 7 "$HEALTHY"
+    expect_status 1 rdmascope --fail-on not_judged --qp 7 "$HEALTHY"
+    expect_status 0 rdmascope --fail-on error,not_judged "$LOSSY"
+    expect_status 0 rdmascope compare "$LOSSY" "$LOSSY_AT_RECEIVER"
+    expect_status 1 rdmascope compare --fail-on error "$LOSSY" "$LOSSY_AT_RECEIVER"
+    cp "$HEALTHY" copy.pcap
+    expect_status 0 rdmascope compare --fail-on warning "$HEALTHY" copy.pcap
+
 } >/dev/null
 
 test_mistakes_on_the_command_line() {

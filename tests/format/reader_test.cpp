@@ -93,6 +93,19 @@ TEST_CASE("pcap is read in either byte order and time unit") {
     CHECK(Contents(pcap(b, 0xa1b23c4d, {"one"})).times[0] == 3'000'000'007);
 }
 
+TEST_CASE("old variants of pcap are read, or refused by name") {
+    const PcapngBuilder b{GENERATE(false, true)};
+    const auto with_minor_version = [&](std::string file, int minor) {
+        return file.replace(6, 2, b.number(minor, 2));
+    };
+    // Before version 2.3, the length on the wire came first.
+    std::string swapped = with_minor_version(pcap(b, 0xa1b2c3d4, {"one", "three"}), 2);
+    swapped.replace(32, 4, b.number(1500, 4));
+    CHECK(Contents(swapped).data == Texts{"one", "three"});
+    CHECK(has(refusal(swapped.replace(20, 4, b.number(6, 4))), "AIX"));
+    CHECK(has(refusal(pcap(b, 0x1c0001ac, {"one"})), "Ixia"));
+}
+
 TEST_CASE("each section has its own byte order and interfaces") {
     const Contents read(little.section() + little.describe(1) + little.describe(113) +
                         little.packet("a", 0, "", 1) + little.packet("b") + big.section() +

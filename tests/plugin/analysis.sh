@@ -26,6 +26,16 @@ test_flags_are_the_commands_frame_by_frame() {
     done
 }
 
+# ICMP, sFlow and iWARP reach the plugin by other ways than RoCE does.
+test_the_verdict_on_every_story_is_the_commands() {
+    local story
+    for story in $(rcmodel story); do
+        rcmodel story "$story" 2 --pcap story.pcap >/dev/null
+        expect_contains "$(tshark -n -q -r story.pcap -z rdma,findings | tr -s ' \n' ' ')" \
+            "$(rdmascope --json story.pcap | jq -r '.verdict[0] | "1 \(.severity): \(.kind) (\(.confidence))"')"
+    done
+}
+
 test_one_pass_and_two_passes_agree() {
     local capture measures=(expected_psn relative_psn acks_frame ack_rtt original_frame nak_for_frame
         packets_in_flight messages_in_flight new_bytes explanation)
@@ -132,7 +142,7 @@ test_findings_outlive_a_session_reset() {
     local sample=$SAMPLES/write_loss.pcap table
     table=$(tshark -n -q -r "$sample" -M 20 -z rdma,findings | tr -s ' \n' ' ')
     expect_contains "$table" 'were lost 3 times'
-    expect_contains "$table" '72.9 ms lost'
+    expect_contains "$table" 'The recovery took 72.9 ms'
     expect_contains "$table" 'no frames are cited'
     expect_lacks "$table" frame.number
 }

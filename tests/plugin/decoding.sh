@@ -17,7 +17,8 @@ test_every_link_layer_and_tunnel_gives_the_same_flags() {
     only_rdma "$loss" plain.pcap
     flags_by_frame plain.pcap >expected.txt
     local form
-    for form in vlan qinq fcs sll sll2 raw-ip erspan2 erspan3 gre gre-ip vxlan ipv6 rocev1 erf big-endian; do
+    for form in vlan qinq fcs sll sll2 raw-ip erspan2 erspan3 gre gre-ip vxlan ipv6 rocev1 erf big-endian \
+        arista vn-tag spectrum erspan3-ip vxlan-8472 vxlan-gpe; do
         mkcapture rewrite "$form" plain.pcap "$form.pcap"
         expect_same_flags expected.txt "$form.pcap"
     done
@@ -51,8 +52,15 @@ test_decode_as_and_the_port_preference() {
     expect_equal "$(count_matching moved.pcap rdma)" 0
     expect_same_flags expected.txt moved.pcap -d udp.port==14791,infiniband
     expect_same_flags expected.txt moved.pcap -o infiniband.rroce.port:14791
-    expect_equal "$(count_matching "$loss" rdma -d udp.port==4791,data)" 0
+    }
+
+test_port_4791_is_analysed_when_another_dissector_has_taken_it() {
+    flags_by_frame "$loss" >expected.txt
+    expect_equal "$(count_matching "$loss" infiniband -d udp.port==4791,data)" 0
+    expect_same_flags expected.txt "$loss" -d udp.port==4791,data
+    expect_same_flags expected.txt "$loss" -d udp.port==4791,dns
 }
+
 
 test_any_source_port() {
     scene low-source-ports ports.pcap

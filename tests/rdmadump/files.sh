@@ -99,6 +99,16 @@ test_host() {
     expect_json stats.json '.written == 1000 and .filtered == 1000'
 }
 
+test_values_take_units_subnets_and_any_letter_case() {
+    mkcapture generate --packets 3000 --connections 8 --hosts 8 eight.pcap >/dev/null
+    rdmadump -qr eight.pcap -w out.pcap --format PCAP -c 1.5K -B 0.1g --duration 1H
+    expect_equal "$(capinfos -TrtcM out.pcap | cut -f2- | xargs)" 'nsecpcap 1500'
+    rdmadump -qr eight.pcap -w subnet.pcapng -s 0 --host 192.0.2.4/31
+    expect_equal "$(digest subnet.pcapng)" "$(digest eight.pcap 'ip.addr == 192.0.2.4/31')"
+    (($(digest subnet.pcapng | wc -l) > 100)) || fail 'the subnet has no traffic'
+    rdmadump -qr "$sample" -w recording.pcapng --trigger NAK --before 1MS --after 1k
+}
+
 test_files_by_size_are_each_complete() {
     SIMNIC_PACKETS=5050 SIMNIC_OVERSIZE_EVERY=100 record -w part -C 1 -s 0
     local file
@@ -247,13 +257,13 @@ test_wrong_usage() {
 -w out --format erf|pcapng or pcap
 -w out -W 3|-W needs -C or -G
 -w - -C 1|need a file name
--w out -B 512M|-B takes a number of KiB
+-w out -B 512X|-B takes a
 -w out -r a -r b|-r takes one file
 -w out --cpu 0,1|one CPU for each interface
 -w out -r in -i mlx5_0|exclude each other
 -w out --before 5|need --trigger
 -w out --trigger nack|There are: fault, nak, rnr
--w out --trigger nak --after 5min|neither a number of packets nor a time
+-w out --trigger nak --after 5weeks|neither a number of packets nor a time
 -w out --trigger nak -s 40|need the transport headers
 -w out --trigger nak --format pcap|needs pcapng
 -w out --frobnicate|--frobnicate

@@ -94,8 +94,8 @@ test_a_stripped_recording_says_what_it_cannot_know() {
     expect_json report.json '.outcome == "problems" and .capture.recorder == null and .verdict[0].kind == "network_loss"'
     expect_json report.json 'all(.findings[]; .confidence != "proven")'
     expect_json report.json 'all(.connections[]; .goodput_bps == null and .retransmitted_share == null)'
-    expect_contains "$(rdmascope stripped.pcapng)" 'There may be more: this is a flight recording'
-    expect_contains "$(findings_table -r stripped.pcapng)" 'There may be more: this is a flight recording'
+    expect_contains "$(rdmascope stripped.pcapng)" 'Not judged: this is a flight recording'
+    expect_contains "$(findings_table -r stripped.pcapng)" 'Not judged: this is a flight recording'
 }
 
 test_a_stripped_recording_agrees_with_its_comments() {

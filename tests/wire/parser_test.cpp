@@ -4,10 +4,10 @@
 
 #include "dissector/wire/cm.hpp"
 #include "dissector/wire/ipoib.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/frames.hpp"
+
 #include "tests/support/other_frames.hpp"
 #include "tests/support/put.hpp"
+#include "tests/wire/parsed.hpp"
 
 namespace {
 
@@ -19,23 +19,6 @@ using wire::LinkType;
 constexpr std::array fabrics{Fabric::ipv4, Fabric::ipv6, Fabric::roce_v1, Fabric::infiniband,
                              Fabric::infiniband_grh};
 constexpr Sender a;
-
-/// Keeps the bytes that the packet points into.
-struct Parsed : wire::Packet {
-    Parsed(Bytes frame, LinkType link_type = LinkType::ethernet, const wire::Parser& parser = {})
-        : bytes(std::move(frame)) {
-        parser.parse(link_type, bytes, *this);
-    }
-    Parsed(const Draft& draft) : Parsed(encode(draft), link_of(draft.fabric)) {}
-    static LinkType link_of(Fabric fabric) { return static_cast<LinkType>(link_type(fabric)); }
-
-    Bytes bytes;
-};
-
-Bytes first(Bytes frame, std::size_t length) {
-    frame.resize(length);
-    return frame;
-}
 
 Bytes without(const Bytes& frame, std::ptrdiff_t length) { return {frame.begin() + length, frame.end()}; }
 
@@ -294,8 +277,8 @@ TEST_CASE("IPoIB gives the inner addresses, and other payload does not") {
     put_ipv4_checksum(ip.data());
     const auto inner = wire::parse_ipoib(Parsed(a.send(1, 0).carrying(joined({{0x08, 0, 0, 0}, ip}))))
                            .value_or(wire::InnerAddresses{});
-    CHECK(to_string(inner.source) == "10.0.0.1");
-    CHECK(to_string(inner.destination) == "10.0.0.2");
+    CHECK(to_string(inner.source) == "192.0.2.8");
+    CHECK(to_string(inner.destination) == "192.0.2.9");
     CHECK_FALSE(wire::parse_ipoib(Parsed(a.send(1).carrying({0x08, 0, 0, 0}))));
 }
 

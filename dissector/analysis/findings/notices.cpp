@@ -81,8 +81,9 @@ std::vector<const NoticeSummary*> NoticeBook::about(const ConnectionSummary& con
             return std::tuple(one.source, one.destination, one.qpn);
         };
         const auto add_all = [&](std::optional<std::uint32_t> qpn) {
-            for (const NoticeSummary& one :
-                 std::ranges::equal_range(notices_, std::tuple(from.address, to.address, qpn), {}, place)) {
+            const auto key = std::tuple(from.address, to.address, qpn);
+            for (const NoticeSummary& one : std::span(std::ranges::lower_bound(notices_, key, {}, place),
+                                                      std::ranges::upper_bound(notices_, key, {}, place))) {
                 const Interval when = one.notices.when.value_or(Interval{});
                 const bool has_port = from.envelope && from.envelope->source_port == one.source_port;
                 if (one.is_response == is_response && (qpn || has_port) && when.to >= connection.first_time &&

@@ -191,9 +191,22 @@ void to_erspan2(Frame& frame) {
 void to_erspan3(Frame& frame) {
     wrap(frame, 47, fields({{0x1000'22eb, 4}, {1, 4}, {0x2000'0001, 4}, {0, 8}}));
 }
+void to_erspan3_ip(Frame& frame) {
+    to_raw_ip(frame);
+    wrap(frame, 47, fields({{0x1000'22eb, 4}, {1, 4}, {0x2000'0001, 4}, {0x0800, 8}}));
+}
+void to_spectrum(Frame& frame) { wrap(frame, 47, fields({{0x8949, 4}}) + Bytes(22)); }
+void to_vn_tag(Frame& frame) { frame.replace(12, 12, fields({{0x8926'8001'0002, 6}})); }
+void to_arista(Frame& frame) {
+    frame.replace(
+        12, 12,
+        fields({{0xd28b'0001'0010, 6}, {frame.time / 1'000'000'000, 4}, {frame.time % 1'000'000'000, 4}}));
+}
+/// `start` is the header's first word.
+template <std::uint16_t Port, std::uint32_t Start = 0x0800'0000>
 void to_vxlan(Frame& frame) {
     wrap(frame, 17,
-         fields({{50000, 2}, {4789, 2}, {16 + frame.length(), 2}, {0, 2}, {0x0800'0000'0000'2a00, 8}}));
+         fields({{50000, 2}, {Port, 2}, {16 + frame.length(), 2}, {0, 2}, {Start, 4}, {0x2a00, 4}}));
 }
 
 template <void (*Change)(Frame&), std::uint32_t LinkType = 1>
@@ -239,7 +252,14 @@ constexpr Form forms[] = {
     {"erspan3", each<to_erspan3>},
     {"gre", each<to_gre>},
     {"gre-ip", each<to_gre_ip>},
-    {"vxlan", each<to_vxlan>},
+    {"erspan3-ip", each<to_erspan3_ip>},
+    {"spectrum", each<to_spectrum>},
+    {"vn-tag", each<to_vn_tag>},
+    {"arista", each<to_arista>},
+    {"vxlan", each<to_vxlan<4789>>},
+    {"vxlan-8472", each<to_vxlan<8472>>},
+    {"vxlan-gpe", each<to_vxlan<4790, 0x0c00'0003>>},
+
     {"ipv6", each<to_ipv6>},
     {"rocev1", each<to_roce_v1>},
     {"erf", each<to_erf, 197>},
