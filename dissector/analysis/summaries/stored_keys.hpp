@@ -143,9 +143,8 @@ void members(auto& io, event::NeverResent& one) {
     io("psn", one.psn, twenty_four_bits);
     io("messages", one.messages);
     io("wait", one.wait);
-        io("sender_lived_on", one.sender_lived_on);
+    io("sender_lived_on", one.sender_lived_on);
     io("first_is_missing", one.first_is_missing);
-
 }
 
 void members(auto& io, event::NoReply& one) {
