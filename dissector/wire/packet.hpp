@@ -77,6 +77,8 @@ struct LinkHeaders {
 
 /// The time that a switch has put into its mirror header.
 struct SwitchStamp {
+    static constexpr std::int64_t second = 1'000'000'000;
+
     /// These three are in nanoseconds. `time` wraps at `period`, and is 0 if the frame has no stamp.
     std::int64_t time = 0;
     std::int64_t period = 0;

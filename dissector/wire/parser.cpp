@@ -22,7 +22,6 @@ constexpr std::uint16_t lowest = 0x0600;
 }  // namespace ether_type
 
 constexpr std::uint16_t vxlan_gpe_port = 4790, geneve_port = 6081;
-constexpr std::int64_t second = 1'000'000'000;
 
 /// One pass over one frame. Each method starts at its own header, and hands on to the next.
 class Walk {
@@ -110,7 +109,8 @@ private:
         if (format != with_64_bits && format != with_48_bits) return false;
         const int second_bytes = format == with_64_bits ? 4 : 2;
         const std::int64_t seconds = format == with_64_bits ? be32(at_ + 4) : be16(at_ + 4);
-        take_stamp(seconds * second + be32(at_ + 4 + second_bytes), second << 8 * second_bytes, 1);
+        take_stamp(seconds * SwitchStamp::second + be32(at_ + 4 + second_bytes),
+                   SwitchStamp::second << 8 * second_bytes, 1);
         at_ += 10 + second_bytes;
         return true;
     }
@@ -304,7 +304,7 @@ private:
         const unsigned granularity = at_[11] >> 1 & 3;
         const std::int64_t stamp = be32(at_ + 4);
         if (granularity == in_100_ns) take_stamp(stamp * 100, std::int64_t{100} << 32, 100);
-        if (granularity == in_ieee_1588) take_stamp(stamp, second, 1);
+        if (granularity == in_ieee_1588) take_stamp(stamp, SwitchStamp::second, 1);
         const std::size_t length = header->length;
         if (!header->carries_ip) return tunnel(length, ether_type::ethernet);
         return tunnel(length, has(length + 1) && at_[length] >> 4 == 6 ? ether_type::ipv6 : ether_type::ipv4);

@@ -7,7 +7,7 @@ namespace rdmascope::wire {
 
 std::int64_t SwitchClock::time_of(const SwitchStamp& stamp, std::int64_t capture_time) {
     constexpr std::size_t most_switches = 1024;
-    constexpr std::int64_t second = 1'000'000'000, latest = (std::int64_t{1} << 62) - 1;
+    constexpr std::int64_t second = SwitchStamp::second, latest = (std::int64_t{1} << 62) - 1;
     // A clock that jumps further than this has been set.
     constexpr std::int64_t longest_step_back = second, longest_lead = 60 * second;
 

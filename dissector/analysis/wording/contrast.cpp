@@ -9,7 +9,7 @@ using Difference = facts::Contrast::Difference;
 
 /// What follows "use".
 std::string tell_value(Attribute attribute, std::int64_t value) {
-    using enum Attribute;
+    using enum facts::Contrast::Attribute;
     switch (attribute) {
         case network: return std::string(name(static_cast<wire::Network>(value)));
         case p_key: return fmt::format("P_Key {:#06x}", value);
@@ -45,7 +45,7 @@ std::string tell_others(const Difference& difference) {
 
 /// What treats packets differently by this attribute, and how to check it.
 std::pair<std::string_view, CheckStep> advise_on(Attribute attribute, const Names& names) {
-    using enum Attribute;
+    using enum facts::Contrast::Attribute;
     const std::string& host = names.sending_host;
     switch (attribute) {
         case dscp:

@@ -37,7 +37,7 @@ std::string finding_title(const Finding& finding) {
 
 std::string finding_time(const Finding& finding) {
     if (!finding.when) return {};
-    const std::string start = format_time(finding.when->from);
+    std::string start = format_time(finding.when->from);
     if (finding.when->length() == 0) return start;
     // The end's date and zone are mostly those of the start.
     const std::string end = format_time(finding.when->to);
