@@ -57,6 +57,8 @@ void FlowTable::destroy_closed() {
 void FlowTable::abandon_flows() {
     flows_ = LargeVector<Slot>();
     index_ = {};
+    pool_.wind_down();
+    budget_.small_rings.wind_down();
 }
 
 std::vector<FlowTable::Connection> FlowTable::connections() const {

@@ -55,8 +55,10 @@ public:
     void free_closed() {
         if (!closed_.empty()) destroy_closed();
     }
-    /// When no frame will follow. The caller destroys the flows, and their memory lasts as long as the table.
+    /// When no frame will follow. The caller must destroy() each flow, which frees its memory for the
+    /// summary.
     void abandon_flows();
+    void destroy(Flow& flow) { pool_.destroy(&flow); }
 
     /// For a flow that has had no packet. No other flow has the new key.
     void change_tenant(Flow& flow, std::uint32_t tenant);

@@ -67,9 +67,9 @@ Summary Tracker::finish() {
     std::vector<FlowTable::Connection> live = table_.connections();
     table_.abandon_flows();
     const auto describe_live = std::bind_front(&Tracker::describe_at_end, this);
-    const auto destroy = [](Flow& flow) {
-        if (flow.peer != nullptr) std::destroy_at(flow.peer);
-        std::destroy_at(&flow);
+    const auto destroy = [&](Flow& flow) {
+        if (flow.peer != nullptr) table_.destroy(*flow.peer);
+        table_.destroy(flow);
     };
     return summary_with(list_connections(std::move(live), closed_, describe_live, destroy),
                         std::move(handshakes));

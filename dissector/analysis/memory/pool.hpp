@@ -10,16 +10,23 @@
 
 namespace rdmascope::analysis {
 
-/// Fresh memory, in the order in which it is asked for. The system gets it back only with the arena.
+/// Fresh memory, in the order in which it is asked for.
 class Arena {
 public:
     /// `size` is a small multiple of a cache line.
     void* take(std::size_t size);
+    /// For memory that will not be used again. The system gets a chunk back when all of it is retired.
+    void retire(const void* block, std::size_t size);
 
 private:
     struct FreeChunk {
         std::size_t size;
         void operator()(std::byte* chunk) const { free_pages(chunk, size); }
+    };
+
+    struct Chunk {
+        std::unique_ptr<std::byte, FreeChunk> memory;
+        std::size_t in_use = 0;
     };
 
     void add_chunk();
@@ -28,7 +35,7 @@ private:
     std::byte* fresh_ = nullptr;
     std::size_t fresh_size_ = 0;
     std::size_t total_size_ = 0;
-    std::vector<std::unique_ptr<std::byte, FreeChunk>> chunks_;
+    std::vector<Chunk> chunks_;
 };
 
 /// Blocks of one size, which are used again when they have been given back.
@@ -38,12 +45,15 @@ public:
 
     void* take();
     void give_back(void* block);
+    /// No block will be taken any more. The free ones are retired, and so is each that comes back.
+    void wind_down();
 
 private:
     Arena* arena_;
     std::size_t block_size_;
     /// Each free block begins with the address of the next.
     void* free_ = nullptr;
+    bool is_winding_down_ = false;
 };
 
 /// Its owner must destroy() each object that needs its destructor run.
@@ -66,6 +76,7 @@ public:
         std::destroy_at(object);
         blocks_.give_back(object);
     }
+    void wind_down() { blocks_.wind_down(); }
 
 private:
     static_assert(alignof(Object) <= cache_line);
