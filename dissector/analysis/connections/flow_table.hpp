@@ -55,9 +55,9 @@ public:
     void free_closed() {
         if (!closed_.empty()) destroy_closed();
     }
-    /// When no frame will follow. The caller must destroy() each flow, which frees its memory for the
-    /// summary.
+    /// When no frame will follow. The caller must then destroy() each flow.
     void abandon_flows();
+    /// Only after abandon_flows(). The memory goes back to the system, so that the summary can use it.
     void destroy(Flow& flow) { pool_.destroy(&flow); }
 
     /// For a flow that has had no packet. No other flow has the new key.

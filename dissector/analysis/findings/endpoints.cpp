@@ -96,8 +96,8 @@ void examine_endpoints(const Direction& direction, Case& found) {
 }
 
 bool is_redirect(std::optional<std::uint16_t> reject_reason) {
-    using namespace wire::reject_reason;
-    return std::ranges::count(std::array{port_and_cm_redirect, port_redirect}, reject_reason) != 0;
+    return reject_reason && (*reject_reason == wire::reject_reason::port_and_cm_redirect ||
+                             *reject_reason == wire::reject_reason::port_redirect);
 }
 
 Conclusion examine_handshake(const HandshakeSummary& handshake) {

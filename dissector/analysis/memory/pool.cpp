@@ -1,11 +1,11 @@
 #include "dissector/analysis/memory/pool.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 // AddressSanitizer must be told which blocks are free. Without it these macros do nothing.
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
-#include <cstdint>
 #else
 #define ASAN_POISON_MEMORY_REGION(start, length)
 #define ASAN_UNPOISON_MEMORY_REGION(start, length)
