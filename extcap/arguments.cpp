@@ -91,7 +91,8 @@ void add_shared_options(CLI::App& app, Options& options, Arguments& words) {
     Group keep(app, "What to keep");
     keep.value(
         "-s,--snap-len,--snapshot-length", "BYTES", words.snap_length,
-        "Bytes to keep of each packet; 0 is all. Default: transport headers, and management packets whole");
+        "Bytes to keep of each packet; 0 is all. Default: transport headers, and management packets whole. "
+        "'commands' adds the headers of storage commands and NCCL's clear-to-send");
     keep.list("--qp", "QPN", words.qpns, "Only connections with this QP at either end; decimal or 0x hex");
     keep.list("--host", "ADDRESS", words.hosts,
               "Only RDMA packets from or to this IP address, subnet, GID or lid:N");

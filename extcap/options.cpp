@@ -10,6 +10,7 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <cmath>
 #include <filesystem>
@@ -67,7 +68,9 @@ std::vector<std::string> items(std::vector<std::string> list) {
 
 void read_selection(const Arguments& words, Options& options) {
     if (!words.filter.empty()) options.cut.filter = fmt::format("{}", fmt::join(words.filter, " "));
-    options.cut.snap_length = number<std::uint32_t>("-s", words.snap_length, 0, 262'144, bytes);
+    options.cut.keeps_commands = boost::algorithm::iequals(words.snap_length, "commands");
+    if (!options.cut.keeps_commands)
+        options.cut.snap_length = number<std::uint32_t>("-s", words.snap_length, 0, 262'144, bytes);
     for (const std::string& text : items(words.hosts)) {
         const std::optional<wire::Subnet> host = wire::parse_subnet(text);
         require(host.has_value(),
@@ -103,7 +106,8 @@ void read_triggers(const Arguments& words, Options& options) {
             fmt::format("--trigger and --qp need the transport headers: leave out -s, or give at least {}",
                         shortest_for_analysis));
     if (trigger.flags.has(analysis::Flag::bad_icrc)) {
-        require(snap_length == 0, "--trigger bad_icrc needs whole packets: leave out -s");
+        require(snap_length == 0 && !options.cut.keeps_commands,
+                "--trigger bad_icrc needs whole packets: leave out -s");
         options.cut.snap_length = 0;
     }
 }
@@ -186,7 +190,8 @@ void interpret(const Arguments& words, Options& options) {
     require(options.input.empty() || options.trigger.counters.empty(),
             "a counter can trigger only a live capture");
     // A replay shows what the file has.
-    if (options.extcap && !options.input.empty() && !options.cut.snap_length) options.cut.snap_length = 0;
+    if (options.extcap && !options.input.empty() && !options.cut.snap_length && !options.cut.keeps_commands)
+        options.cut.snap_length = 0;
 }
 
 }  // namespace

@@ -272,6 +272,9 @@ private:
             if (value.size() != 8) return;
             if (code == isb_starttime)
                 described.statistics_start = section_.clocks[position].time(ticks(value.data()));
+            if (code == isb_endtime)
+                described.statistics_end = section_.clocks[position].time(ticks(value.data()));
+            if (code == isb_usrdeliv) described.statistics_written = quad(value.data());
             // dumpcap writes all ones for a count that it does not have.
             if ((code == isb_ifdrop || code == isb_osdrop) && quad(value.data()) != ~std::uint64_t{0}) {
                 drops = drops.value_or(0) + quad(value.data());

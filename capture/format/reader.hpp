@@ -57,6 +57,9 @@ struct FileInterface {
     /// isb_ifdrop plus isb_osdrop of the latest statistics, which count from `statistics_start`.
     std::optional<std::uint64_t> statistics_drops;
     std::optional<std::int64_t> statistics_start;
+    /// isb_endtime, and isb_usrdeliv: the packets that were written.
+    std::optional<std::int64_t> statistics_end;
+    std::optional<std::uint64_t> statistics_written;
     /// The statistics have isb_ifdrop. Without it, what the adapter dropped is unknown.
     bool statistics_are_complete = false;
 };

@@ -36,6 +36,8 @@ void Engine::limit_to(Interval period) { tracker_->limit_to(period); }
 
 void Engine::advance(Nanoseconds now) { tracker_->advance(now); }
 
+void Engine::watch_until(Nanoseconds time) { tracker_->watch_until(time); }
+
 Summary Engine::summary() const { return tracker_->summary(); }
 
 Summary Engine::finish() && { return std::exchange(tracker_, nullptr)->finish(); }

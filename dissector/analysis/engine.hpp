@@ -18,11 +18,14 @@ struct Options {
     std::optional<std::uint32_t> path_mtu;
     /// The shortest silence that can be a sender_stall.
     Nanoseconds stall_threshold = second;
+    /// A storage command that takes longer is slow.
+    Nanoseconds slow_command = 100 * millisecond;
     /// Past this many flows and closed connections, some are forgotten, and counted in Report::evicted_flows.
     std::uint32_t max_flows = 500'000;
     /// Called for each event as it happens. It must not call the engine.
     std::function<void(const Event&)> on_event;
-    /// Whether it is also told of each request that is acknowledged. That costs time.
+    /// Whether it is also told of each request that is acknowledged, and each storage command that is sent.
+    /// That costs time.
     bool tell_acknowledgements = false;
     /// False takes plain packets through the rules too. It changes no result, and tests check that.
     bool has_fast_way = true;
@@ -51,6 +54,9 @@ public:
     void prefetch(const Frame& frame) const;
     /// Time has passed with no frame. Silences are told, and connections that have long been idle are closed.
     void advance(Nanoseconds now);
+
+    /// The capture is known to have gone on until then. This only tells how long the last waits have lasted.
+    void watch_until(Nanoseconds time);
 
     /// The connection that a flow is now known to belong to. Two directions that were both seen before
     /// they could be paired end up under the lower of their numbers.

@@ -34,10 +34,14 @@ enum class FindingKind : std::uint8_t {
     ignored_answers,
     no_reply,
     shared_path,
+    slow_server,
+    command_error,
+    straggler,
+    slow_path,
 };
 
 /// In the order of FindingKind.
-inline constexpr std::array<std::string_view, 24> finding_kind_names{"network_loss",
+inline constexpr std::array<std::string_view, 28> finding_kind_names{"network_loss",
                                                                      "timeout",
                                                                      "no_response",
                                                                      "mtu_black_hole",
@@ -60,7 +64,11 @@ inline constexpr std::array<std::string_view, 24> finding_kind_names{"network_lo
                                                                      "no_progress",
                                                                      "ignored_answers",
                                                                      "no_reply",
-                                                                     "shared_path"};
+                                                                     "shared_path",
+                                                                     "slow_server",
+                                                                     "command_error",
+                                                                     "straggler",
+                                                                     "slow_path"};
 
 constexpr std::string_view name(FindingKind kind) {
     return finding_kind_names.at(static_cast<std::size_t>(kind));

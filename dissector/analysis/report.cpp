@@ -23,7 +23,7 @@ std::string address_filter(const wire::Address& address, wire::Network network, 
 
 Finding put_in_words(const Conclusion& conclusion, std::string_view capture_host) {
     const Tally& evidence = conclusion.evidence;
-    Words words = word(conclusion, capture_host);
+    Words words = word(conclusion, conclusion.views ? conclusion.views->point : capture_host);
     const std::size_t stop = words.summary.find(". ");
     const bool has_more = stop != std::string::npos;
     Finding finding{.kind = conclusion.kind,
@@ -129,6 +129,8 @@ Report make_report(Summary summary, const CaptureFacts& facts, const Selection& 
     if (report.obstacle == Obstacle::omissions) {
         for (Connection& connection : report.connections) connection.is_counted_in_full = false;
     }
+    report.job_coverage = judgement.job.coverage;
+    add_rows(report, judgement.job, std::move(summary.turns));
     if (selection.empty()) {
         report.totals = summary.totals.flags;
     } else {
@@ -147,6 +149,38 @@ std::optional<double> Connection::retransmitted_share() const {
     if (requests == 0 || !is_counted_in_full) return std::nullopt;
     return static_cast<double>(std::min(count(Flag::retransmission), requests)) /
            static_cast<double>(requests);
+}
+
+std::array<Nanoseconds, limit_count> Connection::time_parts() const {
+    std::array<Nanoseconds, limit_count> parts{};
+    Nanoseconds left = elapsed(first_time, last_time);
+    for (std::size_t i = 0; is_counted_in_full && i < a.time.parts.size(); ++i) {
+        // Where the clock steps back, the pauses can add up to more than the duration.
+        parts[i] = std::min(left, add_time(a.time.parts[i], b.time.parts[i]));
+        left -= parts[i];
+    }
+    parts.back() = left;
+    return parts;
+}
+
+Limit Connection::limited_by() const {
+    const std::array<Nanoseconds, limit_count> parts = time_parts();
+    const auto* largest = std::ranges::max_element(parts);
+    return *largest == 0 ? Limit::unknown : static_cast<Limit>(largest - parts.begin());
+}
+
+const End& Connection::limited_end() const {
+    const Limit limit = limited_by();
+    return limit != Limit::unknown && b.time[limit] > a.time[limit] ? b : a;
+}
+
+std::optional<wire::Address> Connection::waiting_for() const {
+    return limited_by() == Limit::application ? std::optional(limited_end().address) : std::nullopt;
+}
+
+Interval Connection::longest_silence() const {
+    const Interval &one = a.time.longest_silence, &other = b.time.longest_silence;
+    return !is_counted_in_full ? Interval{} : other.length() > one.length() ? other : one;
 }
 
 FlagCounts Connection::flags() const {
@@ -177,6 +211,12 @@ std::string Finding::summary() const { return Paragraph().add(what_happened).add
 
 std::string Finding::filter() const {
     return frames.empty() ? "" : fmt::format("frame.number in {{{}}}", fmt::join(frames, ", "));
+}
+
+std::string_view name(Limit limit) {
+    constexpr std::array<std::string_view, limit_count> names{"window",     "link",     "application",
+                                                              "congestion", "recovery", "unknown"};
+    return names.at(static_cast<std::size_t>(limit));
 }
 
 std::string_view name(Pairing pairing) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dissector/analysis/findings/judgement.hpp"
+#include "dissector/analysis/report_rows.hpp"
 #include "dissector/analysis/wording/findings.hpp"
 
 namespace rdmascope::analysis {
@@ -29,6 +30,16 @@ struct Connection : ConnectionSummary {
     std::optional<double> goodput() const;
     /// Retransmissions as a share of request packets, 0 to 1.
     std::optional<double> retransmitted_share() const;
+    /// By Limit. They add up to its duration.
+    std::array<Nanoseconds, limit_count> time_parts() const;
+    /// The largest of them.
+    Limit limited_by() const;
+    /// The end that has most of that part.
+    const End& limited_end() const;
+    /// If that is the application: the host whose turn it was.
+    std::optional<wire::Address> waiting_for() const;
+    /// Empty if unknown.
+    Interval longest_silence() const;
     /// A display filter for both directions, on Wireshark's own fields.
     std::string filter() const;
     bool operator==(const Connection&) const = default;
@@ -94,6 +105,12 @@ struct Report {
     std::vector<Finding> findings;
     /// The same for a person: a cause that connections share is told once. Empty if all is well.
     std::vector<Finding> verdict;
+    /// The most commands first, and the slowest first.
+    std::vector<StorageRow> storage;
+    std::vector<SlowCommandRow> slow_commands;
+    /// Those that are blamed or waited for come first.
+    std::vector<HostRow> host_rows;
+    JobJudgement::Coverage job_coverage{};
 
     bool operator==(const Report&) const = default;
 };
@@ -104,6 +121,7 @@ Report make_report(Summary summary, const CaptureFacts& facts = {}, const Select
 std::string_view name(Outcome outcome);
 std::string_view name(Obstacle obstacle);
 std::string_view name(Blame::Part part);
+std::string_view name(Limit limit);
 std::string_view name(Pairing pairing);
 std::string_view name(Severity severity);
 std::string_view name(Confidence confidence);

@@ -20,6 +20,7 @@ add_executable(rdmascope
     compare/judge.cpp
     compare/matcher.cpp
     compare/window.cpp
+    html/charts.cpp
     html/html_report.cpp
     html/journal.cpp
     html/plots.cpp
@@ -32,6 +33,7 @@ add_executable(rdmascope
     io/progress.cpp
     io/read_ahead.cpp
     io/signals.cpp
+    job/job.cpp
     main.cpp
     options.cpp
     report/annotate.cpp
@@ -41,6 +43,7 @@ add_executable(rdmascope
     report/json_report.cpp
     report/recording.cpp
     report/sections.cpp
+    report/slowness.cpp
     report/table.cpp
     report/text_report.cpp
 )

@@ -12,6 +12,7 @@
 #include "dissector/cli/compare/compare_report.hpp"
 #include "dissector/cli/html/html_report.hpp"
 #include "dissector/cli/io/signals.hpp"
+#include "dissector/cli/job/job.hpp"
 #include "dissector/cli/options.hpp"
 #include "dissector/cli/report/annotate.hpp"
 #include "dissector/cli/report/csv_report.hpp"
@@ -54,33 +55,42 @@ bool wants_colour(Colour colour) {
 }
 
 /// `rdmascope --html a.pcap b.pcap` is a slip, and must not cost a capture.
-void refuse_to_replace_capture(const std::filesystem::path& path) {
+void refuse_to_replace_capture(const std::string& option, const std::filesystem::path& path) {
     std::error_code missing;
     if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return;
     try {
-        const capture::Reader reader(path);
+        capture::Reader reader(path);
+        // A summary has no packets, and a newer one may take its place.
+        while (option == "-o" && reader.frames() == 0) {
+            if (!reader.next()) return;
+        }
     } catch (const capture::ReadError&) {
         return;
     }
-    throw std::runtime_error("--html: " + path.string() + " is a capture, and is not overwritten");
+    throw std::runtime_error(option + ": " + path.string() + " is a capture, and is not overwritten");
 }
 
 ExitStatus run_report(const Options& options) {
-    std::vector<InputFile> files = open_inputs(options.inputs);
+    const bool is_job = options.command == Command::job;
+    std::vector<InputFile> files = is_job ? name_inputs(options.inputs) : open_inputs(options.inputs);
     Output out("-", options.inputs);
     std::optional<Output> page;
     if (options.output) {
-        refuse_to_replace_capture(*options.output);
+        refuse_to_replace_capture("--html", *options.output);
         page.emplace(*options.output, options.inputs);
         make_rereadable(files);
     }
     const InterruptGrace grace(has_pipe(files));
     Journal journal;
-    const Diagnosis diagnosis = page ? diagnose_for_plots(files, options, journal) : diagnose(files, options);
+    CommandSamples commands;
+    const Diagnosis diagnosis = is_job ? diagnose_job(files, options)
+                                : page ? diagnose_for_plots(files, options, journal, commands)
+                                       : diagnose(files, options);
     // The text report has the warnings too, and a terminal need not show them twice.
     if (options.format != Format::text || !is_terminal(stdout)) warn(diagnosis.warnings);
     if (page) {
-        write_html(diagnosis, gather_plots(files, options, diagnosis, journal), *page);
+        write_html(diagnosis, is_job ? Plots{} : gather_plots(files, options, diagnosis, journal), commands,
+                   *page);
         page->finish();
     }
     if (options.format == Format::json) {
@@ -126,10 +136,24 @@ ExitStatus run_compare(const Options& options) {
     return judge(comparison.severity(), comparison.is_judged(), options.fail_on);
 }
 
+ExitStatus run_summary(const Options& options) {
+    const std::filesystem::path target = options.output.value_or("-");
+    if (target == "-" && is_terminal(stdout))
+        throw std::runtime_error("a summary is not written to a terminal");
+    refuse_to_replace_capture("-o", target);
+    const std::vector<InputFile> files = open_inputs(options.inputs);
+    Output out(target, options.inputs);
+    const InterruptGrace grace(has_pipe(files));
+    warn(write_summary(files, options, out));
+    out.finish();
+    return analysed;
+}
+
 ExitStatus run(const Options& options) {
     switch (options.command) {
         case Command::annotate: return run_annotate(options);
         case Command::compare: return run_compare(options);
+        case Command::summary: return run_summary(options);
         default: return run_report(options);
     }
 }

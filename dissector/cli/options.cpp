@@ -24,6 +24,8 @@ Exit status: 0 analysed, 1 what --fail-on names, 2 could not analyse.)";
 /// The words of the command line, before they are checked against each other.
 struct Arguments {
     std::vector<std::string> files;
+    /// Those of job and summary.
+    std::vector<std::string> captures;
     std::string first;
     std::string second;
     std::string html;
@@ -43,6 +45,7 @@ struct Arguments {
     unsigned threads = default_threads();
     bool no_icrc = false;
     std::string stall_threshold = "1";
+    std::string slow_command = "100ms";
 };
 
 /// An option that may be repeated, or take a list with commas, and never swallows the file after it.
@@ -85,9 +88,12 @@ void add_decoding(CLI::App& app, Arguments& words) {
         ->option_text("N");
 }
 
-void add_stall_threshold(CLI::App& app, Arguments& words) {
+void add_thresholds(CLI::App& app, Arguments& words) {
     app.add_option("--stall-threshold", words.stall_threshold,
                    "Shortest silence that can be a stall (default 1s)")
+        ->option_text("TIME");
+    app.add_option("--slow-command", words.slow_command,
+                   "A storage command that takes longer is slow (default 100ms)")
         ->option_text("TIME");
 }
 
@@ -153,7 +159,7 @@ FailOn to_fail_on(const std::vector<std::string>& names) {
 }
 
 void apply(const Arguments& words, Options& options) {
-    constexpr double most_rows = 1e9, shortest_stall = 1e-6, longest_stall = 1e6;
+    constexpr double most_rows = 1e9, shortest_time = 1e-6, longest_time = 1e6;
     require(!words.json || !words.csv, "--json and --csv both want standard output");
     options.format = words.json ? Format::json : words.csv ? Format::csv : Format::text;
     options.colour = words.colour == "always"  ? Colour::always
@@ -175,9 +181,90 @@ void apply(const Arguments& words, Options& options) {
         options.engine.path_mtu = static_cast<std::uint32_t>(mtu);
     }
     const double stall = arguments::parse_seconds(words.stall_threshold).value_or(0);
-    require(stall >= shortest_stall && stall <= longest_stall,
+    require(stall >= shortest_time && stall <= longest_time,
             "--stall-threshold: give a time such as 100ms, from 0.000001 to 1000000 seconds");
     options.engine.stall_threshold = std::llround(stall * 1e9);
+    const double slow = arguments::parse_seconds(words.slow_command).value_or(0);
+    require(slow >= shortest_time && slow <= longest_time,
+            "--slow-command: give a time such as 5ms, from 0.000001 to 1000000 seconds");
+    options.engine.slow_command = std::llround(slow * 1e9);
+}
+
+void add_report_forms(CLI::App& app, Arguments& words) {
+    add_printing(app, words);
+    app.add_flag("--csv", words.csv, "Print the connections as CSV in place of text");
+    app.add_option("--color", words.colour,
+                   "Colour the text (default auto: on a terminal, unless NO_COLOR is set)")
+        ->transform(CLI::IsMember({"auto", "always", "never"}, CLI::ignore_case))
+        ->option_text("auto|always|never");
+    app.add_option("--html", words.html, "Also write the report, with plots, as one HTML file")
+        ->option_text("FILE");
+}
+
+void add_commands(CLI::App& app, Arguments& words) {
+    CLI::App& annotate =
+        *app.add_subcommand("annotate", "Copy a capture to pcapng, with the analysis as packet comments");
+    annotate.add_option("IN", words.first, "The capture; - is standard input")->required()->option_text(" ");
+    annotate.add_option("OUT", words.second, "The copy; - is standard output")->required()->option_text(" ");
+    add_thresholds(annotate, words);
+    add_fail_on(annotate, words);
+    add_decoding(annotate, words);
+
+    CLI::App& compare =
+        *app.add_subcommand("compare", "List what happened to packets between two capture points");
+    compare.add_option("A", words.first, "The capture at one point")->required()->option_text(" ");
+    compare.add_option("B", words.second, "The capture at the other")->required()->option_text(" ");
+    add_printing(compare, words);
+    add_fail_on(compare, words);
+    add_decoding(compare, words);
+
+    CLI::App& job = *app.add_subcommand(
+        "job", "Tell one story from the captures of many hosts: who is late, and where packets were lost");
+    job.add_option("FILE", words.captures,
+                   "One capture or summary for each host. Their clocks need not agree")
+        ->required()
+        ->option_text("...");
+    add_report_forms(job, words);
+    add_thresholds(job, words);
+    add_fail_on(job, words);
+    add_decoding(job, words);
+
+    CLI::App& summary = *app.add_subcommand("summary", "Reduce one host's capture to a small file for job");
+    summary.add_option("FILE", words.captures, "The capture; - is standard input")
+        ->required()
+        ->option_text("...");
+    summary.add_option("-o,--output", words.second, "The summary; - is standard output")
+        ->required()
+        ->option_text("FILE");
+    add_thresholds(summary, words);
+    add_decoding(summary, words);
+}
+
+void apply_files(const CLI::App& app, const Arguments& words, Options& options) {
+    const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+    const std::string& name = command.get_name();
+    options.command = name == "annotate"  ? Command::annotate
+                      : name == "compare" ? Command::compare
+                      : name == "job"     ? Command::job
+                      : name == "summary" ? Command::summary
+                                          : Command::report;
+    const bool is_report = options.command == Command::report || options.command == Command::job;
+    const bool has_html = app.count("--html") != 0 || (is_report && command.count("--html") != 0);
+    const bool has_foreign_form =
+        !is_report && (has_html || words.csv || (options.command != Command::compare && words.json));
+    require(&command == &app || (words.files.empty() && options.selection.empty() && !has_foreign_form),
+            name + " does not take all of these (see rdmascope " + name + " --help)");
+
+    const std::vector<std::string>& files = &command == &app ? words.files : words.captures;
+    options.inputs.assign(files.begin(), files.end());
+    if (options.command == Command::annotate) options.inputs = {words.first};
+    if (options.command == Command::compare) options.inputs = {words.first, words.second};
+    if (options.command == Command::annotate || options.command == Command::summary)
+        options.output = words.second;
+    require(!options.inputs.empty(), "name a capture file (see rdmascope --help)");
+    require(options.format == Format::text || words.html != "-",
+            std::string(words.json ? "--json" : "--csv") + " and --html - both want standard output");
+    if (has_html) options.output = words.html;
 }
 
 }  // namespace
@@ -190,35 +277,12 @@ std::optional<Options> parse_command_line(int argc, const char* const* argv) {
     app.set_version_flag("--version", "rdmascope " RDMASCOPE_VERSION, "Print the version and exit");
     app.require_subcommand(0, 1);
 
-    CLI::App& annotate =
-        *app.add_subcommand("annotate", "Copy a capture to pcapng, with the analysis as packet comments");
-    annotate.add_option("IN", words.first, "The capture; - is standard input")->required()->option_text(" ");
-    annotate.add_option("OUT", words.second, "The copy; - is standard output")->required()->option_text(" ");
-    add_stall_threshold(annotate, words);
-    add_fail_on(annotate, words);
-    add_decoding(annotate, words);
-
-    CLI::App& compare =
-        *app.add_subcommand("compare", "List what happened to packets between two capture points");
-    compare.add_option("A", words.first, "The capture at one point")->required()->option_text(" ");
-    compare.add_option("B", words.second, "The capture at the other")->required()->option_text(" ");
-    add_printing(compare, words);
-    add_fail_on(compare, words);
-    add_decoding(compare, words);
-
+    add_commands(app, words);
     app.footer(footer);
     app.add_option("FILE", words.files, "The capture; - is standard input")->option_text("...");
-    add_printing(app, words);
-    app.add_flag("--csv", words.csv, "Print the connections as CSV in place of text");
-    app.add_option("--color", words.colour,
-                   "Colour the text (default auto: on a terminal, unless NO_COLOR is set)")
-        ->transform(CLI::IsMember({"auto", "always", "never"}, CLI::ignore_case))
-        ->option_text("auto|always|never");
-    const CLI::Option* html =
-        app.add_option("--html", words.html, "Also write the report, with plots, as one HTML file")
-            ->option_text("FILE");
+    add_report_forms(app, words);
     add_selection(app, words);
-    add_stall_threshold(app, words);
+    add_thresholds(app, words);
     add_fail_on(app, words);
     add_decoding(app, words);
 
@@ -232,29 +296,7 @@ std::optional<Options> parse_command_line(int argc, const char* const* argv) {
     }
     apply(words, options);
     apply_selection(app, words, options);
-    if (annotate.parsed() || compare.parsed()) {
-        const bool foreign = !words.files.empty() || html->count() != 0 || !options.selection.empty() ||
-                             words.csv || (annotate.parsed() && words.json);
-        if (foreign) {
-            const std::string name = app.get_subcommands().front()->get_name();
-            throw std::runtime_error(name + " does not take all of these (see rdmascope " + name +
-                                     " --help)");
-        }
-    }
-    if (annotate.parsed()) {
-        options.command = Command::annotate;
-        options.inputs = {words.first};
-        options.output = words.second;
-    } else if (compare.parsed()) {
-        options.command = Command::compare;
-        options.inputs = {words.first, words.second};
-    } else {
-        if (words.files.empty()) throw std::runtime_error("name a capture file (see rdmascope --help)");
-        options.inputs.assign(words.files.begin(), words.files.end());
-        require(options.format == Format::text || words.html != "-",
-                std::string(words.json ? "--json" : "--csv") + " and --html - both want standard output");
-        if (html->count() != 0) options.output = words.html;
-    }
+    apply_files(app, words, options);
     return options;
 }
 

@@ -12,7 +12,7 @@
 
 namespace rdmascope::cli {
 
-enum class Command : std::uint8_t { report, annotate, compare };
+enum class Command : std::uint8_t { report, annotate, compare, job, summary };
 
 enum class Format : std::uint8_t { text, json, csv };
 enum class Colour : std::uint8_t { on_terminal, always, never };
@@ -25,9 +25,9 @@ struct FailOn {
 
 struct Options {
     Command command = Command::report;
-    /// For compare, one for each capture point.
+    /// For compare and job, one for each capture point.
     std::vector<std::filesystem::path> inputs;
-    /// The HTML report or the annotated capture.
+    /// The HTML report, the annotated capture or the summary.
     std::optional<std::filesystem::path> output;
     Format format = Format::text;
     Colour colour = Colour::on_terminal;

@@ -116,6 +116,40 @@ void add_analysis(const Visit& visit, const FrameAnalysis& result, const Branch&
     if (result.flags.any()) add_flags(visit, result, analysis);
 }
 
+/// A copy that outlasts the call, for Wireshark's functions that may jump.
+const char* pooled(const Visit& visit, std::string_view text) {
+    return wmem_strndup(visit.pinfo->pool, text.data(), text.size());
+}
+
+void add_command(const Visit& visit, const CommandFacts& facts, const Branch& parent) {
+    const char* const operation = pooled(visit, operation_name(facts.protocol, facts.operation));
+    const char* const status =
+        facts.status.value_or(0) != 0 ? pooled(visit, ": " + status_name(facts.protocol, *facts.status)) : "";
+    const char* const summary =
+        wmem_strdup_printf(visit.pinfo->pool, "%s %s%s%s", pooled(visit, title(facts.protocol)), operation,
+                           facts.is_reply ? " reply" : "", status);
+    const Branch command = parent.branch(Field::command, Subtree::command);
+    proto_item_append_text(command.tree, ": %s", summary);
+    // Where Wireshark decodes the protocol itself, the column has said this already.
+    if (visit.pinfo->cinfo != nullptr && col_get_writable(visit.pinfo->cinfo, COL_INFO) &&
+        g_strcmp0(col_get_text(visit.pinfo->cinfo, COL_PROTOCOL), "RRoCE") == 0)
+        col_append_fstr(visit.pinfo->cinfo, COL_INFO, "[%s]", summary);
+    command.text(Field::command_protocol, pooled(visit, name(facts.protocol)));
+    command.text(Field::command_operation, operation);
+    proto_item_set_hidden(command.count(Field::command_code, facts.code()));
+    command.link(facts.is_reply ? Field::reply_to : Field::reply_in, facts.partner);
+    command.duration(Field::command_latency, facts.latency);
+    if (facts.status) command.count(Field::command_status, *facts.status);
+    if (facts.cause) {
+        const bool is_open = facts.cause == analysis::Delay::server_or_lost_reply;
+        command.text(Field::command_cause,
+                     is_open ? "server, or a lost reply" : pooled(visit, name(*facts.cause)));
+    }
+    if (facts.cause && facts.is_reply)
+        expert_add_info(visit.pinfo, command.tree, expert_item(CommandAlarm::slow));
+    if (facts.has_failed()) expert_add_info(visit.pinfo, command.tree, expert_item(CommandAlarm::failed));
+}
+
 void add_connection(const Visit& visit, const FrameAnalysis& result, const Branch& top) {
     if (const auto stream = session->stream_of(result.flow)) {
         top.count(Field::stream, *stream);
@@ -134,7 +168,8 @@ void add_connection(const Visit& visit, const FrameAnalysis& result, const Branc
 
 void annotate(const Visit& visit) {
     // Most visits want no field of ours. Expert items and the missing headers are always due.
-    if (!session->frames().is_flagged(visit.pinfo->num) && !lacks_headers(visit) &&
+    const CommandFacts* const command = session->commands().find(visit.pinfo->num);
+    if (command == nullptr && !session->frames().is_flagged(visit.pinfo->num) && !lacks_headers(visit) &&
         !proto_field_is_referenced(visit.tree, protocol_id()))
         return;
     const auto result = session->frames().find(visit.pinfo->num);
@@ -149,6 +184,7 @@ void annotate(const Visit& visit) {
     if (visit.has_bth()) add_connection(visit, *result, top);
     if (lacks_headers(visit)) add_missing_headers(visit, top.tree);
     add_analysis(visit, *result, top);
+    if (command != nullptr) add_command(visit, *command, top);
     visit.pinfo->current_proto = outer_protocol;
 }
 

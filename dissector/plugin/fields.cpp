@@ -19,7 +19,8 @@ std::array<int, field_count> field_ids;
 std::array<int, subtree_count> subtree_ids;
 std::array<expert_field, analysis::flag_count> expert_items;
 std::array<hf_register_info, field_count> field_registrations;
-std::array<ei_register_info, analysis::flag_count> expert_registrations;
+std::array<expert_field, 2> command_items;
+std::array<ei_register_info, analysis::flag_count + 2> expert_registrations;
 
 int expert_severity(analysis::FlagSeverity severity) {
     switch (severity) {
@@ -63,8 +64,15 @@ void register_flags() {
             &expert_items[i],
             {name, expert_group(flag.flag), expert_severity(flag.severity), flag.text, EXPFILL}};
     }
+    command_items.fill(EI_INIT);
+    expert_registrations[analysis::flag_count] = {
+        expert_item(CommandAlarm::slow),
+        {"rdma.command.slow", PI_SEQUENCE, PI_NOTE, "Slow command", EXPFILL}};
+    expert_registrations[analysis::flag_count + 1] = {
+        expert_item(CommandAlarm::failed),
+        {"rdma.command.failed", PI_RESPONSE_CODE, PI_ERROR, "Command failed", EXPFILL}};
     expert_register_field_array(expert_register_protocol(protocol), expert_registrations.data(),
-                                analysis::flag_count);
+                                expert_registrations.size());
 }
 
 }  // namespace
@@ -84,5 +92,6 @@ int protocol_id() { return protocol; }
 int id(Field field) { return field_ids[static_cast<std::size_t>(field)]; }
 int id(Subtree subtree) { return subtree_ids[static_cast<std::size_t>(subtree)]; }
 expert_field* expert_item(analysis::Flag flag) { return &expert_items[static_cast<std::size_t>(flag)]; }
+expert_field* expert_item(CommandAlarm alarm) { return &command_items[static_cast<std::size_t>(alarm)]; }
 
 }  // namespace rdmascope::plugin

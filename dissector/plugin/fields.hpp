@@ -29,6 +29,15 @@ enum class Field : std::uint8_t {
     new_bytes,
     flags,
     explanation,
+    command,
+    command_protocol,
+    command_operation,
+    command_code,
+    reply_in,
+    reply_to,
+    command_latency,
+    command_status,
+    command_cause,
 };
 
 struct FieldDefinition {
@@ -82,9 +91,28 @@ inline constexpr auto field_definitions = std::to_array<FieldDefinition>({
     {Field::flags, "rdma.analysis.flags", "Flags", FT_NONE, BASE_NONE, "The frame has at least one flag"},
     {Field::explanation, "rdma.analysis.explanation", "Explanation", FT_STRING, BASE_NONE,
      "What a flag means for this frame, in words"},
+    {Field::command, "rdma.command", "Storage command", FT_NONE, BASE_NONE,
+     "The frame begins a storage command, or the reply to one"},
+    {Field::command_protocol, "rdma.command.protocol", "Protocol", FT_STRING, BASE_NONE,
+     "nvme, nfs, smb or iser"},
+    {Field::command_operation, "rdma.command.operation", "Operation", FT_STRING, BASE_NONE,
+     "read, write, and so on"},
+    {Field::command_code, "rdma.command.code", "Operation code", FT_UINT32, BASE_HEX,
+     "One number for the protocol and the operation"},
+    {Field::reply_in, "rdma.command.reply_in", "Reply in frame", FT_FRAMENUM, BASE_NONE,
+     "On a command: its reply. In tshark it needs -2", FT_FRAMENUM_RESPONSE},
+    {Field::reply_to, "rdma.command.reply_to", "Reply to the command in frame", FT_FRAMENUM, BASE_NONE,
+     "On a reply: its command", FT_FRAMENUM_REQUEST},
+    {Field::command_latency, "rdma.command.latency", "Latency", FT_RELATIVE_TIME, BASE_NONE,
+     "From the command's first transmission to its reply. It stands on both frames; on the command, tshark "
+     "needs -2"},
+    {Field::command_status, "rdma.command.status", "Status", FT_UINT32, BASE_DEC_HEX,
+     "On a reply: the protocol's own status. 0 is success"},
+    {Field::command_cause, "rdma.command.cause", "Held up by", FT_STRING, BASE_NONE,
+     "On a slow command and its reply: server, network or client"},
 });
 
-enum class Subtree : std::uint8_t { protocol, header, analysis, flags };
+enum class Subtree : std::uint8_t { protocol, header, analysis, command, flags };
 
 /// Registers the protocol with its fields, expert items and subtrees.
 void register_fields();
@@ -93,5 +121,7 @@ int protocol_id();
 int id(Field field);
 int id(Subtree subtree);
 expert_field* expert_item(analysis::Flag flag);
+enum class CommandAlarm : std::uint8_t { slow, failed };
+expert_field* expert_item(CommandAlarm alarm);
 
 }  // namespace rdmascope::plugin

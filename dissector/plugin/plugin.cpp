@@ -24,6 +24,7 @@ constexpr analysis::Nanoseconds millisecond = 1'000'000;
 int path_mtu = 0;
 Boolean check_icrc = true;
 unsigned stall_threshold_ms;
+unsigned slow_command_us;
 
 void register_preferences() {
     stall_threshold_ms = analysis::Options{}.stall_threshold / millisecond;
@@ -41,12 +42,16 @@ void register_preferences() {
     prefs_register_uint_preference(module, "stall_threshold", "Stall threshold (ms)",
                                    "The shortest silence that the findings can call a sender stall.", 10,
                                    &stall_threshold_ms);
+    slow_command_us = analysis::Options{}.slow_command / analysis::microsecond;
+    prefs_register_uint_preference(module, "slow_command", "Slow command (us)",
+                                   "A storage command that takes longer is slow.", 10, &slow_command_us);
 }
 
 void open_capture() {
     analysis::Options options;
     if (path_mtu != 0) options.path_mtu = path_mtu;
     options.stall_threshold = stall_threshold_ms * millisecond;
+    options.slow_command = slow_command_us * analysis::microsecond;
     if (session && session->has_frames()) {
         session->restart_numbers();
     } else {

@@ -14,6 +14,7 @@ std::vector<std::string> changed_settings(const analysis::Options& options, bool
     if (options.path_mtu) names.emplace_back("rdma.path_mtu");
     if (options.stall_threshold != analysis::Options{}.stall_threshold)
         names.emplace_back("rdma.stall_threshold");
+    if (options.slow_command != analysis::Options{}.slow_command) names.emplace_back("rdma.slow_command");
     if (!checks_icrc) names.emplace_back("rdma.check_icrc");
     return names;
 }
@@ -31,6 +32,11 @@ analysis::Options Session::with_callback(analysis::Options options) {
     options.on_event = [this](const analysis::Event& event) {
         if (event.as<analysis::event::Acknowledged>() != nullptr && shown(event.context) != 0)
             frames_.acknowledge(shown(event.context), shown(event.frame));
+        if (const auto* sent = event.as<analysis::event::CommandSent>())
+            commands_.put(shown(event.frame), *sent);
+        if (const auto* command = event.as<analysis::event::Command>();
+            command != nullptr && event.frame != 0)
+            commands_.put(shown(event.context), shown(event.frame), *command);
     };
     return options;
 }
@@ -42,6 +48,7 @@ bool Session::analyse(analysis::Frame& frame) noexcept {
             frame.packet.content == wire::Content::transport && frame.packet.info.is_request();
         marks_.put_on(frame);
         count(frame);
+        commands_.forget(frame.number);
         analysis::Result result = pass_to_engine(frame);
         for (analysis::FrameNumber* link :
              {&result.acks_frame, &result.original_frame, &result.nak_for_frame})
@@ -81,6 +88,7 @@ void Session::restart_numbers() {
     numbered_before_ += std::exchange(seen_.last_number, 0);
     seen_.are_renumbered = true;
     frames_ = {};
+    commands_ = {};
 }
 
 void Session::add_reported_drops(std::uint64_t drops) {

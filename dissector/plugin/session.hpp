@@ -7,6 +7,7 @@
 #include "dissector/analysis/engine.hpp"
 #include "dissector/analysis/reading.hpp"
 #include "dissector/analysis/recorder_marks.hpp"
+#include "dissector/plugin/command_store.hpp"
 #include "dissector/plugin/frame_store.hpp"
 #include "dissector/plugin/recording.hpp"
 #include "dissector/wire/parser.hpp"
@@ -48,6 +49,7 @@ public:
     void add_reported_drops(std::uint64_t drops);
 
     const FrameStore& frames() const { return frames_; }
+    const CommandStore& commands() const { return commands_; }
     std::optional<std::uint32_t> stream_of(analysis::FlowId flow) const;
     std::optional<std::uint32_t> source_qp_of(analysis::FlowId flow) const;
     Diagnosis diagnose() const;
@@ -72,6 +74,7 @@ private:
     /// The engine's numbers never restart.
     analysis::FrameNumber numbered_before_ = 0;
     FrameStore frames_;
+    CommandStore commands_;
     bool failed_ = false;
 };
 

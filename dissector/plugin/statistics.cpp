@@ -201,26 +201,39 @@ void register_table() {
         });
 }
 
-/// Service response times by stream. Of the dialogs that a plugin can have, only this one turns a row into a
-/// filter on right-click.
+/// Service response times by stream, and by storage operation. Of the dialogs that a plugin can have, only
+/// this one turns a row into a filter on right-click.
 void start_response_times(register_srt*, GArray* tables) {
     init_srt_table("RDMA", nullptr, tables, 0, "Connection", "rdma.stream", nullptr);
+    init_srt_table("RDMA storage commands", "Commands", tables, 0, "Operation", "rdma.command.code", nullptr);
+}
+
+void add_sample(void* context, unsigned table_index, int row, const char* title, analysis::Nanoseconds time,
+                packet_info* pinfo) {
+    auto* table = g_array_index(static_cast<srt_data_t*>(context)->srt_array, srt_stat_table*, table_index);
+    if (row >= table->num_procs || table->procedures[row].procedure == nullptr)
+        init_srt_table_row(table, row, title);
+    const nstime_t wait = to_nstime(time);
+    nstime_t request_time;
+    nstime_delta(&request_time, &pinfo->abs_ts, &wait);
+    add_srt_table_data(table, row, &request_time, pinfo);
 }
 
 tap_packet_status add_response_time(void* context, packet_info* pinfo, epan_dissect_t*, const void*,
                                     tap_flags_t) {
+    if (const CommandFacts* command = session->commands().find(pinfo->num);
+        command != nullptr && command->is_reply && command->latency >= 0) {
+        return guarded([&] {
+            const std::string name = std::string(title(command->protocol)) + ' ' +
+                                     operation_name(command->protocol, command->operation);
+            add_sample(context, 1, static_cast<int>(command->code()), name.c_str(), command->latency, pinfo);
+        });
+    }
     const auto result = session->frames().find(pinfo->num);
     const auto stream = stream_of(pinfo);
     if (!result || !stream || result->ack_rtt < 0) return TAP_PACKET_DONT_REDRAW;
-
-    auto* table = g_array_index(static_cast<srt_data_t*>(context)->srt_array, srt_stat_table*, 0);
-    const int row = static_cast<int>(*stream);
-    if (row >= table->num_procs || table->procedures[row].procedure == nullptr)
-        init_srt_table_row(table, row, wmem_strdup_printf(pinfo->pool, "Stream %d", row));
-    const nstime_t wait = to_nstime(result->ack_rtt);
-    nstime_t request_time;
-    nstime_delta(&request_time, &pinfo->abs_ts, &wait);
-    add_srt_table_data(table, row, &request_time, pinfo);
+    add_sample(context, 0, static_cast<int>(*stream), wmem_strdup_printf(pinfo->pool, "Stream %u", *stream),
+               result->ack_rtt, pinfo);
     return TAP_PACKET_REDRAW;
 }
 
@@ -237,7 +250,9 @@ void register_statistics() {
     tap = register_tap(tap_name);
     register_table<connection_table>();
     register_table<findings_table>();
-    register_srt_table(protocol_id(), tap_name, 1, add_response_time, start_response_times, nullptr);
+    register_table<commands_table>();
+    register_table<hosts_table>();
+    register_srt_table(protocol_id(), tap_name, 2, add_response_time, start_response_times, nullptr);
     add_conversation_filter<is_in_connection, connection_filter>("rdma", "RDMA connection");
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <unordered_set>
 
 #include "dissector/analysis/wording/headline.hpp"
+#include "dissector/analysis/wording/limits.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/analysis/wording/units.hpp"
 
@@ -40,7 +42,25 @@ constexpr auto connection_columns = std::to_array<Column>({
     {"ACK p50 us", true},
     {"ACK p99 us", true},
     {"Filter"},
+    {"Limited by"},
 });
+constexpr auto commands_columns = std::to_array<Column>({{"Protocol"},
+                                                         {"Operation"},
+                                                         {"Client"},
+                                                         {"Server"},
+                                                         {"Commands", true},
+                                                         {"Errors", true},
+                                                         {"No reply", true},
+                                                         {"p50 us", true},
+                                                         {"p99 us", true},
+                                                         {"Max us", true}});
+constexpr auto hosts_columns = std::to_array<Column>({{"Address"},
+                                                      {"Rank"},
+                                                      {"Others waited ms", true},
+                                                      {"Bytes sent", true},
+                                                      {"Bytes received", true},
+                                                      {"Resent", true},
+                                                      {"Lost ms", true}});
 constexpr auto findings_columns = std::to_array<Column>({{"Rank", true}, {"Finding"}});
 
 std::string qp_cell(const std::optional<std::uint32_t>& qpn) {
@@ -61,6 +81,16 @@ void pad_numbers(std::vector<Row>& rows, std::span<const Column> columns) {
 }
 
 bool has_frames(const analysis::Connection& connection) { return connection.a.flow + connection.b.flow != 0; }
+
+/// "window (92%)", "application on 192.0.2.1 (88%)".
+std::string limit_cell(const analysis::Connection& connection) {
+    const analysis::Limit limit = connection.limited_by();
+    if (limit == analysis::Limit::unknown) return std::string(unknown);
+    const std::optional<wire::Address> host = connection.waiting_for();
+    return fmt::format("{}{} ({})", name(limit), host ? " on " + to_string(*host) : "",
+                       analysis::format_percent(connection.time_parts().at(static_cast<std::size_t>(limit)),
+                                                connection.last_time - connection.first_time));
+}
 
 Row connection_row(const analysis::Connection& connection) {
     const auto& latency = connection.ack_latency;
@@ -85,6 +115,7 @@ Row connection_row(const analysis::Connection& connection) {
                 has_frames(connection)  ? fmt::format("rdma.stream == {}", connection.stream)
                 : connection.a.tcp_port ? connection.filter()
                                         : std::string(unknown),
+                limit_cell(connection),
             },
             has_frames(connection)};
 }
@@ -96,6 +127,42 @@ std::vector<Row> connection_rows(const Diagnosis& diagnosis) {
     for (const analysis::Connection& connection : report.connections)
         rows.push_back(connection_row(connection));
     pad_numbers(rows, connection_columns);
+    return rows;
+}
+
+std::vector<Row> command_rows(const Diagnosis& diagnosis) {
+    std::vector<Row> rows;
+    for (const analysis::StorageRow& one : diagnosis.report.storage) {
+        const auto latency = [&](analysis::Nanoseconds analysis::Latency::*part) {
+            return one.latency ? scaled(*one.latency.*part, 1e3) : std::string(unknown);
+        };
+        rows.push_back({one.streams,
+                        {std::string(title(one.protocol)), one.operation, to_string(one.client),
+                         to_string(one.server), fmt::to_string(one.commands), fmt::to_string(one.errors),
+                         fmt::to_string(one.unanswered), latency(&analysis::Latency::p50),
+                         latency(&analysis::Latency::p99), latency(&analysis::Latency::max)},
+                        !diagnosis.reading.recorder});
+    }
+    pad_numbers(rows, commands_columns);
+    return rows;
+}
+
+std::vector<Row> host_rows(const Diagnosis& diagnosis) {
+    std::map<wire::Address, std::vector<std::uint32_t>> streams;
+    for (const analysis::Connection& one : diagnosis.report.connections) {
+        for (const analysis::End* end : {&one.a, &one.b}) streams[end->address].push_back(one.stream);
+    }
+    std::vector<Row> rows;
+    for (const analysis::HostRow& one : diagnosis.report.host_rows) {
+        rows.push_back(
+            {std::move(streams[one.address]),
+             {to_string(one.address),
+              one.ranks.empty() ? std::string(unknown) : fmt::to_string(fmt::join(one.ranks, ",")),
+              scaled(one.waited_for, 1e6), fmt::to_string(one.sent_bytes), fmt::to_string(one.received_bytes),
+              fmt::to_string(one.retransmissions), scaled(one.time_lost, 1e6)},
+             !diagnosis.reading.recorder});
+    }
+    pad_numbers(rows, hosts_columns);
     return rows;
 }
 
@@ -139,6 +206,9 @@ std::string remarks(const Diagnosis& diagnosis) {
         text += (text.empty() ? "" : "\n") + wrap(paragraph);
     };
     if (const auto& recorder = diagnosis.reading.recorder) add(recorder_note(*recorder));
+    if (diagnosis.report.job_coverage == analysis::JobJudgement::Coverage::one_host)
+        add(job_note(diagnosis.report));
+    if (const std::string note = commands_note(diagnosis.report); !note.empty()) add(note);
     for (const std::string& warning : diagnosis.warnings) add("Warning: " + warning + ".");
     return text;
 }
@@ -190,6 +260,8 @@ int lay_out_row(std::string& out, std::span<const Column> columns, std::span<con
 
 const Table connection_table{"RDMA Connections", "rdma,stat", connection_columns, connection_rows};
 const Table findings_table{"RDMA Findings", "rdma,findings", findings_columns, findings_rows};
+const Table commands_table{"RDMA Storage Commands", "rdma,commands", commands_columns, command_rows};
+const Table hosts_table{"RDMA Hosts", "rdma,hosts", hosts_columns, host_rows};
 
 std::string lay_out(const Table& table, std::span<const Row> rows) {
     Row titles;

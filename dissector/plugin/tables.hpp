@@ -1,4 +1,5 @@
-// The table of connections and the table of findings, as text. tshark prints them; Wireshark has dialogs.
+// The tables of connections, findings, storage commands and hosts, as text. tshark prints them; Wireshark has
+// dialogs.
 #pragma once
 
 #include <cstdint>
@@ -35,6 +36,8 @@ struct Table {
 
 extern const Table connection_table;
 extern const Table findings_table;
+extern const Table commands_table;
+extern const Table hosts_table;
 
 /// The heading and the rows, in aligned columns.
 std::string lay_out(const Table& table, std::span<const Row> rows);

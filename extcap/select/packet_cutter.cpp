@@ -12,10 +12,11 @@ PacketCutter::PacketCutter(const CutOptions& options, wire::LinkType link_type)
       parser_(options.parser(false)),
       headers_only_(!options.snap_length),
       selects_(!options.filter.empty() || !options.hosts.empty()),
-      limit_(options.snap_length.value_or(longest_headers)),
+      limit_(options.snap_length.value_or(options.keeps_commands ? longest_command : longest_headers)),
       filter_text_(options.filter),
       hosts_(options.hosts) {
     if (!filter_text_.empty()) filter_.emplace(filter_text_, link_type);
+    if (options.keeps_commands) commands_.emplace();
     if (limit_ == 0) {
         limit_ = no_limit;
     } else if (link_type == wire::LinkType::erf) {
@@ -78,7 +79,10 @@ std::uint32_t PacketCutter::end_of_any_headers(wire::Bytes frame) {
         return whole;
     // IPoIB's inner IP header says whose traffic a connection carries.
     const bool ipoib = packet_.info.starts_message() && wire::parse_ipoib(packet_);
-    return std::min<std::size_t>(whole, packet_.headers_end() + (ipoib ? wire::ipoib_header_length : 0));
+    const std::uint32_t kept = ipoib       ? wire::ipoib_header_length
+                               : commands_ ? commands_->bytes_to_keep(packet_)
+                                           : 0;
+    return std::min<std::size_t>(whole, packet_.headers_end() + kept);
 }
 
 }  // namespace rdmascope::extcap

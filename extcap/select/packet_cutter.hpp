@@ -6,6 +6,7 @@
 #include "capture/pipeline/feed.hpp"
 #include "dissector/wire/plain.hpp"
 #include "extcap/select/capture_filter.hpp"
+#include "extcap/select/command_cutter.hpp"
 #include "extcap/select/cut_options.hpp"
 #include "extcap/select/inherited_mark.hpp"
 
@@ -31,12 +32,18 @@ public:
         if (wire::rarely(selects_) && !is_selected(record, ip)) return reject;
         if (!headers_only_) return std::min<std::size_t>(record.data.size(), limit_);
         const std::uint32_t common = ip != nullptr ? end_of_common_headers(record.data, ip) : 0;
-        return wire::rarely(common == 0) ? end_of_any_headers(record.data) : common;
+        return wire::rarely(common == 0 || (commands_ && may_have_command(ip)))
+                   ? end_of_any_headers(record.data)
+                   : common;
     }
 
 private:
     [[gnu::always_inline]] static inline std::uint32_t end_of_common_headers(wire::Bytes frame,
                                                                              const std::uint8_t* ip);
+    static bool may_have_command(const std::uint8_t* ip) {
+        const wire::OpcodeInfo& info = wire::opcodes[ip[wire::plain_bth_at]];
+        return CommandCutter::may_have_header(info, wire::plain_payload_length(ip, info));
+    }
     std::uint32_t end_of_any_headers(wire::Bytes frame);
     bool is_selected(const capture::Record& record, const std::uint8_t* ip);
     bool names_host(const wire::Address& source, const wire::Address& destination) const;
@@ -53,6 +60,7 @@ private:
     std::vector<wire::Subnet> hosts_;
     wire::Packet packet_;
     InheritedMark mark_;
+    std::optional<CommandCutter> commands_;
 };
 
 /// Where the transport headers end in what fills a busy link: user data in a plain frame. 0 for any other

@@ -101,9 +101,10 @@ private:
 
     void announce() {
         const auto& snap_length = options_.cut.snap_length;
-        const std::string kept = !snap_length        ? "headers only"
-                                 : *snap_length == 0 ? "whole packets"
-                                                     : fmt::format("{} bytes a packet", *snap_length);
+        const std::string kept = options_.cut.keeps_commands ? "headers and commands"
+                                 : !snap_length              ? "headers only"
+                                 : *snap_length == 0         ? "whole packets"
+                                                             : fmt::format("{} bytes a packet", *snap_length);
         for (std::uint32_t id = 0; feed_.is_live() && id < feed_.interface_count(); ++id) {
             const capture::format::InterfaceDescription& described = feed_.description(id);
             const std::string summary =

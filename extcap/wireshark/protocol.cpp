@@ -123,9 +123,9 @@ void print_extcap_config(const Options& options) {
                    "pcap or pcapng, plain or compressed");
     }
     dialog.add("--snap-len", "Bytes to keep of each packet",
-               fmt::format(R"({{type=string}}{{validation=^(\d+[a-zA-Z]*)?$}}{{placeholder={}}})",
+               fmt::format(R"({{type=string}}{{validation=^(\d+[a-zA-Z]*|commands)?$}}{{placeholder={}}})",
                            replay ? "all" : "headers only"),
-               "0 keeps whole packets, as decoding NFS, NVMe or SMB needs");
+               "0 keeps whole packets. 'commands' keeps the headers of storage commands, and no user data");
     dialog.add("--qp", "Only these QPs", "{type=string}{placeholder=all, or for example 0x244, 581}",
                "Both directions of the connections with one of these QP numbers at either end");
     dialog.add("--host", "Only these hosts",

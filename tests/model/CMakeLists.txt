@@ -13,3 +13,11 @@ foreach(seed IN ITEMS 14160 14790 21159)
     add_test(NAME model.run_${seed} COMMAND rcmodel show ${seed})
     set_tests_properties(model.run_${seed} PROPERTIES FAIL_REGULAR_EXPRESSION VIOLATED)
 endforeach()
+
+add_executable(slowmodel slow/job_plan.cpp slow/job_run.cpp slow/job_score.cpp slow/limits.cpp slow/main.cpp)
+target_link_libraries(slowmodel PRIVATE analysis test_frames test_options fmt::fmt)
+set_target_properties(slowmodel PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+add_test(NAME model.jobs COMMAND slowmodel jobs)
+add_test(NAME model.limits COMMAND slowmodel limits --runs 2000)
+set_tests_properties(model.jobs model.limits PROPERTIES TIMEOUT 600 COST 40)

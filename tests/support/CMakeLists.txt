@@ -1,6 +1,6 @@
 # zlib, because the product's CRC comes from another library.
 find_package(ZLIB REQUIRED)
-add_library(test_frames STATIC frames.cpp other_frames.cpp sender.cpp pcap_file.cpp)
+add_library(test_frames STATIC frames.cpp other_frames.cpp sender.cpp pcap_file.cpp upper_frames.cpp)
 target_link_libraries(test_frames PRIVATE ZLIB::ZLIB)
 
 add_library(test_options STATIC options.cpp)

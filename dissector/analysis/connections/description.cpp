@@ -5,7 +5,8 @@
 namespace rdmascope::analysis {
 namespace {
 
-void describe_direction(const Flow& flow, End& sender, End& receiver, ConnectionSummary& connection) {
+void describe_direction(const Flow& flow, End& sender, End& receiver, ConnectionSummary& connection,
+                        Nanoseconds paused) {
     const Requester& requester = flow.requester;
     static_cast<Traffic&>(sender) = flow.traffic;
     sender.flow = flow.id;
@@ -31,6 +32,12 @@ void describe_direction(const Flow& flow, End& sender, End& receiver, Connection
     sender.unknown_opcode = background.unknown_opcode;
     sender.disconnect_time = background.disconnect_time;
     sender.troubles = flow.troubles;
+    sender.time = flow.time_split(paused);
+    if (flow.timing().knows_round_trip())
+        sender.shortest_round_trip = flow.timing().shortest_round_trip() + flow.timing().tick() - 1;
+    sender.next_psn = wrap(flow.space().next_psn());
+    sender.lacks_payload = background.lacks_payload;
+    if (flow.upper) sender.upper = flow.upper->summary;
 
     const PathMtu& mtu = flow.space().mtu;
     if (mtu.value() && (!connection.path_mtu || mtu.proven() != 0)) connection.path_mtu = mtu.value();
@@ -51,7 +58,7 @@ bool leads(const Flow& flow) {
     return flow.peer == nullptr || order(flow) < order(*flow.peer);
 }
 
-ConnectionSummary describe(const Flow& flow, std::uint32_t stream) {
+ConnectionSummary describe(const Flow& flow, std::uint32_t stream, Nanoseconds paused) {
     ConnectionSummary connection{.stream = stream,
                                  .transport = flow.transport,
                                  .network = flow.network,
@@ -62,9 +69,19 @@ ConnectionSummary describe(const Flow& flow, std::uint32_t stream) {
     // Responses, or a CM REQ, name the QP of the end that started.
     const bool is_second = flow.peer == nullptr && flow.traffic.request_packets == 0;
     describe_direction(flow, is_second ? connection.b : connection.a, is_second ? connection.a : connection.b,
-                       connection);
-    if (flow.peer != nullptr) describe_direction(*flow.peer, connection.b, connection.a, connection);
+                       connection, paused);
+    if (flow.peer != nullptr) describe_direction(*flow.peer, connection.b, connection.a, connection, paused);
     return connection;
+}
+
+std::vector<HostTurns> list_turns(const FlowTable& table, Nanoseconds now) {
+    std::vector<HostTurns> all;
+    for (const auto& [address, host] : table.hosts()) {
+        if (std::optional<HostTurns> turns = host->turns.summary(address, host->wire, now))
+            all.push_back(std::move(*turns));
+    }
+    std::ranges::sort(all, {}, &HostTurns::address);
+    return all;
 }
 
 }  // namespace rdmascope::analysis

@@ -1,7 +1,7 @@
 // Joins a flow and its peer into the summary of one connection.
 #pragma once
 
-#include "dissector/analysis/connections/flow.hpp"
+#include "dissector/analysis/connections/flow_table.hpp"
 
 namespace rdmascope::analysis {
 
@@ -9,6 +9,9 @@ namespace rdmascope::analysis {
 bool leads(const Flow& flow);
 
 /// For a flow that leads(). It has the events so far, and none that closing would add.
-ConnectionSummary describe(const Flow& flow, std::uint32_t stream);
+ConnectionSummary describe(const Flow& flow, std::uint32_t stream, Nanoseconds paused);
+
+/// In the order of their addresses.
+std::vector<HostTurns> list_turns(const FlowTable& table, Nanoseconds now);
 
 }  // namespace rdmascope::analysis

@@ -26,18 +26,25 @@ Health health_of(const Troubles& one, const Troubles& other) {
 using Worth = std::tuple<Health, bool, FrameNumber>;
 
 Worth worth_of(const ConnectionSummary& closed) {
-    return {health_of(closed.a.troubles, closed.b.troubles), false, closed.last_frame};
+    return {closed.has_troubled_commands() ? Health::faulty : health_of(closed.a.troubles, closed.b.troubles),
+            false, closed.last_frame};
 }
 
 Worth worth_of(const Flow& flow) {
     const Flow& peer = flow.peer != nullptr ? *flow.peer : flow;
-    return {health_of(flow.troubles, peer.troubles), flow.life == Life::live || peer.life == Life::live,
-            std::max(flow.last_frame, peer.last_frame)};
+    const auto has_troubled_commands = [](const Flow& one) {
+        return one.upper && one.upper->summary && one.upper->summary->is_troubled();
+    };
+    return {has_troubled_commands(flow) || has_troubled_commands(peer)
+                ? Health::faulty
+                : health_of(flow.troubles, peer.troubles),
+            flow.life == Life::live || peer.life == Life::live, std::max(flow.last_frame, peer.last_frame)};
 }
 
 /// What worth_of() reads.
 void load_worth(const Flow* flow) {
     if (flow == nullptr) return;
+    prefetch_line(&flow->upper);
     prefetch_line(&flow->peer);
     prefetch_line(&flow->last_frame);
     prefetch_line(&flow->troubles);

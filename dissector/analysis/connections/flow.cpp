@@ -31,4 +31,27 @@ void Background::note(const wire::Packet& packet) {
     }
 }
 
+Pace::Before Flow::before_turn() const {
+    const Nanoseconds own = pace->accounted_to(), answered = timing().last_response();
+    if (peer == nullptr || peer->pace == nullptr) return {own, answered, space().all_acknowledged()};
+    // The peer's round trip is the way from the capture point to this sender and back.
+    const Timing& theirs = peer->timing();
+    const Nanoseconds since = peer->pace->accounted_to();
+    if (since <= own)
+        return {own, answered > own ? add_time(answered, theirs.shortest_round_trip()) : answered,
+                space().all_acknowledged()};
+    // A reply may overtake the ACK of what it replies to.
+    const Nanoseconds arrived =
+        peer->space().all_acknowledged() ? theirs.last_response() : add_time(since, theirs.round_trip());
+    return {since, std::max(answered, arrived), true};
+}
+
+TimeSplit Flow::time_split(Nanoseconds paused) const {
+    if (pace == nullptr) return {};
+    // The wait for the last answers is the end's that spoke last.
+    const Nanoseconds own = pace->accounted_to();
+    const bool spoke_last = peer == nullptr || peer->pace == nullptr || peer->pace->accounted_to() < own;
+    return pace->split({own, spoke_last ? timing().last_response() : own, true}, surroundings(paused));
+}
+
 }  // namespace rdmascope::analysis

@@ -7,8 +7,11 @@
 #include "dissector/analysis/connections/jump.hpp"
 #include "dissector/analysis/connections/stall.hpp"
 #include "dissector/analysis/connections/unpaired_responses.hpp"
+#include "dissector/analysis/pace/pace.hpp"
+#include "dissector/analysis/pace/turn_log.hpp"
 #include "dissector/analysis/sequence/requester.hpp"
 #include "dissector/analysis/summaries/summary.hpp"
+#include "dissector/analysis/upper_layers/upper_layer.hpp"
 #include "dissector/wire/ipoib.hpp"
 
 namespace rdmascope::analysis {
@@ -28,10 +31,13 @@ struct FlowKey {
     bool operator==(const FlowKey&) const = default;
 };
 
-/// What is kept about a sender across its flows.
-struct Host {
+/// What is kept about an address across its flows.
+struct alignas(cache_line) Host {
     HostActivity activity;
+    WireLoad wire;
+    TurnLog turns;
     HostSummary summary;
+    /// Those that point to it.
     std::size_t flows = 0;
     bool has_sent = false;
 };
@@ -72,6 +78,8 @@ struct Background {
     bool is_active_side = false;
     /// Among its first messages, a SEND followed its own request and not the peer's.
     bool has_sent_out_of_turn = false;
+    /// The capture cut off a payload that may have been a storage command or NCCL's clear-to-send.
+    bool lacks_payload = false;
     /// The longest silence of at least Options::stall_threshold after which it followed the peer's request.
     Nanoseconds longest_turn = 0;
     /// When its sender sent the connection's first DREQ.
@@ -98,6 +106,11 @@ struct alignas(cache_line) Flow {
     FlowId id;
     /// The count of omissions when it was last seen.
     std::uint32_t epoch = 0;
+    /// These two are set from its first request on, if its transport is reliable.
+    Pace* pace = nullptr;
+    Host* receiver = nullptr;
+    std::unique_ptr<UpperLayer> upper;
+    Listening listening;
     alignas(cache_line) FlowKey key;
     Flow* peer = nullptr;
     wire::Transport transport = wire::Transport::unknown;
@@ -156,6 +169,21 @@ struct alignas(cache_line) Flow {
         prefetch_line(&requester);
         prefetch_line(&key);
     }
+    /// Its connection just before its next request.
+    [[gnu::always_inline]] Pace::Before before_request() const {
+        // Only a flow that carries responses has a peer with requests of its own.
+        if (traffic.responses != 0) return before_turn();
+        return {pace->accounted_to(), timing().last_response(), space().all_acknowledged()};
+    }
+    /// The same where both ends may send requests.
+    Pace::Before before_turn() const;
+    Pace::Surroundings surroundings(Nanoseconds paused) const {
+        return {timing(), requester.answers().any, host->wire, receiver->wire, paused};
+    }
+    /// Empty for a flow with no `pace`.
+    TimeSplit time_split(Nanoseconds paused) const;
+    /// Those that it sends as a storage client, or null.
+    Commands* commands() const { return upper && upper->commands ? &*upper->commands : nullptr; }
     const PsnSpace& space() const { return requester.space(); }
     const Timing& timing() const { return requester.timing(); }
 };

@@ -18,13 +18,27 @@ Flow& FlowTable::create(const FlowKey& key, const Step& step) {
     flow.network = step.packet.network;
     flow.first_frame = flow.last_frame = step.frame;
     flow.first_time = flow.last_time = step.now;
-    std::unique_ptr<Host>& host = hosts_[key.source];
-    if (!host) host = std::make_unique<Host>(Host{.summary = {.address = key.source}});
-    flow.host = host.get();
-    ++host->flows;
+    flow.host = &hold_host(key.source);
     index_.insert(flow);
     budget_.flows = flows_.size();
     return flow;
+}
+
+Host& FlowTable::hold_host(const wire::Address& address) {
+    std::unique_ptr<Host>& host = hosts_[address];
+    if (!host) host = std::make_unique<Host>(Host{.summary = {.address = address}});
+    ++host->flows;
+    return *host;
+}
+
+void FlowTable::begin_pacing(Flow& flow, Nanoseconds now, Nanoseconds paused) {
+    flow.receiver = &hold_host(flow.key.destination);
+    flow.pace = paces_.make(now, flow.surroundings(paused));
+}
+
+void FlowTable::destroy(Flow& flow) {
+    if (flow.pace != nullptr) paces_.destroy(flow.pace);
+    pool_.destroy(&flow);
 }
 
 void FlowTable::remove(Flow& flow) {
@@ -49,7 +63,8 @@ void FlowTable::change_tenant(Flow& flow, std::uint32_t tenant) {
 void FlowTable::destroy_closed() {
     for (Flow* flow : closed_) {
         --flow->host->flows;
-        pool_.destroy(flow);
+        if (flow->receiver != nullptr) --flow->receiver->flows;
+        destroy(*flow);
     }
     closed_.clear();
 }
@@ -58,6 +73,7 @@ void FlowTable::abandon_flows() {
     flows_ = LargeVector<Slot>();
     index_ = {};
     pool_.wind_down();
+    paces_.wind_down();
     budget_.small_rings.wind_down();
 }
 

@@ -46,6 +46,8 @@ public:
     /// Whether the flows are too many to stay in the cache by themselves.
     bool is_crowded() const { return flows_.size() >= 2048; }
     Flow& create(const FlowKey& key, const Step& step);
+    /// Gives the flow its `receiver` and its `pace`.
+    void begin_pacing(Flow& flow, Nanoseconds now, Nanoseconds paused);
     /// Null once the flow has been freed.
     Flow* find(FlowId id) const {
         return identities_[id].slot == none ? nullptr : flows_[identities_[id].slot].flow;
@@ -58,7 +60,7 @@ public:
     /// When no frame will follow. The caller must then destroy() each flow.
     void abandon_flows();
     /// Only after abandon_flows(). The memory goes back to the system, so that the summary can use it.
-    void destroy(Flow& flow) { pool_.destroy(&flow); }
+    void destroy(Flow& flow);
 
     /// For a flow that has had no packet. No other flow has the new key.
     void change_tenant(Flow& flow, std::uint32_t tenant);
@@ -102,6 +104,7 @@ private:
         FlowId id;
     };
 
+    Host& hold_host(const wire::Address& address);
     void prune_hosts();
     void destroy_closed();
 
@@ -109,6 +112,7 @@ private:
     Arena arena_;
     WindowBudget budget_{arena_};
     Pool<Flow> pool_{arena_};
+    Pool<Pace> paces_{arena_};
     Index index_;
     LargeVector<Slot> flows_;
     std::vector<Flow*> closed_;
@@ -122,6 +126,7 @@ private:
 void visit_connections(const std::vector<FlowTable::Connection>& connections, const auto& visit) {
     const auto load_peer = [](const FlowTable::Connection& one) {
         if (one.flow->peer != nullptr) prefetch_object(*one.flow->peer);
+        if (one.flow->pace != nullptr) prefetch_object(*one.flow->pace);
     };
     visit_ahead(
         connections, [](const FlowTable::Connection& one) { prefetch_object(*one.flow); }, load_peer, visit);

@@ -33,6 +33,7 @@ Flow& Tracker::create(const FlowKey& key, const Step& step) {
 void Tracker::tell_last_events(const Flow& flow, CloseReason reason, Nanoseconds now, Events& events) const {
     flow.requester.tell_last_events(reason, now, events);
     tell_open_waits(flow, reason, std::max(now, latest_other_frame_), events);
+    tell_open_commands(flow, reason, events);
 }
 
 /// The one way in which a connection, or what is known of it, ends. It gives the last events of both sides.
@@ -55,6 +56,7 @@ void Tracker::close(Flow& flow, CloseReason reason) {
         side->requester.forget();
         side->unpaired_responses.reset();
         side->run = {};
+        if (Commands* commands = side->commands()) commands->forget_open();
     }
     if (reason == CloseReason::omission) {
         for (Flow* side : both_sides(flow)) {
@@ -64,7 +66,7 @@ void Tracker::close(Flow& flow, CloseReason reason) {
     }
     const Flow& leader = leads(flow) ? flow : *flow.peer;
     if (const auto stream = table_.stream_of(leader.id))
-        closed_.emplace_back(describe(leader, *stream)).close_reason = reason;
+        closed_.emplace_back(describe(leader, *stream, pauses_.silent_time())).close_reason = reason;
     for (Flow* side : both_sides(flow)) {
         if (side == nullptr) continue;
         side->life = Life::closed;

@@ -7,6 +7,7 @@ namespace {
 void load_links(const Flow& flow) {
     flow.prefetch_outline();
     prefetch(&flow.space(), sizeof(PsnSpace));
+    prefetch_line(&flow.pace);
     prefetch_line(&flow.host);
 }
 
@@ -18,7 +19,10 @@ void load_for_packet(const FlowTable& table, const wire::Packet& packet) {
     if (flow == nullptr) return;
     Flow::prefetch_head(flow);
     prefetch_line(flow->host);
-    if (!packet.info.is_response()) return flow->space().window().prefetch_end();
+    if (!packet.info.is_response()) {
+        if (flow->pace != nullptr) prefetch_object(*flow->pace);
+        return flow->space().window().prefetch_end();
+    }
     if (flow->peer == nullptr) return;
     prefetch_object(*flow->peer);
     flow->peer->space().window().prefetch_pending();
@@ -66,6 +70,7 @@ inline void Lookahead::load_peer(Chain& chain) const {
     } else {
         chain.flow->space().window().prefetch_end();
         prefetch_line(chain.flow->host);
+        if (chain.flow->pace != nullptr) prefetch_object(*chain.flow->pace);
     }
 }
 

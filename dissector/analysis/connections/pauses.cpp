@@ -40,7 +40,14 @@ void Pauses::note(const Step& step, std::uint64_t link_speed, std::uint64_t requ
         Queue& queue = queues_.try_emplace(key, Queue{{key.first, key.second}}).first->second;
 
         const std::optional<Open> before = std::exchange(queue.open, std::nullopt);
-        if (before) step.events.push_back(end(*before, step.now, true, requests, queue.summary));
+        if (before) {
+            step.events.push_back(end(*before, step.now, true, requests, queue.summary));
+            if (const auto& paused = std::get<event::Paused>(step.events.back().what); paused.silent) {
+                silent_time_ =
+                    add_time(silent_time_, elapsed(std::max(paused.held.from, counted_to_), paused.held.to));
+                counted_to_ = std::max(counted_to_, paused.held.to);
+            }
+        }
         if (pause.quanta[priority] == 0) continue;
         const Nanoseconds since = before && step.now <= before->time.to ? before->since : step.now;
         const Nanoseconds until = add_time(step.now, pause_length(pause.quanta[priority], link_speed));

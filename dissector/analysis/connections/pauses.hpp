@@ -14,6 +14,8 @@ public:
     void note(const Step& step, std::uint64_t link_speed, std::uint64_t requests);
     /// The pauses that are still open count as far as they can have lasted.
     std::vector<PauseSummary> summaries(Nanoseconds now, std::uint64_t requests) const;
+    /// How long the pauses that have ended stopped all requests.
+    Nanoseconds silent_time() const { return silent_time_; }
 
 private:
     /// Further ports are pooled under the zero address.
@@ -39,6 +41,9 @@ private:
 
     /// By the MAC address of the port that asked, and the priority.
     std::map<std::pair<std::array<std::uint8_t, 6>, std::uint8_t>, Queue> queues_;
+    Nanoseconds silent_time_ = 0;
+    /// Several priorities and ports may be paused at once.
+    Nanoseconds counted_to_ = 0;
 };
 
 }  // namespace rdmascope::analysis

@@ -1,19 +1,27 @@
 #include "dissector/analysis/connections/period.hpp"
+#include "dissector/analysis/connections/description.hpp"
 
 namespace rdmascope::analysis {
 
-void Period::turn(const FlowTable& table, FrameNumber last_frame) {
+void Period::turn(const FlowTable& table, FrameNumber last_frame, Nanoseconds paused) {
     const bool begins = phase_ == Phase::before;
     phase_ = begins ? Phase::within : Phase::after;
     (begins ? frame_before_ : last_frame_) = last_frame;
+    if (begins) {
+        for (const auto& [address, host] : table.hosts()) host->turns = {};
+    } else {
+        turns_at_end_ = list_turns(table, times_.to);
+    }
     for (const FlowTable::Connection& connection : table.connections()) {
         for (Flow* flow : {connection.flow, connection.flow->peer}) {
             if (flow == nullptr) continue;
             if (begins) {
                 at_start_[flow->id] = flow->traffic;
                 flow->latencies = {};
+                if (flow->pace != nullptr) flow->pace->restart(times_.from, flow->surroundings(paused));
             } else {
-                at_end_[flow->id] = {flow->traffic, flow->last_time, flow->latencies};
+                at_end_[flow->id] = {flow->traffic, flow->last_time, flow->latencies,
+                                     flow->time_split(paused)};
             }
         }
     }
@@ -47,10 +55,12 @@ void Period::trim(ConnectionSummary& connection) const {
         if (const auto mark = at_end_.find(end->flow); mark != at_end_.end()) {
             traffic = mark->second.traffic;
             end->last_time = mark->second.last_time;
+            end->time = mark->second.time;
             connection.latencies.merge(mark->second.latencies);
         } else if (outlasts) {
             traffic = {};
             end->last_time = 0;
+            end->time = {};
         }
         if (const auto mark = at_start_.find(end->flow); mark != at_start_.end()) traffic -= mark->second;
         if (lies_outside) traffic = {};
@@ -73,6 +83,7 @@ void Period::trim(Summary& summary) const {
         all.merge(one.rejects);
         return !all.when || all.when->from > times_.to || all.when->to < times_.from;
     });
+    if (phase_ != Phase::within) summary.turns = turns_at_end_;
     Interval& time = summary.totals.time;
     time = {std::max(time.from, times_.from), std::min(time.to, times_.to)};
 }

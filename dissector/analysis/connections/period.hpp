@@ -19,11 +19,18 @@ public:
                                          : latest_time;
     }
     /// Before the first frame of the period, and before the first after it. It notes where each flow stands.
-    void turn(const FlowTable& table, FrameNumber last_frame);
+    void turn(const FlowTable& table, FrameNumber last_frame, Nanoseconds paused);
 
     /// Folds the event into `troubles`, if it is about the period.
     void add(const Event& event, Troubles& troubles) const {
         if (phase_ == Phase::endless || admits(event, troubles)) troubles.add(event);
+    }
+    /// A command belongs to the period if it was open at any time in it.
+    void add(const Event& event, Boxed<UpperLayerSummary>& upper) const {
+        if (!UpperLayerSummary::counts(event)) return;
+        const auto* command = event.as<event::Command>();
+        const Interval time = command != nullptr ? command->time : Interval{event.time, event.time};
+        if (time.from <= times_.to && time.to >= times_.from) upper.edit().add(event);
     }
     /// Takes out the traffic from before and after, and the connections that have nothing left.
     void trim(Summary& summary) const;
@@ -35,6 +42,7 @@ private:
         Traffic traffic;
         Nanoseconds last_time = 0;
         LatencyHistogram latencies;
+        TimeSplit time;
     };
 
     bool admits(const Event& event, const Troubles& troubles) const;
@@ -47,6 +55,7 @@ private:
     FrameNumber last_frame_ = ~FrameNumber{0};
     boost::unordered_flat_map<FlowId, Traffic> at_start_;
     boost::unordered_flat_map<FlowId, Mark> at_end_;
+    std::vector<HostTurns> turns_at_end_;
 };
 
 }  // namespace rdmascope::analysis

@@ -9,7 +9,8 @@ namespace {
 /// Whether a new connection on the same QP numbers would make the event untrue.
 bool rests_on_old_psns(const Event& event) {
     return event.as<event::Acknowledged>() == nullptr && event.as<event::CmStep>() == nullptr &&
-           event.as<event::CongestionSignal>() == nullptr && event.as<event::RecordedFault>() == nullptr;
+           event.as<event::CongestionSignal>() == nullptr && event.as<event::RecordedFault>() == nullptr &&
+           event.as<event::CommandSent>() == nullptr && !UpperLayerSummary::counts(event);
 }
 
 /// A long round of retransmission takes one place.
@@ -26,6 +27,7 @@ bool join_to_last(Events& held, const Event& event) {
 void Tracker::publish(Flow* flow, Event event) {
     if (flow != nullptr) {
         event.flow = flow->id;
+        note_for_commands(*flow, event);
         if (flow->jump && rests_on_old_psns(event)) {
             Events& held = flow->jump->held;
             if (!join_to_last(held, event)) held.push_back(event);
@@ -33,6 +35,7 @@ void Tracker::publish(Flow* flow, Event event) {
             return;
         }
         period_.add(event, flow->troubles);
+        if (flow->upper) period_.add(event, flow->upper->summary);
     }
     if (options_.on_event) options_.on_event(event);
 }
@@ -52,7 +55,9 @@ void Tracker::release_held(Flow& flow) {
 void Tracker::tell_flags(Flow& flow, const Step& step) {
     const Flags flags = step.result.flags;
     publish(&flow, {event::Flagged{flags}, step.now, step.frame});
-    if (!options_.on_event || !flags.any_of({Flag::ecn_ce, Flag::cnp})) return;
+    if (!flags.any_of({Flag::ecn_ce, Flag::cnp})) return;
+    note_congestion(flow);
+    if (!options_.on_event) return;
     // A CNP speaks of the packets that go the other way.
     const Flag signal = flags.has(Flag::cnp) ? Flag::cnp : Flag::ecn_ce;
     const Flow* sender = signal == Flag::cnp ? flow.peer : &flow;

@@ -41,14 +41,17 @@ std::vector<ConnectionSummary> list_connections(std::vector<FlowTable::Connectio
 }  // namespace
 
 ConnectionSummary Tracker::describe_at_end(const Flow& flow, std::uint32_t stream) const {
-    ConnectionSummary connection = describe(leads(flow) ? flow : *flow.peer, stream);
+    ConnectionSummary connection = describe(leads(flow) ? flow : *flow.peer, stream, pauses_.silent_time());
     connection.close_reason = reason_of_end(totals_);
     for (const Flow* side : {&flow, static_cast<const Flow*>(flow.peer)}) {
         if (side == nullptr) continue;
         Events last = side->jump ? side->jump->held : Events();
         tell_last_events(*side, connection.close_reason, totals_.time.to, last);
-        for (const Event& event : last)
-            period_.add(event, (connection.a.flow == side->id ? connection.a : connection.b).troubles);
+        End& end = connection.a.flow == side->id ? connection.a : connection.b;
+        for (const Event& event : last) {
+            period_.add(event, end.troubles);
+            period_.add(event, end.upper);
+        }
     }
     return connection;
 }
@@ -85,6 +88,8 @@ Summary Tracker::summary_with(std::vector<ConnectionSummary> connections,
         if (host->summary.unproven_icrcs.count != 0) all.hosts.push_back(host->summary);
     }
     std::ranges::sort(all.hosts, {}, &HostSummary::address);
+    // Across an omission, the gaps would be the recorder's.
+    if (totals_.omissions == 0) all.turns = list_turns(table_, watched_until());
     other_traffic_.complete(all);
     period_.trim(all);
     return all;

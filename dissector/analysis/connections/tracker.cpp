@@ -60,7 +60,8 @@ void Tracker::analyse(const Frame& frame, Flow* known, Result& result, FastWay f
     }
     if (now >= next_look_) [[unlikely]] {
         advance(now);
-        while (now >= period_.next_turn() && now < latest_time) period_.turn(table_, frame.number - 1);
+        while (now >= period_.next_turn() && now < latest_time)
+            period_.turn(table_, frame.number - 1, pauses_.silent_time());
         plan_next_look();
         known = nullptr;
     }
@@ -254,6 +255,10 @@ Flow* Tracker::request(Flow* flow, Step& step) {
     step.result.requester = flow->id;
     const bool follows_own =
         flow->peer != nullptr && flow->timing().last_request() > flow->peer->timing().last_request();
+    const Nanoseconds previous_request =
+        flow->space().has_requests() ? flow->timing().last_request() : step.now;
+    const std::uint32_t in_flight = flow->space().messages_in_flight();
+    const Pace::Before before = prepare_pace(*flow, step);
     flow->requester.request(step);
     if (flow->is_young() && step.is_first_sighting && packet.info.operation == Operation::send &&
         packet.info.starts_message())
@@ -262,6 +267,7 @@ Flow* Tracker::request(Flow* flow, Step& step) {
         if (step.may_be_restart || flow->jump) follow_jump(*flow, step, after_silence);
         const PlainPacket plain = PlainPacket::of(packet, step.frame, step.now);
         count_request(*flow, plain);
+        pace_any_request(*flow, step, before, in_flight);
         flow->requester.measure(plain, step.result);
     }
     if (step.is_first_sighting) {
@@ -270,6 +276,7 @@ Flow* Tracker::request(Flow* flow, Step& step) {
             packet.info.starts_message();
     }
     publish_pending(flow);
+    if (step.is_first_sighting && flow->pace != nullptr) read_payload(*flow, step, previous_request);
     if (!flow->is_settled()) Pairer::watch_port(*flow, packet);
     if ((!flow->is_settled() || flow->jump) && flow->transport != Transport::uc)
         pairer_.offer(*flow, packet.psn);
@@ -317,8 +324,15 @@ Flow* Tracker::response(Flow* flow, Step& step) {
             requester->jump.reset();
         }
         step.result.requester = requester->id;
+        const bool is_paced = is_read && requester->pace != nullptr;
+        Pace::Before before = is_paced ? requester->before_request() : Pace::Before{};
+        // The responder needs no answer to go on, so the way to the requester and back plays no part.
+        before.answered = requester->timing().last_response();
         requester->requester.response(step);
-        if (step.result.ack_rtt >= 0) requester->latencies.add(step.result.ack_rtt);
+        if (is_paced) pace_read_data(*requester, step, before);
+        const Nanoseconds round_trip = step.result.ack_rtt;
+        if (round_trip >= 0) requester->latencies.add(round_trip);
+        if (round_trip > late_answer()) note_late_answer(*requester, {step.now - round_trip, step.now});
     } else if (is_read && flow->peer == nullptr) {
         if (!flow->unpaired_responses)
             flow->unpaired_responses = std::make_unique<UnpairedResponses>(packet.psn);

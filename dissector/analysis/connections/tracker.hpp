@@ -18,6 +18,7 @@ namespace rdmascope::analysis {
 class Tracker {
 public:
     explicit Tracker(Options options) : options_(std::move(options)) {
+        options_.slow_command = std::clamp(options_.slow_command, microsecond, latest_time);
         options_.stall_threshold = std::clamp(options_.stall_threshold, microsecond, latest_time);
     }
 
@@ -27,6 +28,7 @@ public:
     /// `known` is the frame's flow, if the caller has looked it up.
     void analyse(const Frame& frame, Flow* known, Result& result, FastWay fast_way = FastWay::untried);
     void advance(Nanoseconds now);
+    void watch_until(Nanoseconds time) { watched_until_ = std::clamp<Nanoseconds>(time, 0, latest_time); }
     void limit_to(Interval period);
     /// As if the capture ended here.
     Summary summary() const;
@@ -86,6 +88,28 @@ private:
         totals_.time.to = std::max(totals_.time.to, packet.now);
     }
 
+    /// For a request that is sent for the first time.
+    template <bool Starts>
+    [[gnu::always_inline]] inline void pace_request(Flow& flow, const PlainPacket& packet,
+                                                    Pace::Before before, std::uint32_t in_flight);
+
+    // pacing.cpp: where the time goes
+    Pace::Before prepare_pace(Flow& flow, const Step& step);
+    void pace_any_request(Flow& flow, const Step& step, Pace::Before before, std::uint32_t in_flight);
+    void pace_read_data(Flow& requester, const Step& step, Pace::Before before);
+    void note_congestion(Flow& flow);
+
+    // payloads.cpp: storage commands and NCCL
+    void read_payload(Flow& flow, Step& step, Nanoseconds previous_request);
+    void read_send(Flow& flow, Step& step, Nanoseconds previous_request);
+    void read_write(Flow& flow, Step& step, Nanoseconds previous_request);
+    Commands::Transport transport_of(const Flow& client) const;
+    /// An answer that takes longer can be a part of why a command is slow.
+    Nanoseconds late_answer() const { return options_.slow_command >> 3; }
+    void note_late_answer(Flow& requester, Interval wait);
+    void note_for_commands(Flow& flow, const Event& event);
+    void tell_open_commands(const Flow& flow, CloseReason reason, Events& events) const;
+
     // datagrams.cpp: UD and CM
     Flow* datagram(Flow* flow, Step& step);
     void disconnect(Flow& flow, wire::CmType type, const Step& step);
@@ -121,6 +145,10 @@ private:
 
     // summarising.cpp
     ConnectionSummary describe_at_end(const Flow& flow, std::uint32_t stream) const;
+    /// The latest time at which the capture is known to have been running.
+    Nanoseconds watched_until() const {
+        return std::max({totals_.time.to, latest_other_frame_, advanced_to_, watched_until_});
+    }
     Summary summary_with(std::vector<ConnectionSummary> connections,
                          std::vector<HandshakeSummary> handshakes) const;
 
@@ -132,6 +160,7 @@ private:
     Nanoseconds advanced_to_ = 0;
     /// Frames without a BTH show that the capture went on.
     Nanoseconds latest_other_frame_ = 0;
+    Nanoseconds watched_until_ = 0;
     Period period_;
     FlowTable table_;
     Pairer pairer_{table_};
@@ -150,6 +179,18 @@ private:
     std::priority_queue<Look, LargeVector<Look>, std::greater<>> looks_;
 };
 
+template <bool Starts>
+inline void Tracker::pace_request(Flow& flow, const PlainPacket& packet, Pace::Before before,
+                                  std::uint32_t in_flight) {
+    Host& host = *flow.host;
+    host.turns.note_request(packet.now, packet.frame, packet.payload_length, Starts);
+    flow.receiver->turns.note_input(packet.now, host.turns, packet.payload_length);
+    host.wire.note(packet.now, packet.network_length,
+                   !Starts && flow.pace->continue_message(packet.now, before));
+    if (Starts && flow.pace->begin_message(packet.now, before, in_flight)) [[unlikely]]
+        flow.pace->settle(flow.surroundings(pauses_.silent_time()));
+}
+
 template <Tracker::Plain Kind>
 inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* result, bool admits_young) {
     const Nanoseconds now = packet.now;
@@ -165,6 +206,7 @@ inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* r
         count_plain(flow, packet);
         ++flow.traffic.responses;
         peer.latencies.add(now - named->time);
+        if (rarely(now - named->time > late_answer())) note_late_answer(peer, {named->time, now});
         if (result != nullptr) {
             *result = {.flow = flow.id,
                        .requester = peer.id,
@@ -178,8 +220,10 @@ inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* r
         const auto pause = static_cast<std::uint64_t>(now) - flow.timing().last_request();
         if ((!admits_young && rarely(flow.is_young())) || rarely(flow.jump != nullptr) ||
             rarely(pause >= static_cast<std::uint64_t>(options_.stall_threshold)) ||
+            (starts && rarely(flow.listening.wants(packet.info, packet.payload_length))) ||
             rarely(!flow.requester.admit_plain_request<starts>(packet)))
             return false;
+        pace_request<starts>(flow, packet, flow.before_request(), flow.space().messages_in_flight());
         count_plain(flow, packet);
         flow.traffic.bytes += packet.payload_length;
         if (starts) ++flow.traffic.operations[static_cast<std::size_t>(packet.info.operation)];

@@ -12,6 +12,7 @@
 #include "dissector/wire/cm.hpp"
 #include "dissector/wire/drop_reason.hpp"
 #include "dissector/wire/iwarp.hpp"
+#include "dissector/wire/storage.hpp"
 
 namespace rdmascope::analysis {
 
@@ -65,6 +66,16 @@ struct EvenWaits {
 
     bool shows_timer() const { return count >= fewest_for_timer; }
     bool operator==(const EvenWaits&) const = default;
+};
+
+/// Who held a slow command up.
+enum class Delay : std::uint8_t {
+    server,
+    network,
+    client,
+    /// The server was silent for about its QP timeout. So its reply may have been lost on the way to the
+    /// capture point.
+    server_or_lost_reply,
 };
 
 namespace event {
@@ -328,6 +339,47 @@ struct CmStep {
     std::uint64_t service_id = 0;
 };
 
+/// A storage command has passed. Only with Options::tell_acknowledgements.
+struct CommandSent {
+    wire::StorageProtocol protocol{};
+    std::uint16_t operation = 0;
+};
+
+/// A storage command is over, or the capture is. The event's `context` is the command, and `frame` its reply.
+struct Command {
+    enum class Reply : std::uint8_t {
+        seen,
+        never,
+        /// The capture may have missed it, or has ended too soon to tell.
+        unknown,
+        /// It stays open by design, so its time says nothing.
+        not_due,
+    };
+
+    wire::StorageProtocol protocol{};
+    std::uint16_t operation = 0;
+    Reply reply = Reply::seen;
+    std::optional<std::uint32_t> status;
+    /// Up to the reply, or to the end of the wait for it.
+    Interval time;
+    /// Set if it took longer than Options::slow_command.
+    std::optional<Delay> cause;
+    /// The fault on the network that held it, if one did.
+    std::optional<FindingKind> fault;
+    /// It took so much longer that it matters even if it is the only one.
+    bool is_far_too_slow = false;
+
+    bool operator==(const Command&) const = default;
+};
+
+/// NCCL has sent the data that a clear-to-send asked for. The event's flow is the receiver's.
+struct ClearedData {
+    std::uint32_t senders_rank = 0;
+    /// Since the data before: the time until the clear-to-send came, and from then on.
+    Nanoseconds receiver_took = 0;
+    Nanoseconds sender_took = 0;
+};
+
 /// A trigger's comment says that the recorder saw this fault here.
 struct RecordedFault {
     FindingKind kind{};
@@ -347,7 +399,7 @@ struct Event {
                      event::Unanswered, event::Acknowledged, event::CongestionSignal, event::Paused,
                      event::CmStep, event::RecordedFault, event::Closed, event::StillRefused, event::Livelock,
                      event::NeverResent, event::NoReply, event::DropNotice, event::MpaReject,
-                     event::Terminated>;
+                     event::Terminated, event::CommandSent, event::Command, event::ClearedData>;
 
     What what;
     Nanoseconds time = 0;

@@ -37,6 +37,13 @@ Conclusion Direction::conclude(FindingKind kind, Severity severity, Confidence c
     } else if (place != Place::whole_path) {
         conclusion.blames.hosts = {(place == Place::senders_side ? sender : receiver).address};
     }
+    if (connection.views) {
+        PointsOfView& views = conclusion.views.edit() = *connection.views;
+        if (kind != FindingKind::network_loss && kind != FindingKind::timeout) views.losses.clear();
+        // Packets that were lost between two hosts' captures were lost on no host's side.
+        const auto is_between = [](const LossBetweenPoints& one) { return !one.missing_at.empty(); };
+        if (std::ranges::any_of(views.losses, is_between)) conclusion.blames.hosts.clear();
+    }
     if (!evidence.when) conclusion.evidence.cover({connection.first_time, connection.last_time});
     return conclusion;
 }

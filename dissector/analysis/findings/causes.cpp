@@ -59,6 +59,8 @@ void find_causes(Case& found) {
     }
     if (doubtful_loss && harmful_reordering) found.subordinate(network_loss, reordering);
     found.subordinate(remote_error, protocol_violation);
+    if (has(slow_server, [](const Conclusion& one) { return one.severity != Severity::info; }))
+        found.remove(sender_stall);
 }
 
 }  // namespace rdmascope::analysis

@@ -1,6 +1,7 @@
 // The facts behind each kind of finding. wording/ turns them into sentences.
 #pragma once
 
+#include "dissector/analysis/job/stragglers.hpp"
 #include "dissector/analysis/summaries/summary.hpp"
 
 namespace rdmascope::analysis::facts {
@@ -251,11 +252,66 @@ struct Terminated {
     event::Terminated terminated;
 };
 
-using Any =
-    std::variant<Loss, UnreliableLoss, Timeouts, NoResponse, BlackHole, NotReady, Stall, RemoteError,
-                 Violations, Corruption, Reordering, Duplication, Congestion, Pause, ConnectFailure,
-                 CaptureLoss, Sample, OneSided, Recorded, Dropped, SettingsMismatch, PsnMismatch, NeverResent,
-                 Livelock, IgnoredAnswers, NoReply, SharedPort, SflowSamples, MpaReject, Terminated>;
+/// The sender is the client.
+struct SlowServer {
+    struct Operation {
+        std::uint16_t operation = 0;
+        std::uint64_t slow = 0;
+        std::uint64_t all = 0;
+        std::uint64_t unanswered = 0;
+        Nanoseconds longest = 0;
+        std::optional<Latency> latency;
+    };
+
+    wire::StorageProtocol protocol{};
+    /// The costliest first.
+    std::vector<Operation> operations;
+    std::optional<Nanoseconds> ack_time;
+    /// A lost reply would look the same for some of them.
+    bool fits_timer = false;
+};
+
+struct CommandErrors {
+    wire::StorageProtocol protocol{};
+    /// The commonest first.
+    std::vector<StatusSummary> failures;
+    /// Of the operations that have failures.
+    std::uint64_t commands = 0;
+};
+
+/// The sender is the host.
+struct Straggler {
+    /// What NCCL's clear-to-send adds.
+    enum class Role : std::uint8_t { unknown, late_sender, late_receiver };
+
+    Lateness lateness;
+    std::size_t hosts = 0;
+    std::uint64_t rounds = 0;
+    Nanoseconds time = 0;
+    std::vector<std::uint32_t> ranks;
+    Role role = Role::unknown;
+    /// Only a mirror shows it, and may lack some of its traffic.
+    bool is_mirrored = false;
+};
+
+struct Hang {
+    std::size_t hosts = 0;
+    Nanoseconds silence = 0;
+    Nanoseconds usual_gap = 0;
+    std::vector<std::uint32_t> ranks;
+};
+
+struct SlowPath {
+    /// Its `member` is null.
+    SlowLink link;
+    std::size_t hosts = 0;
+};
+
+using Any = std::variant<Loss, UnreliableLoss, Timeouts, NoResponse, BlackHole, NotReady, Stall, RemoteError,
+                         Violations, Corruption, Reordering, Duplication, Congestion, Pause, ConnectFailure,
+                         CaptureLoss, Sample, OneSided, Recorded, Dropped, SettingsMismatch, PsnMismatch,
+                         NeverResent, Livelock, IgnoredAnswers, NoReply, SharedPort, SflowSamples, MpaReject,
+                         Terminated, SlowServer, CommandErrors, Straggler, Hang, SlowPath>;
 
 /// What sets the failing traffic apart from the healthy.
 struct Contrast {

@@ -56,6 +56,12 @@ Fault FaultWatch::judge(const Event& event) {
               },
               [](const event::MpaReject&) { return Fault(connect_failure); },
               [](const event::Terminated&) { return Fault(remote_error); },
+              [](const event::Command& one) {
+                  if (is_failure(one.protocol, one.operation, one.status.value_or(0)))
+                      return Fault(command_error);
+                  return when(one.cause == Delay::server || one.cause == Delay::server_or_lost_reply,
+                              slow_server);
+              },
               [](const event::Stall&) { return Fault(sender_stall); },
               [](const event::RecordedFault& one) { return Fault(one.kind); },
               [](const event::CmStep& one) {

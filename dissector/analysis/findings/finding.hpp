@@ -58,6 +58,8 @@ struct Conclusion {
     Sharing sharing;
     /// What switches said of these very packets, the most often said first.
     std::vector<NoticeSummary> dropped_at;
+    /// In a job: the capture that shows it, and what the others add.
+    Boxed<PointsOfView> views;
     /// Only in the verdict.
     facts::Contrast contrast;
     /// For a knock-on effect: the suspect and what to check are those of its cause.

@@ -66,6 +66,7 @@ public:
             if (is_selected(summary_.connections[i], selection_)) take_connection(i);
         }
         examine_what_has_no_connection();
+        examine_hosts();
         if (!selection_.picks_connections()) obstacles_.add_foreign(summary_.totals);
         judgement_.unjudged = obstacles_.all();
         judgement_.judged_connections = obstacles_.judged_connections();
@@ -91,7 +92,7 @@ private:
         }
         if (connection.is_troubled()) {
             for (const auto rule : {examine_path, examine_silence, examine_black_hole, examine_progress,
-                                    examine_endpoints, examine_congestion})
+                                    examine_endpoints, examine_congestion, examine_storage})
                 apply(rule);
         }
         apply(examine_coverage);
@@ -162,6 +163,18 @@ private:
                 conclusions.push_back(std::move(*conclusion));
         }
         notices_.examine_unclaimed(selection_, conclusions);
+    }
+
+    /// All hosts are compared, also if only some are selected.
+    void examine_hosts() {
+        judgement_.job = examine_jobs(summary_, loss_.reported_drops.value_or(0));
+        const auto is_asked_for = [&](std::uint32_t stream) {
+            return std::ranges::binary_search(selected_, stream);
+        };
+        for (Conclusion& conclusion : std::exchange(judgement_.job.conclusions, {})) {
+            if (std::ranges::any_of(conclusion.streams, is_asked_for))
+                judgement_.conclusions.push_back(std::move(conclusion));
+        }
     }
 
     /// Pauses, and what the capture lacks.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dissector/analysis/findings/finding.hpp"
+#include "dissector/analysis/findings/job.hpp"
 #include "dissector/analysis/findings/obstacles.hpp"
 #include "dissector/analysis/selection.hpp"
 
@@ -34,6 +35,8 @@ struct Judgement {
     std::vector<Conclusion> verdict;
     /// If the selection matches nothing: the hosts that there are, the busiest first.
     std::vector<wire::Address> hosts;
+    /// Its conclusions have moved to the others.
+    JobJudgement job;
 };
 
 /// Also takes the connections that are not selected out of the summary.

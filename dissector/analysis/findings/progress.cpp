@@ -69,7 +69,9 @@ void examine_ignored_answers(const Direction& direction, Case& found) {
 void examine_no_reply(const Direction& direction, Case& found) {
     const std::optional<event::NoReply>& silence = direction.troubles().details().no_reply;
     // A capture that misses packets may lack the reply.
-    if (!silence || direction.connection.missed_packets() != 0) return;
+    // Where the commands can be read, they tell better which replies are due.
+    if (!silence || direction.connection.missed_packets() != 0 || direction.sender.is_storage_client())
+        return;
     const facts::NoReply no_reply{*silence, direction.sender.disconnect_time.has_value(),
                                   direction.receiver.disconnect_time.has_value()};
     found.add(direction.conclude(

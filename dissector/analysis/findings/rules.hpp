@@ -23,6 +23,11 @@ void examine_black_hole(const Direction& direction, Case& found);
 /// progress.cpp: connections that get nowhere, although the path is not silent.
 void examine_progress(const Direction& direction, Case& found);
 
+/// storage.cpp: commands that were slow, or have failed.
+void examine_storage(const Direction& direction, Case& found);
+/// Who held up a slow command, now that the whole connection is known.
+Delay settle_delay(Delay cause, const ConnectionSummary& connection);
+
 /// untracked.cpp: iWARP, and connections that only sFlow samples show.
 void examine_untracked(const Direction& direction, Case& found);
 

@@ -71,7 +71,9 @@ std::vector<Group> group_by_suspect(const std::vector<Conclusion>& conclusions) 
     std::map<std::tuple<FindingKind, bool, Scope, Address, Address, std::size_t>, std::size_t> index;
     for (const Conclusion& conclusion : conclusions) {
         Group group{.members = {&conclusion}};
-        if (conclusion.sharing.scope == Scope::capture) {
+        if (conclusion.kind == FindingKind::straggler || conclusion.kind == FindingKind::slow_path) {
+            group.scope = Scope::alone;
+        } else if (conclusion.sharing.scope == Scope::capture) {
             group.scope = Scope::capture;
         } else if (conclusion.blames.hosts.size() == 1) {
             group = {Scope::host, conclusion.blames.hosts.front(), {}, {&conclusion}};

@@ -101,6 +101,10 @@ Summary merge_shards(std::vector<Summary> shards) {
             interleave(one.notices, other.notices);
             one.matched += other.matched;
         });
+    // A shard has only some of a host's connections, so its gaps are not the host's.
+    const auto has_packets = [](const Summary& shard) { return shard.totals.rdma_packets != 0; };
+    if (std::ranges::count_if(shards, has_packets) == 1)
+        all.turns = std::ranges::find_if(shards, has_packets)->turns;
     return all;
 }
 

@@ -68,22 +68,6 @@ void keep_best(std::vector<Item>& items, std::size_t count, Worth worth) {
     items = std::move(kept);
 }
 
-void shorten(StoredSummary& stored, std::size_t count) {
-    Summary& summary = stored.summary;
-    const std::size_t connections = summary.connections.size(), troubles = count_troubles(summary);
-    // That count is for the engine's limit on flows alone.
-    const std::uint64_t evicted_flows = summary.totals.evicted_flows;
-    summary.keep_connections(count);
-    summary.totals.evicted_flows = evicted_flows;
-    keep_best(summary.hosts, count, [](const HostSummary& one) { return one.unproven_icrcs.count; });
-    keep_best(summary.pauses, count, [](const PauseSummary& one) { return one.paused.time_lost; });
-    keep_best(summary.notices, count, [](const NoticeSummary& one) { return one.notices.count; });
-    keep_best(summary.handshakes, count,
-              [](const HandshakeSummary& one) { return std::pair(!one.answered, one.requests.time_lost); });
-    stored.unlisted_connections += connections - summary.connections.size();
-    stored.unlisted_troubles += troubles - count_troubles(summary);
-}
-
 void place_frames(StoredSummary& stored, const std::function<FrameNumber(FrameNumber)>& find_in_file) {
     std::set<FrameNumber> cited;
     stored.summary.renumber_frames([&](FrameNumber frame) { return *cited.insert(frame).first; });
@@ -105,6 +89,32 @@ OptionValues split(std::span<const std::uint8_t> packed) {
 }
 
 }  // namespace
+
+void shorten(StoredSummary& stored, std::size_t count) {
+    Summary& summary = stored.summary;
+    const std::size_t connections = summary.connections.size(), troubles = count_troubles(summary);
+    // That count is for the engine's limit on flows alone.
+    const std::uint64_t evicted_flows = summary.totals.evicted_flows;
+    summary.keep_connections(count);
+    summary.totals.evicted_flows = evicted_flows;
+    keep_best(summary.hosts, count, [](const HostSummary& one) { return one.unproven_icrcs.count; });
+    // The rules for a job need all of its hosts or none. The gaps that are only for show go first.
+    constexpr std::size_t recent_gaps_for_each_entry = 2;
+    const std::size_t most_recent =
+        count * recent_gaps_for_each_entry / std::max<std::size_t>(1, summary.turns.size());
+    for (HostTurns& host : summary.turns) {
+        if (host.recent.size() > most_recent)
+            host.recent.erase(host.recent.begin(),
+                              host.recent.end() - static_cast<std::ptrdiff_t>(most_recent));
+    }
+    if (summary.turns.size() > count) summary.turns.clear();
+    keep_best(summary.pauses, count, [](const PauseSummary& one) { return one.paused.time_lost; });
+    keep_best(summary.notices, count, [](const NoticeSummary& one) { return one.notices.count; });
+    keep_best(summary.handshakes, count,
+              [](const HandshakeSummary& one) { return std::pair(!one.answered, one.requests.time_lost); });
+    stored.unlisted_connections += connections - summary.connections.size();
+    stored.unlisted_troubles += troubles - count_troubles(summary);
+}
 
 OptionValues pack_summary(StoredSummary stored, const std::function<FrameNumber(FrameNumber)>& find_in_file,
                           std::size_t most_bytes) {

@@ -33,6 +33,8 @@ struct StoredSummary {
     /// The recorder read another recording, and so did not see every packet itself.
     bool has_unseen_omissions = false;
     bool ends_run = false;
+    /// `rdmascope summary` made it from a capture, and kept no packets.
+    bool is_reduced = false;
     /// What `summary` had no room for: connections, and anything that had trouble.
     std::uint64_t unlisted_connections = 0;
     std::uint64_t unlisted_troubles = 0;
@@ -51,6 +53,8 @@ using OptionValues = std::vector<std::vector<std::uint8_t>>;
 /// 0 for a frame that the file lacks. Empty if nothing fits.
 OptionValues pack_summary(StoredSummary stored, const std::function<FrameNumber(FrameNumber)>& find_in_file,
                           std::size_t most_bytes = most_summary_bytes);
+/// Keeps at most `count` entries of each list, the worst, and counts the rest as unlisted.
+void shorten(StoredSummary& stored, std::size_t count);
 
 /// The text says what is wrong, and quotes nothing from the file.
 class BadSummary : public std::runtime_error {

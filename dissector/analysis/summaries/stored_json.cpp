@@ -88,6 +88,12 @@ private:
         if constexpr (std::is_same_v<Value, bool>) {
             require(json.is_boolean(), key);
             value = json.get<bool>();
+        } else if constexpr (std::is_floating_point_v<Value>) {
+            // They are sums of products of two counts.
+            constexpr double highest_product = 1e60;
+            require(json.is_number() && json.get<double>() >= 0 && json.get<double>() <= highest_product,
+                    key);
+            value = json.get<double>();
         } else if constexpr (std::is_integral_v<Value>) {
             // The only signed numbers are times.
             constexpr std::uint64_t usual =

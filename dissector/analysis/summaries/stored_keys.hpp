@@ -57,6 +57,17 @@ constexpr auto names(Stranger::Kind) {
                                               "ipoib");
 }
 
+constexpr auto names(wire::StorageProtocol) {
+    return names_up_to<wire::StorageProtocol::iser>("nvme", "nfs", "smb", "iser");
+}
+constexpr auto names(Delay) {
+    return names_up_to<Delay::server_or_lost_reply>("server", "network", "client", "server_or_lost_reply");
+}
+constexpr auto names(event::Command::Reply) {
+    return names_up_to<event::Command::Reply::not_due>("seen", "never", "unknown", "not_due");
+}
+constexpr auto names(FindingKind) { return finding_kind_names; }
+
 void members(auto& io, Interval& one) {
     io("from", one.from);
     io("to", one.to);
@@ -207,6 +218,74 @@ void members(auto& io, Opening& one) {
     io("was_fresh", one.was_fresh);
 }
 
+void members(auto& io, LatencyHistogram& one) {
+    one.count_list();
+    io("counts", one.counts);
+    io("min", one.min);
+    io("max", one.max);
+    io("lowest", one.lowest, LatencyHistogram::last_bucket);
+    io.require(one.lowest + one.counts.size() <= LatencyHistogram::last_bucket + 1, "counts");
+    io.require(one.counts.empty() || one.min <= one.max, "min");
+}
+
+void members(auto& io, TimeSplit& one) {
+    io("parts", one.parts);
+    io("longest_silence", one.longest_silence);
+}
+
+void members(auto& io, OperationSummary& one) {
+    io("operation", one.operation);
+    io("commands", one.commands);
+    io("errors", one.errors);
+    io("unanswered", one.unanswered);
+    io("latencies", one.latencies);
+}
+
+void members(auto& io, StatusSummary& one) {
+    io("operation", one.operation);
+    io("status", one.status);
+    io("replies", one.replies);
+    io.require(one.replies.count != 0, "replies");
+}
+
+void members(auto& io, DelaySummary& one) {
+    io("operation", one.operation);
+    io("cause", one.cause);
+    io("commands", one.commands);
+    io("unanswered", one.unanswered);
+    io("is_far_too_slow", one.is_far_too_slow);
+    io.require(one.commands.count != 0, "commands");
+}
+
+void members(auto& io, event::Command& one) {
+    io("protocol", one.protocol);
+    io("operation", one.operation);
+    io("reply", one.reply);
+    io("status", one.status);
+    io("time", one.time);
+    io("cause", one.cause);
+    io("fault", one.fault);
+    io("is_far_too_slow", one.is_far_too_slow);
+}
+
+void members(auto& io, SlowCommand& one) {
+    io("command", one.command);
+    io("frame", one.frame);
+    io("reply_frame", one.reply_frame);
+    io.require(one.command.cause.has_value(), "cause");
+}
+
+void members(auto& io, UpperLayerSummary& one) {
+    io("protocol", one.protocol);
+    io("operations", one.operations);
+    io("statuses", one.statuses);
+    io("delays", one.delays);
+    io("slowest", one.slowest);
+    io("senders_ranks", one.senders_ranks);
+    io("receiver_took", one.receiver_took);
+    io("sender_took", one.sender_took);
+}
+
 void members(auto& io, End& one) {
     io("address", one.address);
     io("qpn", one.qpn, twenty_four_bits);
@@ -230,16 +309,11 @@ void members(auto& io, End& one) {
     io("unknown_opcode", one.unknown_opcode);
     io("disconnect_time", one.disconnect_time);
     io("troubles", one.troubles);
-}
-
-void members(auto& io, LatencyHistogram& one) {
-    one.count_list();
-    io("counts", one.counts);
-    io("min", one.min);
-    io("max", one.max);
-    io("lowest", one.lowest, LatencyHistogram::last_bucket);
-    io.require(one.lowest + one.counts.size() <= LatencyHistogram::last_bucket + 1, "counts");
-    io.require(one.counts.empty() || one.min <= one.max, "min");
+    io("time", one.time);
+    io("shortest_round_trip", one.shortest_round_trip);
+    io("next_psn", one.next_psn, twenty_four_bits);
+    io("lacks_payload", one.lacks_payload);
+    io("upper", one.upper);
 }
 
 void members(auto& io, ConnectionSummary& one) {
@@ -322,6 +396,41 @@ void members(auto& io, Stranger& one) {
     io("packets", one.packets);
 }
 
+void members(auto& io, Gap& one) {
+    io("time", one.time);
+    io("input", one.input);
+    io("bytes", one.bytes);
+    io("burst_bytes", one.burst_bytes);
+    io("frame", one.frame);
+}
+
+void members(auto& io, GapSums& one) {
+    io("count", one.count);
+    io("split_count", one.split_count);
+    io("length", one.length);
+    io("tail", one.tail);
+    io("hold", one.hold);
+    io("bytes", one.bytes);
+    io("tail_times_tail", one.tail_times_tail);
+    io("tail_times_bytes", one.tail_times_bytes);
+    io("hold_times_bytes", one.hold_times_bytes);
+}
+
+void members(auto& io, HostTurns& one) {
+    io("address", one.address);
+    io("active", one.active);
+    io("sent_bytes", one.sent_bytes);
+    io("received_bytes", one.received_bytes);
+    io("octaves", one.octaves);
+    io("first_octave", one.first_octave, HostTurns::octave_count);
+    io("recent", one.recent);
+    io("open", one.open);
+    io("train_time", one.train_time);
+    io("train_bytes", one.train_bytes);
+    io.require(one.octaves.size() <= HostTurns::octave_count && one.recent.size() <= HostTurns::most_recent,
+               "octaves");
+}
+
 void members(auto& io, Totals& one) {
     io("rdma_packets", one.rdma_packets);
     io("flags", one.flags);
@@ -347,6 +456,8 @@ void members(auto& io, Summary& one) {
     io("handshakes", one.handshakes);
     io("pauses", one.pauses);
     io("notices", one.notices);
+    io("turns", one.turns);
+    io.require(ascends(one.turns, &HostTurns::address), "turns");
     io.require(ascends(one.notices, &NoticeSummary::key), "notices");
     io.require(std::ranges::is_sorted(one.connections, {}, &ConnectionSummary::stream), "connections");
     io.require(ascends(one.hosts, &HostSummary::address), "hosts");
@@ -367,6 +478,7 @@ void members(auto& io, StoredSummary& one) {
     io("reported_drops", one.reported_drops, any_number);
     io("has_unseen_omissions", one.has_unseen_omissions);
     io("ends_run", one.ends_run);
+    io("is_reduced", one.is_reduced);
     io("unlisted_connections", one.unlisted_connections);
     io("unlisted_troubles", one.unlisted_troubles);
     io("file_packets", one.file_packets);

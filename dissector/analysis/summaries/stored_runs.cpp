@@ -163,6 +163,7 @@ RecorderFacts StoredRuns::facts() const {
         all.triggers += stored.triggers;
         all.has_unseen_omissions |= stored.has_unseen_omissions;
         all.is_finished &= stored.ends_run;
+        all.is_reduced |= stored.is_reduced;
         all.unlisted_connections += stored.unlisted_connections;
         all.unlisted_troubles += stored.unlisted_troubles;
         drops += stored.reported_drops.value_or(0);

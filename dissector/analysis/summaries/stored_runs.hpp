@@ -16,6 +16,7 @@ struct RecorderFacts {
     bool has_unseen_omissions = false;
     /// The files include the last one of each run.
     bool is_finished = true;
+    bool is_reduced = false;
     std::uint64_t unlisted_connections = 0;
     std::uint64_t unlisted_troubles = 0;
 };

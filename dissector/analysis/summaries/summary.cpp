@@ -40,6 +40,13 @@ void merge_end(End& end, const End& later) {
     end.largest_response = std::max(end.largest_response, later.largest_response);
     end.last_time = std::max(end.last_time, later.last_time);
     end.troubles.merge(later.troubles);
+    end.time.merge(later.time);
+    if (later.shortest_round_trip)
+        end.shortest_round_trip =
+            std::min(*later.shortest_round_trip, end.shortest_round_trip.value_or(latest_time));
+    if (later.request_packets != 0) end.next_psn = later.next_psn;
+    end.lacks_payload |= later.lacks_payload;
+    if (later.upper) end.upper.edit().merge(*later.upper);
 }
 
 void merge_connection(ConnectionSummary& connection, const ConnectionSummary& later) {
@@ -214,6 +221,8 @@ void Summary::merge(Summary later) {
             one.paused.merge(other.paused);
             absorb(one, other);
         });
+    merge_sorted(turns, later.turns, &HostTurns::address,
+                 [](HostTurns& one, const HostTurns& other) { one.merge(other); });
     merge_sorted(notices, later.notices, &NoticeSummary::key,
                  [](NoticeSummary& one, const NoticeSummary& other) {
                      one.notices.merge(other.notices);
@@ -236,6 +245,15 @@ void Summary::renumber_frames(const std::function<FrameNumber(FrameNumber)>& cha
     for (ConnectionSummary& connection : connections) {
         frame(connection.first_frame);
         frame(connection.last_frame);
+        for (Boxed<UpperLayerSummary>* upper : {&connection.a.upper, &connection.b.upper}) {
+            if (!*upper) continue;
+            for (StatusSummary& status : (*upper)->statuses) tally(status.replies);
+            for (DelaySummary& delay : (*upper)->delays) tally(delay.commands);
+            for (SlowCommand& slow : (*upper)->slowest) {
+                frame(slow.frame);
+                frame(slow.reply_frame);
+            }
+        }
         for (Troubles* troubles : {&connection.a.troubles, &connection.b.troubles}) {
             for (const auto& entry : troubles->tallies()) tally(troubles->edit(entry.first));
             if (!troubles->has_details()) continue;
@@ -252,6 +270,10 @@ void Summary::renumber_frames(const std::function<FrameNumber(FrameNumber)>& cha
     for (HandshakeSummary& handshake : handshakes) {
         tally(handshake.requests);
         tally(handshake.rejects);
+    }
+    for (HostTurns& host : turns) {
+        for (Gap& gap : host.recent) frame(gap.frame);
+        frame(host.open.frame);
     }
     for (PauseSummary& pause : pauses) tally(pause.paused);
     for (NoticeSummary& notice : notices) tally(notice.notices);

@@ -6,9 +6,13 @@
 #include <map>
 #include <tuple>
 
+#include "dissector/analysis/summaries/boxed.hpp"
+#include "dissector/analysis/summaries/host_turns.hpp"
 #include "dissector/analysis/summaries/latency.hpp"
 #include "dissector/analysis/summaries/settings.hpp"
+#include "dissector/analysis/summaries/time_split.hpp"
 #include "dissector/analysis/summaries/troubles.hpp"
+#include "dissector/analysis/summaries/upper_layer.hpp"
 
 namespace rdmascope::analysis {
 
@@ -64,13 +68,44 @@ struct End : Party, Traffic {
     std::optional<Nanoseconds> disconnect_time;
     /// The flags on its packets, and what became of its requests.
     Troubles troubles;
+    TimeSplit time;
+    /// Of its requests.
+    std::optional<Nanoseconds> shortest_round_trip;
+    std::uint32_t next_psn = 0;
+    /// Only in a job: that round trip was measured on its own host, so it includes its own link.
+    bool is_timed_at_home = false;
+    /// The capture cut off payloads that may have been storage commands or NCCL's.
+    bool lacks_payload = false;
+    Boxed<UpperLayerSummary> upper;
 
+    bool is_storage_client() const { return upper && upper->is_storage(); }
     bool was_answered() const { return most_messages_in_flight.has_value(); }
     bool operator==(const End&) const = default;
 };
 
 /// How the two directions were found to belong together.
 enum class Pairing : std::uint8_t { none, provisional, established, cm };
+
+/// Packets that one capture of a job has, and the next on their way lacks.
+struct LossBetweenPoints {
+    wire::Address from;
+    wire::Address to;
+    std::uint64_t packets = 0;
+    /// The names of the two captures. The second is empty if the packets passed the last one too.
+    std::string seen_at;
+    std::string missing_at;
+
+    bool operator==(const LossBetweenPoints&) const = default;
+};
+
+/// For a troubled connection of a job. This is not stored in files.
+struct PointsOfView {
+    /// The capture that its frames, times and sides are from.
+    std::string point;
+    std::vector<LossBetweenPoints> losses;
+
+    bool operator==(const PointsOfView&) const = default;
+};
 
 struct ConnectionSummary {
     std::uint32_t stream = 0;
@@ -90,9 +125,14 @@ struct ConnectionSummary {
     Nanoseconds first_time = 0;
     Nanoseconds last_time = 0;
 
+    Boxed<PointsOfView> views;
+
     /// Whether its PSNs were followed.
     bool is_tracked() const { return !sflow_rate && transport != wire::Transport::iwarp; }
-    bool is_troubled() const { return !a.troubles.empty() || !b.troubles.empty(); }
+    bool has_troubled_commands() const {
+        return (a.upper && a.upper->is_troubled()) || (b.upper && b.upper->is_troubled());
+    }
+    bool is_troubled() const { return !a.troubles.empty() || !b.troubles.empty() || has_troubled_commands(); }
     std::uint64_t missed_packets() const {
         return a.troubles[Trouble::missed_packets].count + b.troubles[Trouble::missed_packets].count;
     }
@@ -225,6 +265,11 @@ struct Summary {
     std::vector<PauseSummary> pauses;
     /// In the order of their keys.
     std::vector<NoticeSummary> notices;
+    /// Of the hosts that both send and receive requests, in the order of their addresses.
+    std::vector<HostTurns> turns;
+    /// It was made from many hosts' captures. `turns` then has only hosts whose traffic one of them has
+    /// whole.
+    bool is_job = false;
 
     /// `later` covers the time after this one. A connection that was open at the end of this one, and that
     /// `later` has too, becomes one. The others get the next free stream numbers.

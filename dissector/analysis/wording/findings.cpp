@@ -96,6 +96,7 @@ Words word(const Conclusion& conclusion, std::string_view capture_host) {
         }
     }
     const Names worst(conclusion.observations.front(), conclusion, capture_host);
+    if (conclusion.views) tell_points(conclusion.views->losses, words);
     if (!conclusion.dropped_at.empty()) tell_switches(conclusion.dropped_at, worst, words);
     if (conclusion.sharing.members > 1) tell_sharing(conclusion, words);
     tell_contrast(conclusion.contrast, worst, words);

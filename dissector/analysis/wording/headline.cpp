@@ -56,7 +56,9 @@ std::string remedy(const Report& report, Obstacle obstacle) {
 }
 
 std::string no_trigger_fired(const Reading& reading) {
-    if (!reading.recorder || reading.recorder->triggers != 0 || reading.packets > 0U) return {};
+    if (!reading.recorder || reading.recorder->is_reduced || reading.recorder->triggers != 0 ||
+        reading.packets > 0U)
+        return {};
     return fmt::format("No trigger fired: the recorder watched {} and kept none.",
                        format_count(reading.recorder->packets, "packet"));
 }

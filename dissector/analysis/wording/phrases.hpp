@@ -100,6 +100,17 @@ Words word(const facts::SflowSamples& samples, const Names& names);
 Words word(const facts::OneSided& one_sided, const Names& names);
 Words word(const facts::Recorded& recorded, const Names& names);
 
+// storage.cpp
+Words word(const facts::SlowServer& slow, const Names& names);
+Words word(const facts::CommandErrors& errors, const Names& names);
+
+// job.cpp
+Words word(const facts::Straggler& straggler, const Names& names);
+Words word(const facts::Hang& hang, const Names& names);
+Words word(const facts::SlowPath& slow, const Names& names);
+/// Puts what a job's other captures show into the words for a loss.
+void tell_points(const std::vector<LossBetweenPoints>& losses, Words& words);
+
 // contrast.cpp
 /// Adds what sets the failing traffic apart from the healthy.
 void tell_contrast(const facts::Contrast& contrast, const Names& names, Words& words);

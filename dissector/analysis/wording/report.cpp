@@ -69,6 +69,13 @@ std::string coverage(const Report& report, const Reading& reading) {
 }
 
 std::string recorder_note(const RecorderFacts& recorder) {
+    if (recorder.is_reduced)
+        return fmt::format(
+            "This report comes from {} of {}, so it cites no frames.{}",
+            recorder.runs == 1 ? "a summary" : format_count(recorder.runs, "file") + " with summaries",
+            format_count(recorder.packets, "packet"),
+            recorder.unlisted_connections == 0 ? ""
+                                               : " The summaries list only some of the healthy connections.");
     return fmt::format("This report comes from the recorder, which analysed {} over {}{}, with {}.{}",
                        format_count(recorder.packets, "packet"), format_duration(recorder.time.length()),
                        recorder.runs > 1 ? " in " + format_count(recorder.runs, "run") : "",
@@ -87,7 +94,8 @@ std::vector<std::string> limit_warnings(const Report& report, const Reading& rea
             format_count(report.evicted_flows, "idle flow"), fmt::group_digits(max_flows)));
     }
     const RecorderFacts recorder = reading.recorder.value_or(RecorderFacts{});
-    if (recorder.unlisted_connections != 0) {
+    // A reduced summary leaves out healthy connections on purpose, and its note says so.
+    if (recorder.unlisted_connections != 0 && (!recorder.is_reduced || recorder.unlisted_troubles != 0)) {
         warnings.push_back(
             fmt::format("the recorder's summary had no room for {}{}; their packets count in the totals only",
                         format_count(recorder.unlisted_connections, "more connection"),
@@ -118,6 +126,11 @@ std::string undivided_summary_warning() {
 
 std::string unused_setting_warning(std::string_view setting) {
     return fmt::format("{} does not change what the recorder has concluded", setting);
+}
+
+std::string several_hosts_warning() {
+    return "the files were read as one rotated capture, but they overlap in time or name different hosts, so "
+           "the findings may be wrong; for the captures of several hosts, run rdmascope job FILE...";
 }
 
 std::string uncovered_pipe_warning() {

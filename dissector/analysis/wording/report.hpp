@@ -27,6 +27,7 @@ std::string changed_file_warning();
 std::string undivided_summary_warning();
 /// `setting` is the name of an option or a preference.
 std::string unused_setting_warning(std::string_view setting);
+std::string several_hosts_warning();
 std::string uncovered_pipe_warning();
 std::string restarted_numbers_warning();
 

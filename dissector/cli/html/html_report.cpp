@@ -7,11 +7,14 @@
 #include <utility>
 
 #include "dissector/analysis/wording/headline.hpp"
+#include "dissector/analysis/wording/limits.hpp"
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/units.hpp"
 #include "dissector/cli/html/assets.hpp"
+#include "dissector/cli/html/charts.hpp"
 #include "dissector/cli/report/headers.hpp"
 #include "dissector/cli/report/sections.hpp"
+#include "dissector/cli/report/slowness.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -125,6 +128,33 @@ std::string connections_html(const analysis::Report& report, const std::set<std:
         to_html(header_table(report, max_findings), "headers"));
 }
 
+std::string hosts_html(const Diagnosis& diagnosis) {
+    if (!shows_hosts(diagnosis)) return {};
+    return fmt::format("<section><h2>Hosts</h2><p class=note>{}</p>{}{}</section>\n",
+                       escape(job_note(diagnosis.report)), job_lanes(diagnosis),
+                       to_html(host_table(diagnosis.report, max_connections), "hosts"));
+}
+
+std::string storage_html(const Diagnosis& diagnosis, const CommandSamples& commands) {
+    const analysis::Report& report = diagnosis.report;
+    if (report.storage.empty()) return {};
+    std::string html = "<section><h2>Storage commands</h2>" + latency_chart(diagnosis, commands) +
+                       to_html(storage_table(report, max_connections), "storage");
+    if (!report.slow_commands.empty())
+        html += "<h3>Slowest commands</h3>" + to_html(slow_command_table(diagnosis, max_findings), "slowest");
+    return html + "</section>\n";
+}
+
+std::string time_html(const analysis::Report& report) {
+    const std::vector<const analysis::Connection*> busiest = busiest_connections(report, max_findings);
+    if (busiest.empty()) return {};
+    return fmt::format(
+        "<section><h2>Where the time went</h2><p class=note>{} A limit is no fault.</p>{}{}{}</section>\n",
+        busiest.size() == max_findings ? fmt::format("The {} busiest connections.", max_findings)
+                                       : "Busiest first.",
+        to_html(limit_facts(busiest)), time_bars(busiest), to_html(time_table(busiest), "time"));
+}
+
 std::string plots_html(const Plots& plots, const CaptureSummary& capture) {
     if (plots.plots.empty()) return {};
     std::string html =
@@ -152,7 +182,7 @@ std::string plots_html(const Plots& plots, const CaptureSummary& capture) {
 
 }  // namespace
 
-void write_html(const Diagnosis& diagnosis, const Plots& plots, Output& out) {
+void write_html(const Diagnosis& diagnosis, const Plots& plots, const CommandSamples& commands, Output& out) {
     std::set<std::string> plotted;
     for (const Plot& plot : plots.plots) plotted.insert(std::to_string(plot.connection->stream));
     const std::string file_name = escape(analysis::printable(diagnosis.capture.files.front().name));
@@ -168,7 +198,10 @@ void write_html(const Diagnosis& diagnosis, const Plots& plots, Output& out) {
                           file_name, report_style));
     out.write(verdict_html(diagnosis, plotted));
     out.write(capture_html(diagnosis));
+    out.write(hosts_html(diagnosis));
+    out.write(storage_html(diagnosis, commands));
     out.write(connections_html(diagnosis.report, plotted));
+    out.write(time_html(diagnosis.report));
     out.write(plots_html(plots, diagnosis.capture));
     out.write(fmt::format("<script>\n{}</script></body></html>\n", report_script));
 }

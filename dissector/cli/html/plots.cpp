@@ -127,8 +127,11 @@ void fill_journal(EnginePass& pass, Journal& journal) {
 
 }  // namespace
 
-Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal) {
-    return diagnose(files, options, [&](EnginePass& pass) { fill_journal(pass, journal); });
+Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal,
+                             CommandSamples& commands) {
+    Options listening = options;
+    listening.engine.on_event = [&](const analysis::Event& event) { commands.add(event); };
+    return diagnose(files, listening, [&](EnginePass& pass) { fill_journal(pass, journal); });
 }
 
 Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis,

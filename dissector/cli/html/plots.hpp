@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dissector/cli/html/command_samples.hpp"
 #include "dissector/cli/html/journal.hpp"
 #include "dissector/cli/html/timeline.hpp"
 #include "dissector/cli/report/diagnosis.hpp"
@@ -27,8 +28,9 @@ struct Plots {
     std::size_t left_out = 0;
 };
 
-/// diagnose(), which also fills the journal.
-Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal);
+/// diagnose(), which also fills the journal and the samples.
+Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal,
+                             CommandSamples& commands);
 
 /// Reads the capture a second time only if there was no room for the journal.
 Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis,

@@ -20,6 +20,10 @@ struct FileSummary {
     std::uint64_t frames = 0;
     std::optional<analysis::Nanoseconds> first_time;
     analysis::Nanoseconds last_time = 0;
+    /// When the capturing tool stopped, if the file says so and still has all of its packets.
+    std::optional<analysis::Nanoseconds> stop_time;
+    /// Where it was captured, or empty.
+    std::string host;
     /// Why reading stopped before its end, or empty.
     std::string warning;
     std::vector<capture::FileSummaryParts> recorder_summaries;

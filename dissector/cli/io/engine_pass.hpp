@@ -48,7 +48,13 @@ public:
     std::optional<analysis::Interval> period() const { return period_; }
     const FrameReader& reader() const { return reader_; }
     /// Ends the pass.
-    analysis::Summary finish() { return std::move(engine_).finish(); }
+    analysis::Summary finish() {
+        // A job that hangs sends nothing, so only the file can say how long its silence was watched.
+        const CaptureSummary& capture = reader_.summary();
+        if (!capture.files.empty() && !capture.has_switch_times)
+            engine_.watch_until(capture.files.back().stop_time.value_or(0));
+        return std::move(engine_).finish();
+    }
 
 private:
     template <class Take, class Other>

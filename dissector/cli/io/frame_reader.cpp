@@ -49,6 +49,21 @@ std::uint64_t left_out_in_all(std::span<const capture::FileInterface> interfaces
     return most;
 }
 
+/// A tool that cuts a file may keep its statistics, and an adapter's clock may differ from the host's.
+std::optional<analysis::Nanoseconds> find_stop_time(std::span<const capture::FileInterface> interfaces,
+                                                    const FileSummary& file) {
+    std::uint64_t written = 0;
+    std::optional<analysis::Nanoseconds> stop;
+    for (const capture::FileInterface& one : interfaces) {
+        if (!one.statistics_end || !one.statistics_start ||
+            (one.first_time && one.first_time < one.statistics_start))
+            return std::nullopt;
+        written += one.statistics_written.value_or(0);
+        stop = std::min(stop.value_or(*one.statistics_end), *one.statistics_end);
+    }
+    return written == file.frames ? stop : std::nullopt;
+}
+
 }  // namespace
 
 FrameReader::FrameReader(std::span<const InputFile> files, const wire::Parser& parser, unsigned threads,
@@ -118,12 +133,15 @@ void FrameReader::open_next_file() {
 }
 
 void FrameReader::close_file(const capture::Reader& reader) {
-    summary_.files.back().frames = reader.frames();
-    summary_.files.back().warning = reader.warning();
-    summary_.files.back().recorder_summaries.assign(reader.summaries().begin(), reader.summaries().end());
+    FileSummary& file = summary_.files.back();
+    file.frames = reader.frames();
+    file.warning = reader.warning();
+    file.recorder_summaries.assign(reader.summaries().begin(), reader.summaries().end());
     for (const std::string& comment : reader.comments()) {
-        if (summary_.host.empty()) summary_.host = capture::format::parse_host_comment(comment);
+        if (file.host.empty()) file.host = capture::format::parse_host_comment(comment);
     }
+    if (summary_.host.empty()) summary_.host = file.host;
+    file.stop_time = find_stop_time(reader.interfaces(), file);
     interfaces_.insert(interfaces_.end(), reader.interfaces().begin(), reader.interfaces().end());
 }
 

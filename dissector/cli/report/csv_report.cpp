@@ -39,6 +39,10 @@ void for_each_column(const Connection& connection, std::string_view findings, co
     const analysis::FlagCounts flags = connection.flags();
     for (const analysis::FlagDefinition& flag : analysis::flag_definitions) put(flag.name, flags[flag.flag]);
     put("findings", findings);
+    const auto parts = connection.time_parts();
+    for (std::size_t i = 0; i < parts.size(); ++i)
+        put(fmt::format("{}_ns", name(static_cast<analysis::Limit>(i))), parts[i]);
+    put("limited_by", name(connection.limited_by()));
 }
 
 void append(std::string& line, const auto& value) { fmt::format_to(std::back_inserter(line), "{},", value); }

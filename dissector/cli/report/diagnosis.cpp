@@ -7,41 +7,58 @@
 
 namespace rdmascope::cli {
 
-Diagnosis diagnose(std::span<const InputFile> files, const Options& options) {
-    return diagnose(files, options, [](EnginePass& pass) {
-        while (pass.next()) {
-        }
-    });
+namespace {
+
+/// Rotated files follow each other in time, and are from one host.
+bool are_of_several_hosts(const std::vector<FileSummary>& files) {
+    const auto differ = [](const FileSummary& earlier, const FileSummary& later) {
+        if (!earlier.host.empty() && !later.host.empty()) return earlier.host != later.host;
+        return earlier.first_time && later.first_time &&
+               analysis::elapsed(*later.first_time, earlier.last_time) >
+                   analysis::elapsed(*earlier.first_time, earlier.last_time) / 4;
+    };
+    return std::ranges::adjacent_find(files, differ) != files.end();
 }
 
-Diagnosis diagnose(std::span<const InputFile> files, const Options& options,
-                   const std::function<void(EnginePass&)>& run) {
-    CaptureSummary capture;
-    std::optional<analysis::Interval> period;
+}  // namespace
+
+analysis::Summary summarise(std::span<const InputFile> files, const Options& options, Diagnosis& diagnosis,
+                            const std::function<void(EnginePass&)>& run) {
+    CaptureSummary& capture = diagnosis.capture;
     // The engine goes before the report is made, so that the report can have its memory.
     analysis::Summary own = [&] {
         EnginePass pass(files, options, "Analysing");
-        run(pass);
+        if (run) run(pass);
+        while (!run && pass.next()) {
+        }
         capture = pass.reader().summary();
-        period = pass.period();
+        diagnosis.period = pass.period();
         return pass.finish();
     }();
     if (own.totals.rdma_packets == 0 && own.connections.empty() && own.notices.empty())
         capture.refuse_if_unreadable();
-    Diagnosis diagnosis{.capture = capture,
-                        .reading = {.packets = capture.packets,
-                                    .omitted_packets = capture.omitted_packets,
-                                    .reported_drops = capture.reported_drops,
-                                    .host = analysis::printable(capture.host)},
-                        .rdma_packets = own.totals.rdma_packets,
-                        .period = period,
-                        .warnings = capture.warnings()};
-    analysis::Summary whole = summary_of_whole(std::move(own), files, options, diagnosis);
+    diagnosis.reading = {.packets = capture.packets,
+                         .omitted_packets = capture.omitted_packets,
+                         .reported_drops = capture.reported_drops,
+                         .host = analysis::printable(capture.host)};
+    diagnosis.rdma_packets = own.totals.rdma_packets;
+    diagnosis.warnings = capture.warnings();
+    if (are_of_several_hosts(capture.files)) diagnosis.warnings.push_back(analysis::several_hosts_warning());
+    return summary_of_whole(std::move(own), files, options, diagnosis);
+}
+
+void conclude(analysis::Summary summary, const Options& options, Diagnosis& diagnosis) {
     analysis::Reading& reading = diagnosis.reading;
-    diagnosis.report = make_report(std::move(whole), reading.facts(), options.selection);
+    diagnosis.report = make_report(std::move(summary), reading.facts(), options.selection);
     for (std::string& warning : limit_warnings(diagnosis.report, reading, options.engine.max_flows))
         diagnosis.warnings.push_back(std::move(warning));
     reading.has_warnings = !diagnosis.warnings.empty();
+}
+
+Diagnosis diagnose(std::span<const InputFile> files, const Options& options,
+                   const std::function<void(EnginePass&)>& run) {
+    Diagnosis diagnosis;
+    conclude(summarise(files, options, diagnosis, run), options, diagnosis);
     return diagnosis;
 }
 

@@ -23,15 +23,22 @@ struct Diagnosis {
     std::uint64_t rdma_packets = 0;
     /// Set by --since and --until.
     std::optional<analysis::Interval> period;
+    /// The files are the captures of a job's hosts.
+    bool is_job = false;
     /// They quote file names, and so may hold any bytes.
     std::vector<std::string> warnings;
 };
 
-/// Throws if the capture cannot be analysed.
-Diagnosis diagnose(std::span<const InputFile> files, const Options& options);
-/// The same, where `run` takes the pass to its end and sees the frames on the way.
+/// The first half of diagnose(). It fills all of `diagnosis` but the report.
+analysis::Summary summarise(std::span<const InputFile> files, const Options& options, Diagnosis& diagnosis,
+                            const std::function<void(EnginePass&)>& run = {});
+/// The second half.
+void conclude(analysis::Summary summary, const Options& options, Diagnosis& diagnosis);
+
+/// Throws if the capture cannot be analysed. `run`, if given, takes the pass to its end and sees the frames
+/// on the way.
 Diagnosis diagnose(std::span<const InputFile> files, const Options& options,
-                   const std::function<void(EnginePass&)>& run);
+                   const std::function<void(EnginePass&)>& run = {});
 
 /// Called for each batch, with one result for each frame.
 using BatchVisitor = std::function<void(const FrameReader& reader, std::span<const analysis::Frame> frames,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "dissector/analysis/wording/headline.hpp"
+#include "dissector/analysis/wording/limits.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/report/json.hpp"
 
@@ -36,6 +37,7 @@ public:
         add_member("retransmitted_share", connection.retransmitted_share());
         add(FMT_COMPILE(R"(,"naks":{},"missed_packets":{})"), connection.naks(), connection.missed_packets());
         add_latency(connection.ack_latency);
+        add_time_split(connection);
         add(FMT_COMPILE(R"(,"filter":"{}")"), connection.filter());
         add_flags(connection.flags());
         text_.push_back('}');
@@ -105,6 +107,20 @@ private:
         if (!latency) return text_.append(std::string_view(R"(,"ack_latency_ns":null)"));
         add(FMT_COMPILE(R"(,"ack_latency_ns":{{"samples":{},"min":{},"p50":{},"p90":{},"p99":{},"max":{}}})"),
             latency->samples, latency->min, latency->p50, latency->p90, latency->p99, latency->max);
+    }
+
+    void add_time_split(const Connection& connection) {
+        const auto [window, link, application, congestion, recovery, unknown] = connection.time_parts();
+        add(FMT_COMPILE(
+                R"(,"time_ns":{{"window":{},"link":{},"application":{},"congestion":{},"recovery":{},"unknown":{}}},"limited_by":"{}")"),
+            window, link, application, congestion, recovery, unknown, name(connection.limited_by()));
+        const std::optional<wire::Address> host = connection.waiting_for();
+        add_member("waiting_for", host ? std::optional('"' + to_string(*host) + '"') : std::nullopt);
+        const analysis::Interval silence = connection.longest_silence();
+        add_member("longest_silence_ns",
+                   silence.length() != 0 ? std::optional(silence.length()) : std::nullopt);
+        add_member("longest_silence_time_ns",
+                   silence.length() != 0 ? std::optional(silence.from) : std::nullopt);
     }
 
     void add_flags(const analysis::FlagCounts& flags) {
@@ -202,6 +218,61 @@ Json finding_json(const Finding& finding) {
     return json;
 }
 
+Json storage_json(const analysis::StorageRow& row) {
+    Json statuses = Json::array();
+    for (const auto& [status, count] : row.statuses)
+        statuses.push_back(
+            {{"status", status}, {"name", status_name(row.protocol, status)}, {"commands", count}});
+    Json latency;
+    if (const auto& all = row.latency)
+        latency = {{"samples", all->samples}, {"min", all->min}, {"p50", all->p50},
+                   {"p90", all->p90},         {"p99", all->p99}, {"max", all->max}};
+    return {{"protocol", name(row.protocol)},
+            {"client", to_string(row.client)},
+            {"server", to_string(row.server)},
+            {"operation", row.operation},
+            {"commands", row.commands},
+            {"errors", row.errors},
+            {"unanswered", row.unanswered},
+            {"latency_ns", latency},
+            {"statuses", statuses}};
+}
+
+Json slow_command_json(const analysis::SlowCommandRow& row) {
+    const analysis::event::Command& command = row.command;
+    const auto frame = [](analysis::FrameNumber number) {
+        return number != 0 ? Json(number) : Json(nullptr);
+    };
+    return {{"stream", row.stream},
+            {"frame", frame(row.frame)},
+            {"reply_frame", frame(row.reply_frame)},
+            {"protocol", name(command.protocol)},
+            {"client", to_string(row.client)},
+            {"server", to_string(row.server)},
+            {"operation", operation_name(command.protocol, command.operation)},
+            {"time_ns", command.time.from},
+            {"latency_ns", command.time.length()},
+            {"answered", command.reply == analysis::event::Command::Reply::seen},
+            {"cause", name(command.cause.value_or(analysis::Delay::server))},
+            {"fault", command.fault ? Json(name(*command.fault)) : Json(nullptr)}};
+}
+
+Json host_json(const analysis::HostRow& row) {
+    Json kinds = Json::array();
+    for (const analysis::FindingKind kind : row.blamed_for) kinds.push_back(name(kind));
+    return {{"address", to_string(row.address)},
+            {"ranks", row.ranks},
+            {"connections", row.connections},
+            {"sent_packets", row.sent_packets},
+            {"sent_bytes", row.sent_bytes},
+            {"received_bytes", row.received_bytes},
+            {"retransmissions", row.retransmissions},
+            {"timeouts", row.timeouts},
+            {"time_lost_ns", row.time_lost},
+            {"blamed_for", kinds},
+            {"waited_for_ns", or_null(row.waited_for)}};
+}
+
 }  // namespace
 
 void write_json(const Diagnosis& diagnosis, Output& out) {
@@ -219,6 +290,13 @@ void write_json(const Diagnosis& diagnosis, Output& out) {
     const auto finding_text = [](const Finding& finding) { return dump(finding_json(finding)); };
     write_array(out, "findings", report.findings, finding_text);
     write_array(out, "verdict", report.verdict, finding_text);
+    write_array(out, "storage", report.storage, [](const auto& row) { return dump(storage_json(row)); });
+    write_array(out, "slow_commands", report.slow_commands,
+                [](const auto& row) { return dump(slow_command_json(row)); });
+    write_array(out, "hosts", report.host_rows, [](const auto& row) { return dump(host_json(row)); });
+    std::vector<std::string> notes{commands_note(report), job_note(report)};
+    std::erase(notes, "");
+    write_array(out, "notes", notes, [](const std::string& note) { return dump(note); });
     out.write("}\n");
 }
 

@@ -63,6 +63,8 @@ void warn_of_unused_settings(const Options& options, std::vector<std::string>& w
     if (options.engine.path_mtu) warnings.push_back(analysis::unused_setting_warning("--mtu"));
     if (options.engine.stall_threshold != analysis::Options{}.stall_threshold)
         warnings.push_back(analysis::unused_setting_warning("--stall-threshold"));
+    if (options.engine.slow_command != analysis::Options{}.slow_command)
+        warnings.push_back(analysis::unused_setting_warning("--slow-command"));
     if (!options.parser.checks_icrc()) warnings.push_back(analysis::unused_setting_warning("--no-icrc"));
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "dissector/analysis/wording/limits.hpp"
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/units.hpp"
 
@@ -110,7 +111,7 @@ void add_frames_by_file(const Finding& finding, const CaptureSummary& capture, s
     }
 }
 
-void add_files(const CaptureSummary& capture, std::vector<Fact>& facts) {
+void add_files(const CaptureSummary& capture, bool is_job, std::vector<Fact>& facts) {
     const std::size_t count = capture.files.size();
     for (std::size_t i = 0; i < count; ++i) {
         const FileSummary& file = capture.files[i];
@@ -120,7 +121,8 @@ void add_files(const CaptureSummary& capture, std::vector<Fact>& facts) {
             continue;
         }
         std::string text = analysis::printable(file.name);
-        if (count > 1 && file.frames != 0) {
+        if (is_job && !file.host.empty()) text += fmt::format("  (on {})", analysis::printable(file.host));
+        if (!is_job && count > 1 && file.frames != 0) {
             text +=
                 fmt::format("  (frames {} to {})", file.frames_before + 1, file.frames_before + file.frames);
         }
@@ -170,15 +172,16 @@ std::vector<Fact> finding_facts(const Finding& finding, const CaptureSummary& ca
 std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
     const CaptureSummary& capture = diagnosis.capture;
     std::vector<Fact> facts;
-    add_files(capture, facts);
+    add_files(capture, diagnosis.is_job, facts);
     std::string packets =
         fmt::format("{}, of which {} RDMA", grouped(capture.packets), grouped(diagnosis.rdma_packets));
-    if (const auto start = capture.first_time()) {
+    if (const auto start = capture.first_time(); start && !diagnosis.is_job) {
         packets += fmt::format(", over {} from {}", format_duration(capture.duration().value_or(0)),
                                format_time(*start));
     }
     if (!diagnosis.reading.host.empty()) facts.push_back({"Host", diagnosis.reading.host});
-    facts.push_back({"Packets", packets});
+    const bool is_reduced = diagnosis.reading.recorder && diagnosis.reading.recorder->is_reduced;
+    if (!is_reduced || capture.packets != 0) facts.push_back({"Packets", packets});
     if (capture.has_switch_times)
         facts.push_back({"Clock", "Waits are measured by the timestamps in the switch's mirror headers."});
     if (const auto& period = diagnosis.period) {
@@ -188,11 +191,13 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
                          period->to != latest_time ? format_time(period->to) : "the end")});
     }
     if (const auto& recorder = diagnosis.reading.recorder)
-        facts.push_back({"Recorder", recorder_note(*recorder)});
+        facts.push_back({is_reduced ? "Summary" : "Recorder", recorder_note(*recorder)});
     const bool has_connections = !diagnosis.report.connections.empty();
     if (has_connections || capture.reported_drops.value_or(0) != 0)
         facts.push_back({"Coverage", coverage(diagnosis.report, diagnosis.reading)});
     if (has_connections) facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
+    if (std::string note = commands_note(diagnosis.report); !note.empty())
+        facts.push_back({"Commands", std::move(note)});
     const auto listed =
         std::span(diagnosis.warnings).first(std::min(diagnosis.warnings.size(), max_listed_files));
     for (const std::string& warning : listed) facts.push_back({"Warning", analysis::printable(warning)});

@@ -5,9 +5,11 @@
 #include <limits>
 
 #include "dissector/analysis/wording/headline.hpp"
+#include "dissector/analysis/wording/limits.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/report/headers.hpp"
 #include "dissector/cli/report/sections.hpp"
+#include "dissector/cli/report/slowness.hpp"
 
 namespace rdmascope::cli {
 namespace {
@@ -26,10 +28,13 @@ public:
         write_part("Capture", to_text(capture_facts(diagnosis_), "  "));
         if (const Table counters = counter_table(diagnosis_); !counters.rows.empty())
             write_part("Adapter counters, for all of the port's traffic", to_text(counters, "  "));
+        write_hosts();
+        write_storage();
         if (const std::size_t count = report.connections.size(); count != 0) {
             write_part(count == 1 ? "Connection" : "Connections, worst first",
                        to_text(connection_table(report, style_.top), "  ") + more_rows(count, style_.top));
         }
+        write_time();
         if (const Table headers = header_table(report, style_.top); !headers.rows.empty()) {
             write_part(headers.rows.size() < style_.top ? "Headers" : "Headers, as far as --top allows",
                        to_text(headers, "  "));
@@ -47,6 +52,33 @@ private:
         out_.write("\n");
         write(title + '\n', fmt::emphasis::bold);
         out_.write(lines);
+    }
+
+    void write_hosts() {
+        if (!shows_hosts(diagnosis_)) return;
+        const analysis::Report& report = diagnosis_.report;
+        const std::string note = job_note(report);
+        write_part("Hosts", (note.empty() ? "" : wrap("  ", note)) +
+                                to_text(host_table(report, style_.top), "  ") +
+                                more_rows(report.host_rows.size(), style_.top));
+    }
+
+    void write_storage() {
+        const analysis::Report& report = diagnosis_.report;
+        if (!report.storage.empty())
+            write_part("Storage commands", to_text(storage_table(report, style_.top), "  ") +
+                                               more_rows(report.storage.size(), style_.top));
+        if (!report.slow_commands.empty())
+            write_part("Slowest commands", to_text(slow_command_table(diagnosis_, style_.top), "  "));
+    }
+
+    void write_time() {
+        const std::vector<const analysis::Connection*> busiest =
+            busiest_connections(diagnosis_.report, style_.top);
+        if (busiest.empty()) return;
+        write_part(busiest.size() == 1 ? "Where the time went (a limit is no fault)"
+                                       : "Where the time went, busiest first (a limit is no fault)",
+                   to_text(time_table(busiest), "  ") + to_text(limit_facts(busiest), "  "));
     }
 
     void write_verdict() {

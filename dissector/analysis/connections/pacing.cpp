@@ -1,0 +1,59 @@
+// Takes the packets of the general way to their flow's Pace and their hosts' TurnLogs.
+#include "dissector/analysis/connections/tracker.hpp"
+
+namespace rdmascope::analysis {
+
+/// Before a request goes through the rules.
+Pace::Before Tracker::prepare_pace(Flow& flow, const Step& step) {
+    if (!wire::is_reliable(flow.transport)) return {};
+    // Its first request, or its first after an omission.
+    const bool is_first = !flow.space().has_requests();
+    const bool follows_peer =
+        flow.peer != nullptr && flow.peer->pace != nullptr && flow.peer->space().has_requests();
+    // Just before the peer, so that the peer counts as the one who spoke last.
+    const Nanoseconds start = follows_peer ? elapsed(1, flow.peer->pace->accounted_to()) : step.now;
+    if (flow.pace == nullptr) table_.begin_pacing(flow, start, pauses_.silent_time());
+    if (!is_first) return flow.before_request();
+    flow.pace->skip_to(start);
+    return flow.before_turn();
+}
+
+void Tracker::pace_any_request(Flow& flow, const Step& step, Pace::Before before, std::uint32_t in_flight) {
+    if (flow.pace == nullptr) return;
+    const wire::Packet& packet = step.packet;
+    if (step.result.flags.has(Flag::retransmission)) {
+        flow.pace->repeat(step.now, before);
+        // The gap before it is the network's doing, so it does not count as one of the host's.
+        flow.host->turns.note_request(step.now, step.frame, 0, false);
+        return flow.host->wire.note(step.now, packet.network_length, false);
+    }
+    const PlainPacket plain = PlainPacket::of(packet, step.frame, step.now);
+    packet.info.starts_message() ? pace_request<true>(flow, plain, before, in_flight)
+                                 : pace_request<false>(flow, plain, before, in_flight);
+}
+
+void Tracker::pace_read_data(Flow& requester, const Step& step, Pace::Before before) {
+    const wire::Packet& packet = step.packet;
+    if (step.result.flags.has(Flag::duplicate)) return;
+    Host& responder = *requester.receiver;
+    bool is_in_train = false;
+    if (step.result.flags.has(Flag::replayed_response)) {
+        requester.pace->repeat(step.now, before);
+    } else if (!packet.info.starts_message()) {
+        is_in_train = true;
+        requester.pace->continue_message(step.now, before);
+    }
+    responder.wire.note(step.now, packet.network_length, is_in_train);
+    responder.turns.note_read_data(packet.payload_length);
+    requester.host->turns.note_input(step.now, responder.turns, packet.payload_length);
+}
+
+/// For a CNP or an ECN mark. Either end may be the one whose data it is about, because of READs.
+void Tracker::note_congestion(Flow& flow) {
+    for (Flow* side : {&flow, flow.peer}) {
+        if (side != nullptr && side->pace != nullptr)
+            side->pace->note_congestion(side->surroundings(pauses_.silent_time()));
+    }
+}
+
+}  // namespace rdmascope::analysis

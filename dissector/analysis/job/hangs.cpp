@@ -1,0 +1,57 @@
+// A job that has ended and a job that hangs are both silent. In one that hangs, a round has begun.
+#include "dissector/analysis/job/stragglers.hpp"
+
+namespace rdmascope::analysis {
+namespace {
+
+/// The input that it gets in one of its usual gaps.
+double usual_input(const JobHost& one) {
+    return one.main_gaps.bytes / std::max(1.0, static_cast<double>(one.main_gaps.count));
+}
+
+/// Whether input for a new round came after its last request, and it does not usually sit on such input.
+bool is_interrupted(const JobHost& one, const Job& job) {
+    constexpr double long_lead = 0.25, many_rounds = 2.5;
+    const Gap& open = one.turns->open;
+    if (one.is_leaf() || open.bytes == 0 || one.main_gaps.split_count * 2 > one.main_gaps.count) return false;
+    return static_cast<double>(open.lead()) >= long_lead * job.usual_gap ||
+           (job.shape == Job::Shape::symmetric &&
+            static_cast<double>(open.bytes) >= many_rounds * usual_input(one));
+}
+
+/// Whether it has all that it usually needs to go on. In a tree, that is something from each child.
+bool has_its_input(const JobHost& one, const Job& job) {
+    const double part = job.shape == Job::Shape::symmetric ? 0.5 : 1 - 0.5 / one.peers;
+    return one.turns->open.bytes != 0 &&
+           static_cast<double>(one.turns->open.bytes) >= part * usual_input(one);
+}
+
+/// Null unless there is just one.
+const JobHost* only_one(const Job& job, const auto& condition) {
+    return std::ranges::count_if(job.members, condition) == 1 ? &*std::ranges::find_if(job.members, condition)
+                                                              : nullptr;
+}
+
+}  // namespace
+
+const JobHost* find_hung(const Job& job) {
+    constexpr double long_silence = 4;
+    const auto is_silent = [&](const JobHost& one) {
+        return static_cast<double>(one.turns->open.tail()) >=
+               long_silence * std::max(job.usual_gap, one.usual_gap);
+    };
+    // The others may wait for a host that no capture shows.
+    if (job.members.size() < job.group.hosts.size() || !std::ranges::all_of(job.members, is_silent))
+        return nullptr;
+
+    const auto is_ready = [&](const JobHost& one) {
+        return is_interrupted(one, job) && has_its_input(one, job);
+    };
+    if (std::ranges::any_of(job.members, is_ready)) return only_one(job, is_ready);
+    // A leaf gets no early input. But the others have sent theirs, and the nodes above it wait for the rest.
+    if (std::ranges::none_of(job.members, [&](const JobHost& one) { return is_interrupted(one, job); }))
+        return nullptr;
+    return only_one(job, [&](const JobHost& one) { return one.is_leaf() && has_its_input(one, job); });
+}
+
+}  // namespace rdmascope::analysis

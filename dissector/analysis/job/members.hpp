@@ -1,0 +1,64 @@
+// The hosts of a job, each with the few figures by which it is compared with the others.
+#pragma once
+
+#include "dissector/analysis/job/host_graph.hpp"
+
+namespace rdmascope::analysis {
+
+/// A warning is due from this share of the job's time. It is below a tenth, as the estimates err low.
+inline constexpr double harmful_share = 0.07;
+
+struct JobHost {
+    const HostTurns* turns = nullptr;
+    /// Its place in the group.
+    std::uint32_t host = 0;
+    /// The hosts with which it exchanges more than a trickle.
+    std::uint32_t peers = 0;
+    /// The longest way to one of them and back.
+    Nanoseconds round_trip = 0;
+    /// The time that it was active, less its rare long gaps: a start, a checkpoint.
+    double span = 0;
+    /// The length of its gaps, as a mean in which each counts by its time.
+    double usual_gap = 0;
+    /// The gaps that are long for this job; and those of the octave that takes most time.
+    GapSums gaps;
+    GapSums main_gaps;
+
+    bool is_leaf() const { return peers == 1; }
+    double share(Nanoseconds time) const { return static_cast<double>(time) / span; }
+    /// The same mean of its tails.
+    double usual_tail() const {
+        return gaps.tail != 0 ? gaps.tail_times_tail / static_cast<double>(gaps.tail) : 0;
+    }
+    /// The input that it holds early.
+    double held_bytes() const {
+        return gaps.hold != 0 ? gaps.hold_times_bytes / static_cast<double>(gaps.hold) : 0;
+    }
+};
+
+struct Job {
+    enum class Shape : std::uint8_t {
+        /// All hosts have the same part to play: a ring, recursive doubling, all-to-all.
+        symmetric,
+        tree,
+        other,
+    };
+    static constexpr std::size_t fewest_members = 3;
+
+    const HostGroup& group;
+    std::vector<JobHost> members;
+    Shape shape = Shape::other;
+    /// The median of the members'.
+    double usual_gap = 0;
+};
+
+/// Whether the host sends about as much as it receives, as in a collective and unlike a client or a server.
+bool is_balanced(const HostTurns& turns);
+/// Nothing unless enough hosts take turns often enough. The capture must have all traffic of those in
+/// `turns`.
+std::optional<Job> find_job(const HostGroup& group, const std::vector<HostTurns>& turns);
+
+/// Of two in the middle, the higher. 0 for none.
+double median(std::vector<double> values);
+
+}  // namespace rdmascope::analysis

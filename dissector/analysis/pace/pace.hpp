@@ -1,0 +1,120 @@
+// Splits the time of one flow's requests by what held each back.
+//
+// A packet only adds the pause before it to one or two sums. What those mean depends on round trips and on
+// the host's other traffic, and is settled once for each stretch of some dozen messages.
+#pragma once
+
+#include "dissector/analysis/pace/wire_load.hpp"
+#include "dissector/analysis/sequence/timing.hpp"
+#include "dissector/analysis/summaries/time_split.hpp"
+
+namespace rdmascope::analysis {
+
+class Pace {
+public:
+    /// The connection just before a packet.
+    struct Before {
+        /// Its latest request or READ data, of either end.
+        Nanoseconds since;
+        /// From then on, the sender had the latest answer.
+        Nanoseconds answered;
+        /// Nothing of the sender's was in flight, or the other end spoke last.
+        bool is_drained;
+    };
+    /// What settling needs from outside.
+    struct Surroundings {
+        const Timing& timing;
+        bool is_answered;
+        const WireLoad& senders_wire;
+        const WireLoad& receivers_wire;
+        /// How long pause frames have stopped all traffic, over the capture so far.
+        Nanoseconds paused;
+    };
+
+    Pace(Nanoseconds now, const Surroundings& around) : accounted_to_(now) { begin_stretch(around); }
+
+    Nanoseconds accounted_to() const { return accounted_to_; }
+
+    /// For the first packet of a message, with so many others in flight. Returns whether settle() is due.
+    [[gnu::always_inline]] bool begin_message(Nanoseconds now, Before before, std::uint32_t in_flight) {
+        const auto [pause, waited] = advance(now, before);
+        const bool was_at_limit = waited != 0 && 4U * in_flight_ >= 3U * most_in_flight_;
+        const Nanoseconds for_answer = before.is_drained ? waited : was_at_limit ? pause : 0;
+        open_[round_trip] += for_answer;
+        open_[before.is_drained ? idle : unhindered] += pause - for_answer;
+        in_flight_ = static_cast<std::uint16_t>(std::min<std::uint32_t>(in_flight + 1, 0xffff));
+        most_in_flight_ = std::max(most_in_flight_, in_flight_);
+        return ++messages_ == stretch_messages;
+    }
+    /// For a later packet of a message, or of a READ's data. Returns whether it followed with no answer
+    /// between.
+    [[gnu::always_inline]] bool continue_message(Nanoseconds now, Before before) {
+        const auto [pause, waited] = advance(now, before);
+        open_[round_trip] += waited;
+        open_[sending] += pause - waited;
+        return waited == 0;
+    }
+    /// For a packet that is sent again.
+    void repeat(Nanoseconds now, Before before) { split_.add(Limit::recovery, advance(now, before).pause); }
+    /// The time up to now stays unknown.
+    void skip_to(Nanoseconds now) { accounted_to_ = std::max(accounted_to_, now); }
+    /// For a CNP or an ECN mark.
+    void note_congestion(const Surroundings& around);
+
+    void settle(const Surroundings& around);
+    /// As if the connection ended with its latest answer.
+    TimeSplit split(Before before, const Surroundings& around) const;
+    /// Forgets all that is past.
+    void restart(Nanoseconds now, const Surroundings& around) {
+        *this = Pace(std::max(accounted_to_, now), around);
+    }
+
+private:
+    static constexpr std::uint8_t stretch_messages = 32;
+    enum Sum : std::uint8_t {
+        /// Waiting for an answer, with nothing more to send or no room for it.
+        round_trip,
+        /// Within a message.
+        sending,
+        /// Before a message that needed no answer to go.
+        unhindered,
+        /// With nothing in flight.
+        idle,
+    };
+    struct Elapsed {
+        Nanoseconds pause;
+        /// The part of it up to the latest answer.
+        Nanoseconds waited;
+    };
+
+    [[gnu::always_inline]] Elapsed advance(Nanoseconds now, Before before) {
+        const Nanoseconds pause = elapsed(before.since, now);
+        accounted_to_ = before.since + pause;
+        longest_pause_ = std::max(longest_pause_, static_cast<float>(pause));
+        if (pause > split_.longest_silence.to - split_.longest_silence.from) [[unlikely]]
+            split_.longest_silence = {before.since, now};
+        return {pause, std::min(elapsed(before.since, before.answered), pause)};
+    }
+    void begin_stretch(const Surroundings& around);
+    /// What each sum of the stretch is put down to.
+    std::array<Limit, 4> find_limits(const Surroundings& around) const;
+
+    // There may be 100,000 of these, so all fits in two cache lines.
+    Nanoseconds accounted_to_;
+    std::array<Nanoseconds, 4> open_{};
+    float longest_pause_ = 0;
+    /// Messages, when the latest was sent.
+    std::uint16_t in_flight_ = 0;
+    std::uint16_t most_in_flight_ = 0;
+    TimeSplit split_;
+    /// These four are from the start of the stretch. The counts are in coarse units, and wrap.
+    Nanoseconds began_ = 0;
+    std::uint32_t senders_load_ = 0;
+    std::uint32_t receivers_load_ = 0;
+    std::uint32_t paused_ = 0;
+    std::uint8_t messages_ = 0;
+    /// For how many more stretches the sender counts as slowed down.
+    std::uint8_t congested_stretches_ = 0;
+};
+
+}  // namespace rdmascope::analysis
