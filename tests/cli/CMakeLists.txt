@@ -5,6 +5,6 @@ add_executable(farpoint far_point.cpp)
 target_link_libraries(farpoint PRIVATE capture_format wire test_frames test_options)
 set_target_properties(twopoints farpoint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-foreach(script IN ITEMS annotate compare forms html interrupt not_judged report selection threads wording)
+foreach(script IN ITEMS annotate compare forms html interrupt not_judged report selection slowness threads wording)
     add_script_tests(${script}.sh)
 endforeach()

@@ -40,6 +40,21 @@ test_thinning_hides_no_event_and_the_table_sorts() {
         'events in each plot'
 }
 
+test_bars_latencies_and_lanes() {
+    mkcapture storage nvme --packets 200000 storage.pcap
+    rdmascope --html page.html storage.pcap >/dev/null
+    browse page.html
+    # The one slow command is the highest dot, and is not lost among 50,000.
+    expect_json seen.json '.dots | length <= 3100 and (min_by(.y).title | startswith("read, 800 ms, frame 81, held up by the server"))'
+    expect_json seen.json '.bars[0] | (map(.width) | add | . > 0.99 and . < 1.01) and max_by(.width).part == "application"'
+    slowmodel write 15 . --hosts 4 >/dev/null
+    rdmascope job --html page.html host?.pcap >/dev/null
+    browse page.html
+    expect_json seen.json '[.lanes[] | [.host, .late > 2]] == [["192.0.2.1", true], ["192.0.2.2", false], ["192.0.2.3", false], ["192.0.2.4", false]]'
+    # The clocks differ by up to two seconds, and the lanes still show the same milliseconds.
+    expect_json seen.json 'all(.lanes[]; .width > 0.6)'
+}
+
 test_every_sample_makes_a_page() {
     local file
     for file in "$SAMPLES"/*.pcap*; do

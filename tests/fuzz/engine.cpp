@@ -119,6 +119,7 @@ void analyse(const std::vector<Input>& inputs, std::size_t variant) {
     parser.check_icrc(variant % 2 == 0);
     analysis::Options options;
     if (variant / 2 % 4 == 0) options.max_flows = 4;
+    if (variant / 8 % 2 == 0) options.slow_command = analysis::microsecond;
 
     using Links = std::vector<std::tuple<analysis::FlowId, analysis::FrameNumber, analysis::FrameNumber>>;
     const auto listening = [&](Links& links, bool has_fast_way) {
@@ -167,6 +168,7 @@ void analyse(const std::vector<Input>& inputs, std::size_t variant) {
                 "totals count the flagged frames");
     }
     for (const analysis::Connection& connection : report.connections) {
+        require(std::ranges::min(connection.time_parts()) >= 0, "no part of the time is negative");
         require(!connection.filter().empty(), "a connection has a filter");
         require(connection.retransmitted_share().value_or(0) <= 1, "a share is at most 1");
         require(connection.goodput().value_or(0) >= 0, "goodput is not negative");

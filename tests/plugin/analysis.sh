@@ -15,6 +15,28 @@ test_nak_says_where_its_psn_was_seen() {
     expect_contains "$summary" "$sentence"
 }
 
+test_storage_commands_in_mid_stream() {
+    local name
+    for name in nvme nfs4 smb iser; do
+        mkcapture storage $name --packets 400 --snap 0 storage.pcap
+        expect_equal "$(fields storage.pcap 'rdma.command.latency > 0.1' frame.number rdma.command.{protocol,operation,reply_in,reply_to,latency,cause} -- -2)" \
+            "$(lines "81 ${name%4} read 83  0.800003000 server" "83 ${name%4} read  81 0.800003000 server")"
+        expect_equal "$(fields storage.pcap rdma.command.failed frame.number)" "$(lines 127 135)"
+        expect_equal "$(fields storage.pcap rdma.command.slow frame.number)" 83
+    done
+    expect_contains "$(tshark -n -r storage.pcap -Y 'frame.number == 127')" '[iSER write reply: check condition (0x2)]'
+    expect_equal "$(fields storage.pcap rdma.command.slow frame.number -- -o rdma.slow_command:50 | wc -l)" 100
+    expect_contains "$(tshark -qn -r storage.pcap -z rdma,srt | tr -s ' ')" 'iSER read 50 0.000083 0.800003'
+    expect_contains "$(tshark -qn -r storage.pcap -z rdma,commands | tr -s ' ')" 'iSER write 192.0.2.1 192.0.2.2 50 2 0 '
+    expect_contains "$(tshark -qn -r storage.pcap -z rdma,stat)" 'application on 192.0.2.2'
+}
+
+test_a_mirror_of_a_job_names_its_straggler() {
+    slowmodel write 16 . --hosts 4 >/dev/null
+    expect_contains "$(tshark -qn -r mirror.pcap -z rdma,findings)" '192.0.2.3 (rank 2) is late'
+    expect_equal "$(tshark -qn -r mirror.pcap -z rdma,hosts | awk '/^192/ { print $1, $2; exit }')" '192.0.2.3 2'
+}
+
 test_flags_are_the_commands_frame_by_frame() {
     local capture
     for capture in "$SAMPLES"/*.pcap; do

@@ -56,4 +56,9 @@ A field is absent where it does not apply or is not known.
 |---|---|---|)");
     for (const auto& field : rdmascope::plugin::field_definitions)
         std::printf("| `%s` | %s | %s. |\n", field.name, type_name(field.type), field.description);
+    std::puts(
+        "| `rdma.command.slow` | expert item | On a reply: it came later than the preference "
+        "`rdma.slow_command`. |\n"
+        "| `rdma.command.failed` | expert item | On a reply: its status is a failure, and no ordinary "
+        "answer. |");
 }

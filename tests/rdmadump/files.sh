@@ -287,4 +287,30 @@ test_status_line_on_a_terminal() {
     kill $!
 }
 
+test_commands_are_kept_and_user_data_is_not() {
+    local name
+    for name in nvme nfs3 nfs4 smb iser; do
+        mkcapture storage $name --packets 400 --snap 0 whole.pcap
+        SIMNIC_REPLAY=whole.pcap record -i sim0 -s Commands -w live.pcapng
+        rdmadump -qr whole.pcap -s commands -w cut.pcapng
+        expect_equal "$(rdmascope --json cut.pcapng | jq -c .storage,.slow_commands)" "$(rdmascope --json whole.pcap | jq -c .storage,.slow_commands)"
+        expect_equal "$(fields live.pcapng frame frame.cap_len)" "$(fields cut.pcapng frame frame.cap_len)"
+        expect_equal "$(fields cut.pcapng 'frame contains dd:dd:dd:dd' frame.number)" '' "user data of $name"
+    done
+    rdmadump -qr whole.pcap -w headers.pcapng
+    expect_equal "$(rdmascope --json headers.pcapng | jq -c .storage)" '[]' 'commands by default'
+    slowmodel write 16 . --hosts 4 >/dev/null
+    rdmadump -qr mirror.pcap -s commands -w cut.pcapng
+    expect_equal "$(rdmascope --json cut.pcapng | jq -c '[.hosts[].ranks[]] | sort')" '[0,1,2,3]'
+    expect_equal "$(fields cut.pcapng 'infiniband && frame.len > 1000' frame.cap_len | sort -u)" 70
+}
+
+test_a_slow_or_failed_command_is_a_fault() {
+    mkcapture storage nvme --packets 400 --snap 0 whole.pcap
+    rdmadump -qr whole.pcap -s commands --trigger fault --before 0 --after 0 -w recording.pcapng
+    expect_equal "$(fields recording.pcapng frame.comment frame.comment | grep -oE 'slow_server|command_error' | xargs)" \
+        'slow_server command_error command_error'
+    expect_equal "$(rdmascope --json recording.pcapng | jq -c .storage)" "$(rdmascope --json whole.pcap | jq -c .storage)"
+}
+
 run_tests "$@"

@@ -6,7 +6,7 @@ namespace rdmascope::analysis {
 namespace {
 
 void describe_direction(const Flow& flow, End& sender, End& receiver, ConnectionSummary& connection,
-                        Nanoseconds paused) {
+                        PausedTime paused) {
     const Requester& requester = flow.requester;
     static_cast<Traffic&>(sender) = flow.traffic;
     sender.flow = flow.id;
@@ -34,7 +34,7 @@ void describe_direction(const Flow& flow, End& sender, End& receiver, Connection
     sender.troubles = flow.troubles;
     sender.time = flow.time_split(paused);
     if (flow.timing().knows_round_trip())
-        sender.shortest_round_trip = flow.timing().shortest_round_trip() + flow.timing().tick() - 1;
+        sender.shortest_round_trip = flow.timing().shortest_round_trip_as_stamped();
     sender.next_psn = wrap(flow.space().next_psn());
     sender.lacks_payload = background.lacks_payload;
     if (flow.upper) sender.upper = flow.upper->summary;
@@ -58,7 +58,7 @@ bool leads(const Flow& flow) {
     return flow.peer == nullptr || order(flow) < order(*flow.peer);
 }
 
-ConnectionSummary describe(const Flow& flow, std::uint32_t stream, Nanoseconds paused) {
+ConnectionSummary describe(const Flow& flow, std::uint32_t stream, PausedTime paused) {
     ConnectionSummary connection{.stream = stream,
                                  .transport = flow.transport,
                                  .network = flow.network,

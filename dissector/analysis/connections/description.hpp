@@ -9,7 +9,7 @@ namespace rdmascope::analysis {
 bool leads(const Flow& flow);
 
 /// For a flow that leads(). It has the events so far, and none that closing would add.
-ConnectionSummary describe(const Flow& flow, std::uint32_t stream, Nanoseconds paused);
+ConnectionSummary describe(const Flow& flow, std::uint32_t stream, PausedTime paused);
 
 /// In the order of their addresses.
 std::vector<HostTurns> list_turns(const FlowTable& table, Nanoseconds now);

@@ -46,7 +46,7 @@ Pace::Before Flow::before_turn() const {
     return {since, std::max(answered, arrived), true};
 }
 
-TimeSplit Flow::time_split(Nanoseconds paused) const {
+TimeSplit Flow::time_split(PausedTime paused) const {
     if (pace == nullptr) return {};
     // The wait for the last answers is the end's that spoke last.
     const Nanoseconds own = pace->accounted_to();

@@ -177,11 +177,11 @@ struct alignas(cache_line) Flow {
     }
     /// The same where both ends may send requests.
     Pace::Before before_turn() const;
-    Pace::Surroundings surroundings(Nanoseconds paused) const {
+    Pace::Surroundings surroundings(PausedTime paused) const {
         return {timing(), requester.answers().any, host->wire, receiver->wire, paused};
     }
     /// Empty for a flow with no `pace`.
-    TimeSplit time_split(Nanoseconds paused) const;
+    TimeSplit time_split(PausedTime paused) const;
     /// Those that it sends as a storage client, or null.
     Commands* commands() const { return upper && upper->commands ? &*upper->commands : nullptr; }
     const PsnSpace& space() const { return requester.space(); }

@@ -31,7 +31,7 @@ Host& FlowTable::hold_host(const wire::Address& address) {
     return *host;
 }
 
-void FlowTable::begin_pacing(Flow& flow, Nanoseconds now, Nanoseconds paused) {
+void FlowTable::begin_pacing(Flow& flow, Nanoseconds now, PausedTime paused) {
     flow.receiver = &hold_host(flow.key.destination);
     flow.pace = paces_.make(now, flow.surroundings(paused));
 }

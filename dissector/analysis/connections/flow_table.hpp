@@ -47,7 +47,7 @@ public:
     bool is_crowded() const { return flows_.size() >= 2048; }
     Flow& create(const FlowKey& key, const Step& step);
     /// Gives the flow its `receiver` and its `pace`.
-    void begin_pacing(Flow& flow, Nanoseconds now, Nanoseconds paused);
+    void begin_pacing(Flow& flow, Nanoseconds now, PausedTime paused);
     /// Null once the flow has been freed.
     Flow* find(FlowId id) const {
         return identities_[id].slot == none ? nullptr : flows_[identities_[id].slot].flow;

@@ -13,6 +13,8 @@ Pace::Before Tracker::prepare_pace(Flow& flow, const Step& step) {
     // Just before the peer, so that the peer counts as the one who spoke last.
     const Nanoseconds start = follows_peer ? elapsed(1, flow.peer->pace->accounted_to()) : step.now;
     if (flow.pace == nullptr) table_.begin_pacing(flow, start, pauses_.silent_time());
+    // If it goes on with a message, the packet before it is not in the capture.
+    if (is_first || step.packet.psn != wrap(flow.space().next_psn())) flow.host->wire.break_train(step.now);
     if (!is_first) return flow.before_request();
     flow.pace->skip_to(start);
     return flow.before_turn();
@@ -40,8 +42,9 @@ void Tracker::pace_read_data(Flow& requester, const Step& step, Pace::Before bef
     if (step.result.flags.has(Flag::replayed_response)) {
         requester.pace->repeat(step.now, before);
     } else if (!packet.info.starts_message()) {
-        is_in_train = true;
-        requester.pace->continue_message(step.now, before);
+        is_in_train =
+            before.answered != 0 && responder.wire.last_packet >= before.answered && !step.result.flags.any();
+        requester.pace->continue_message(step.now, before, 0);
     }
     responder.wire.note(step.now, packet.network_length, is_in_train);
     responder.turns.note_read_data(packet.payload_length);

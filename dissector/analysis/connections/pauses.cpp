@@ -43,9 +43,10 @@ void Pauses::note(const Step& step, std::uint64_t link_speed, std::uint64_t requ
         if (before) {
             step.events.push_back(end(*before, step.now, true, requests, queue.summary));
             if (const auto& paused = std::get<event::Paused>(step.events.back().what); paused.silent) {
-                silent_time_ =
-                    add_time(silent_time_, elapsed(std::max(paused.held.from, counted_to_), paused.held.to));
-                counted_to_ = std::max(counted_to_, paused.held.to);
+                // Several priorities and ports may be paused at once.
+                const auto [sum, until] = silent_time_;
+                silent_time_ = {add_time(sum, elapsed(std::max(paused.held.from, until), paused.held.to)),
+                                std::max(until, paused.held.to)};
             }
         }
         if (pause.quanta[priority] == 0) continue;

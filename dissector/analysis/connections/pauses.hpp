@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "dissector/analysis/pace/pace.hpp"
 #include "dissector/analysis/sequence/step.hpp"
 #include "dissector/analysis/summaries/summary.hpp"
 
@@ -15,7 +16,7 @@ public:
     /// The pauses that are still open count as far as they can have lasted.
     std::vector<PauseSummary> summaries(Nanoseconds now, std::uint64_t requests) const;
     /// How long the pauses that have ended stopped all requests.
-    Nanoseconds silent_time() const { return silent_time_; }
+    PausedTime silent_time() const { return silent_time_; }
 
 private:
     /// Further ports are pooled under the zero address.
@@ -41,9 +42,7 @@ private:
 
     /// By the MAC address of the port that asked, and the priority.
     std::map<std::pair<std::array<std::uint8_t, 6>, std::uint8_t>, Queue> queues_;
-    Nanoseconds silent_time_ = 0;
-    /// Several priorities and ports may be paused at once.
-    Nanoseconds counted_to_ = 0;
+    PausedTime silent_time_;
 };
 
 }  // namespace rdmascope::analysis

@@ -102,10 +102,11 @@ void Tracker::read_write(Flow& flow, Step& step, Nanoseconds previous_request) {
 }
 
 Commands::Transport Tracker::transport_of(const Flow& client) const {
-    Commands::Transport transport{options_.slow_command, client.host->wire, client.receiver->wire,
-                                  pauses_.silent_time()};
+    Commands::Transport transport{.slow_command = options_.slow_command, .paused = pauses_.silent_time().sum};
     for (const Flow* side : {&client, static_cast<const Flow*>(client.peer)}) {
         if (side == nullptr) continue;
+        if (side->pace != nullptr)
+            transport.busy = add_time(transport.busy, side->pace->busy_time(side->timing()));
         if (side->timing().knows_round_trip())
             transport.round_trip = add_time(transport.round_trip, side->timing().round_trip());
         transport.is_stuck |=

@@ -3,7 +3,7 @@
 
 namespace rdmascope::analysis {
 
-void Period::turn(const FlowTable& table, FrameNumber last_frame, Nanoseconds paused) {
+void Period::turn(const FlowTable& table, FrameNumber last_frame, PausedTime paused) {
     const bool begins = phase_ == Phase::before;
     phase_ = begins ? Phase::within : Phase::after;
     (begins ? frame_before_ : last_frame_) = last_frame;

@@ -19,7 +19,7 @@ public:
                                          : latest_time;
     }
     /// Before the first frame of the period, and before the first after it. It notes where each flow stands.
-    void turn(const FlowTable& table, FrameNumber last_frame, Nanoseconds paused);
+    void turn(const FlowTable& table, FrameNumber last_frame, PausedTime paused);
 
     /// Folds the event into `troubles`, if it is about the period.
     void add(const Event& event, Troubles& troubles) const {

@@ -186,7 +186,7 @@ inline void Tracker::pace_request(Flow& flow, const PlainPacket& packet, Pace::B
     host.turns.note_request(packet.now, packet.frame, packet.payload_length, Starts);
     flow.receiver->turns.note_input(packet.now, host.turns, packet.payload_length);
     host.wire.note(packet.now, packet.network_length,
-                   !Starts && flow.pace->continue_message(packet.now, before));
+                   !Starts && flow.pace->continue_message(packet.now, before, flow.timing().tick()));
     if (Starts && flow.pace->begin_message(packet.now, before, in_flight)) [[unlikely]]
         flow.pace->settle(flow.surroundings(pauses_.silent_time()));
 }

@@ -32,7 +32,7 @@ public:
         for (const JobHost& member : job.members) judgement_.waited_for[member.turns->address] = 0;
         for (const SlowLink& link : slow_links) conclude_slow_link(job, link);
 
-        const JobHost* hung = find_hung(job);
+        const JobHost* hung = slow_links.empty() ? find_hung(job) : nullptr;
         for (std::size_t i = 0; i < job.members.size(); ++i) {
             const JobHost& member = job.members[i];
             Lateness& late = lateness[i];
@@ -125,14 +125,9 @@ private:
     void conclude_late(const Job& job, const JobHost& member, Lateness late) {
         const Tally evidence = evidence_of(member, late.share);
         const facts::Straggler::Role role = find_role(job, member, evidence.time_lost);
-        std::uint64_t rounds = 0;
-        for (const GapSums& gaps : member.turns->octaves) {
-            if (static_cast<double>(gaps.length) * 2 >= member.usual_gap * static_cast<double>(gaps.count))
-                rounds += gaps.count;
-        }
         conclude(FindingKind::straggler, Blame::Part::application, member, evidence,
-                 facts::Straggler{late, job.members.size(), rounds, evidence.time_lost, ranks_of(member),
-                                  role, !summary_.is_job});
+                 facts::Straggler{late, job.members.size(), member.rounds.count, evidence.time_lost,
+                                  ranks_of(member), role, !summary_.is_job});
     }
 
     void conclude_hung(const Job& job, const JobHost& member) {

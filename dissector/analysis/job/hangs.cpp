@@ -6,17 +6,22 @@ namespace {
 
 /// The input that it gets in one of its usual gaps.
 double usual_input(const JobHost& one) {
-    return one.main_gaps.bytes / std::max(1.0, static_cast<double>(one.main_gaps.count));
+    return one.rounds.bytes / std::max(1.0, static_cast<double>(one.rounds.count));
 }
 
-/// Whether input for a new round came after its last request, and it does not usually sit on such input.
+/// Whether input for a new round came after its last request.
 bool is_interrupted(const JobHost& one, const Job& job) {
-    constexpr double long_lead = 0.25, many_rounds = 2.5;
+    // In a tree, the usual gap also spans the way to the root and back.
+    const double long_lead = job.shape == Job::Shape::tree ? 0.25 : 0.6;
     const Gap& open = one.turns->open;
-    if (one.is_leaf() || open.bytes == 0 || one.main_gaps.split_count * 2 > one.main_gaps.count) return false;
-    return static_cast<double>(open.lead()) >= long_lead * job.usual_gap ||
-           (job.shape == Job::Shape::symmetric &&
-            static_cast<double>(open.bytes) >= many_rounds * usual_input(one));
+    return !one.is_leaf() && open.bytes != 0 && static_cast<double>(open.lead()) >= long_lead * job.usual_gap;
+}
+
+/// Some hosts get their last input late in every round, and so in the last one too.
+bool often_gets_late_input(const JobHost& one) {
+    constexpr double often = 0.25;
+    return static_cast<double>(one.rounds.split_count) > often * static_cast<double>(one.rounds.count) ||
+           one.share(one.rounds.after_lead.time) > often;
 }
 
 /// Whether it has all that it usually needs to go on. In a tree, that is something from each child.
@@ -41,13 +46,17 @@ const JobHost* find_hung(const Job& job) {
                long_silence * std::max(job.usual_gap, one.usual_gap);
     };
     // The others may wait for a host that no capture shows.
-    if (job.members.size() < job.group.hosts.size() || !std::ranges::all_of(job.members, is_silent))
+    if (job.shape == Job::Shape::other || job.members.size() < job.group.hosts.size() ||
+        !std::ranges::all_of(job.members, is_silent))
         return nullptr;
 
     const auto is_ready = [&](const JobHost& one) {
         return is_interrupted(one, job) && has_its_input(one, job);
     };
-    if (std::ranges::any_of(job.members, is_ready)) return only_one(job, is_ready);
+    if (std::ranges::any_of(job.members, is_ready)) {
+        const JobHost* ready = only_one(job, is_ready);
+        return ready != nullptr && !often_gets_late_input(*ready) ? ready : nullptr;
+    }
     // A leaf gets no early input. But the others have sent theirs, and the nodes above it wait for the rest.
     if (std::ranges::none_of(job.members, [&](const JobHost& one) { return is_interrupted(one, job); }))
         return nullptr;

@@ -34,6 +34,11 @@ public:
         if (nth >= others()) return 0;
         return values_[nth] > own ? values_[nth] : values_[nth + 1];
     }
+    /// How far `own` lies above the others. One of them may be late too, but then it takes a margin.
+    double excess(double own) const {
+        constexpr double margin = 0.05;
+        return std::max(own - of_others(0, own), others() > 1 ? own - of_others(1, own) - margin : 0);
+    }
     double median_of_others(double own) const {
         return others() == 0 ? 0 : of_others((others() - 1) / 2, own);
     }
@@ -43,15 +48,52 @@ private:
 };
 
 double tail_share(const JobHost& one) { return one.share(one.gaps.tail); }
+double data_tail_share(const JobHost& one) { return one.share(one.gaps.data_tail); }
+double held_without_lead(const JobHost& one) { return one.gaps.without_lead.mean_bytes(); }
+double bytes_per_time(const JobHost& one) { return static_cast<double>(one.turns->sent_bytes) / one.span; }
 double waiting_share(const JobHost& one) { return one.share(elapsed(one.gaps.tail, one.gaps.length)); }
-double input_of_gap(const JobHost& one) {
-    return one.gaps.bytes / std::max(1.0, static_cast<double>(one.gaps.count));
+double input_of_round(const JobHost& one) {
+    return one.rounds.bytes / std::max(1.0, static_cast<double>(one.rounds.count));
+}
+/// NCCL sends about one clear-to-send for each message of data.
+bool asks_for_data(const JobHost& one) {
+    return one.turns->clearances * 3 >= one.turns->messages &&
+           one.turns->clearances * 4 <= one.turns->messages * 3;
+}
+/// Of the messages with data, if it sends any.
+double message_size(const JobHost& one) {
+    const HostTurns& turns = *one.turns;
+    const std::uint64_t count =
+        turns.messages > turns.clearances ? turns.messages - turns.clearances : turns.messages;
+    return std::max(1.0, static_cast<double>(turns.sent_bytes) / std::max(1.0, static_cast<double>(count)));
+}
+/// The tails in which an inner node sat on its peers' clear-to-sends, or on data from all its children.
+double late_tail_share(const JobHost& one) {
+    const double with_data =
+        one.gaps.tail_times_bytes / message_size(one) / std::max(1U, one.peers - 1) / one.span;
+    return std::max(one.share(one.gaps.after_lead.tail), std::min(with_data, tail_share(one)));
+}
+double bytes_in_tail(const JobHost& one) {
+    return one.gaps.tail_times_bytes / std::max(1.0, static_cast<double>(one.gaps.tail));
 }
 bool is_inner(const JobHost& one) { return !one.is_leaf(); }
 
 class Comparison {
 public:
-    explicit Comparison(const Job& job) : job_(job) {}
+    explicit Comparison(const Job& job) : job_(job) {
+        // A few of each kind are enough, and keep the time linear in the number of hosts.
+        constexpr std::size_t most_of_each = 64;
+        std::vector<const JobHost*> all;
+        all.reserve(job.members.size());
+        for (const JobHost& one : job.members) all.push_back(&one);
+        for (const auto hold : {&GapSums::without_lead, &GapSums::after_lead}) {
+            std::ranges::stable_sort(all, std::greater(),
+                                     [&](const JobHost* one) { return one->share((one->gaps.*hold).time); });
+            const auto end = all.begin() + static_cast<std::ptrdiff_t>(std::min(most_of_each, all.size()));
+            holders_.insert(holders_.end(), all.begin(), end);
+            all.erase(all.begin(), end);
+        }
+    }
 
     Lateness lateness(const JobHost& one) const {
         Lateness worst;
@@ -62,86 +104,145 @@ public:
             consider(Sign::slow_to_answer, as_leaf(one));
         } else if (job_.shape == Job::Shape::tree) {
             consider(Sign::holds_input, as_inner_node(one));
-        } else {
-            consider(Sign::holds_input, by_input(one));
             consider(Sign::misses_turn, by_gap(one));
-            consider(Sign::slow_to_answer, by_tail(one));
+        } else {
+            consider(Sign::holds_input, std::max(by_early_input(one), by_input(one)));
+            consider(Sign::misses_turn, by_gap(one));
+            consider(Sign::slow_to_answer, std::max(by_tail(one), by_own_time(one)));
         }
         // From a capture point that is not at the host, each answer seems late by a round trip.
         worst.share -= one.share(one.round_trip) * static_cast<double>(one.gaps.count);
+        // Hosts are out of step by about the way between them.
+        worst.share -= one.share(one.way_to_peers) * static_cast<double>(one.rounds.count);
         // It holds the job up only as far as most of the others wait.
         worst.share = std::clamp(worst.share, 0.0, waiting_.median_of_others(waiting_share(one)) * 2);
         return worst;
     }
 
 private:
+    bool is_full_mesh(const JobHost& one) const { return one.peers + 1 == job_.members.size(); }
+
     /// A leaf gets the result, computes, and sends. The others spend the difference waiting for the result.
     double as_leaf(const JobHost& one) const {
         constexpr double in_step = 0.25;
         if (leaf_tails_.others() == 0 ||
-            !is_near(one.usual_gap, leaf_gaps_.median_of_others(one.usual_gap), in_step))
+            !is_near(bytes_per_time(one), leaf_rates_.median_of_others(bytes_per_time(one)), in_step))
             return 0;
-        return tail_share(one) - leaf_tails_.median_of_others(tail_share(one));
+        return leaf_tails_.excess(data_tail_share(one));
     }
 
     /// An inner node passes data on as soon as it has all of it.
     double as_inner_node(const JobHost& one) const {
-        const double held = one.gaps.tail_times_bytes / std::max(1.0, static_cast<double>(one.gaps.tail));
-        if (held < leaf_inputs_.of_others(leaf_inputs_.others() / 2, 0) / 2) return 0;
-        // A lone hub whose leaves answer at once is a client of servers, and its pauses are its own affair.
-        if (inner_tails_.others() == 0 && leaf_tails_.of_others(leaf_tails_.others() / 2, 0) < real_phase)
+        if (!asks_for_data_ && bytes_in_tail(one) < leaf_inputs_.of_others(leaf_inputs_.others() / 2, 0) / 2)
             return 0;
-        return tail_share(one) - inner_tails_.median_of_others(tail_share(one));
+        // A lone hub whose leaves answer at once is a client of servers, and its pauses are its own affair.
+        if (inner_tails_.others() == 0 && leaf_tails_.of_others(leaf_tails_.others() / 2, 0) < real_phase / 2)
+            return 0;
+        // Its computing ends with a clear-to-send, so not every tail is delay. A node begins a little after
+        // its parent.
+        constexpr double result_lag = 0.05;
+        if (asks_for_data_) return inner_late_tails_.excess(late_tail_share(one)) - result_lag;
+        // A lone hub has nobody to be compared with, and needs some time to add up its input.
+        constexpr double time_to_add = 0.05;
+        return inner_tails_.excess(tail_share(one)) - (inner_tails_.others() != 0 ? 0 : time_to_add);
     }
 
-    /// The others go on sending to it for as long as they can.
-    double by_input(const JobHost& one) const {
-        constexpr double far_more = 1.9;
-        if (job_.shape != Job::Shape::symmetric) return 0;
+    /// The others compute, and then send to it for as long as they can.
+    double by_early_input(const JobHost& one) const {
+        constexpr double more = 1.8, far_more = 4, like_computing = 0.2;
+        const double held = one.gaps.after_lead.mean_bytes(), share = one.share(one.gaps.after_lead.time);
+        if (job_.shape != Job::Shape::symmetric || share == 0) return 0;
+        // A host that waits for the result and then computes has a long lead too. But it holds less.
+        double least = std::numeric_limits<double>::infinity();
+        std::array<double, 2> rivals{};
+        for (const JobHost* other : holders_) {
+            if (other == &one) continue;
+            for (const Hold& hold : {other->gaps.after_lead, other->gaps.without_lead}) {
+                if (other->share(hold.time) >= harmful_share) least = std::min(least, hold.mean_bytes());
+            }
+            const double theirs = other->share(other->gaps.after_lead.time),
+                         their_bytes = other->gaps.after_lead.mean_bytes();
+            if (theirs >= harmful_share && their_bytes > more * held) return 0;
+            if (their_bytes * more < held || theirs <= rivals[1]) continue;
+            rivals = {std::max(rivals[0], theirs), std::min(rivals[0], theirs)};
+        }
+        // A host may hold nothing while it computes, and that must not make one message seem much.
+        const double usual_input = inputs_.median_of_others(input_of_round(one));
+        least = std::max({least, message_size(one), one.peers <= 2 ? usual_input : usual_input / 3});
+        // A result can be a few messages. Then only the time tells computing from lateness.
+        const auto is_like = [&](std::size_t nth) {
+            return is_near(one.usual_tail(), tails_.of_others(nth, one.usual_tail()), like_computing);
+        };
+        const bool may_be_result = is_like(0) || is_like(1) || is_like(tails_.others() / 2);
         // One other host may be late too.
-        const double usual = held_.of_others(held_.others() > 2 ? 1 : 0, one.held_bytes());
-        if (one.held_bytes() < far_more * std::max(usual, smallest_input_)) return 0;
-        return one.share(one.gaps.hold);
+        const double many_messages = is_full_mesh(one) ? std::min(far_more, 0.7 * one.peers) : far_more;
+        if (may_be_result &&
+            is_near(tail_share(one), tail_shares_.median_of_others(tail_share(one)), like_computing))
+            return 0;
+        const bool is_enough =
+            held >= more * least &&
+            (!may_be_result || (one.peers > 2 && held >= many_messages * message_size(one)));
+        return is_enough ? share - rivals[1] : 0;
+    }
+
+    /// With no computing between the rounds, the input piles up from the start of the gap.
+    double by_input(const JobHost& one) const {
+        constexpr double far_more = 2;
+        const std::size_t nth = inputs_.others() > 2 ? 1 : 0;
+        if (job_.shape != Job::Shape::symmetric ||
+            held_without_lead(one) <
+                far_more * std::max(message_size(one), inputs_.of_others(nth, input_of_round(one))))
+            return 0;
+        return one.share(one.gaps.without_lead.time) - tail_shares_.of_others(nth, tail_share(one));
+    }
+
+    /// Where data comes only when it is asked for, none comes early. So the others' computing shows in full.
+    double by_own_time(const JobHost& one) const {
+        return asks_for_data_ ? data_tails_.excess(data_tail_share(one)) : 0;
     }
 
     /// The others have two gaps in a round, one to compute and one to wait. It has one that spans both.
     double by_gap(const JobHost& one) const {
-        constexpr double longer = 1.08, like_computing = 0.25;
-        if (one.usual_gap < longer * gaps_.of_others(0, one.usual_gap)) return 0;
-        // Where the parts differ, a host may have nothing to do between its input and the result.
-        const double hold = one.share(one.gaps.hold);
-        if (job_.shape != Job::Shape::symmetric &&
-            is_near(hold, tail_shares_.of_others(0, tail_share(one)), like_computing))
+        constexpr double longer = 1.15;
+        if (inner_gaps_.others() == 0 || one.usual_gap < longer * inner_gaps_.of_others(0, one.usual_gap))
             return 0;
-        return hold;
+        if (job_.shape == Job::Shape::symmetric) return tail_share(one);
+        // A tree's root has the longest gaps by nature, but no input lies unused in them.
+        return job_.shape == Job::Shape::tree ? one.share(one.gaps.after_lead.tail) : 0;
     }
 
     /// The others agree on how long computing takes, and it takes much longer.
     double by_tail(const JobHost& one) const {
-        constexpr double much_longer = 1.25, agreement = 0.15, in_step = 0.9;
+        constexpr double much_longer = 1.4, agreement = 0.15, in_step = 0.9;
         const double own = one.usual_tail(), usual = tails_.of_others(0, own);
         if (own < much_longer * usual || usual < real_phase * one.usual_gap ||
             !is_near(usual, tails_.of_others(1, own), agreement) ||
             one.usual_gap < in_step * gaps_.of_others(0, one.usual_gap))
             return 0;
+        // Where all send to all, the earliest host has long tails too, with only a late host's message in
+        // them.
+        if (is_full_mesh(one) && bytes_in_tail(one) * 2 <= one.peers * message_size(one)) return 0;
         // After a long lead it has done its computing already, and all of its tail is delay.
-        const bool has_computed = one.gaps.split_count * 2 > one.main_gaps.count;
+        const bool has_computed = one.rounds.split_count * 2 > one.rounds.count;
         return tail_share(one) * (has_computed ? 1 : 1 - usual / own);
     }
 
     const Job& job_;
+    /// Those that hold input longest.
+    std::vector<const JobHost*> holders_;
     const Figures waiting_{job_, waiting_share};
     const Figures gaps_{job_, &JobHost::usual_gap};
     const Figures tails_{job_, &JobHost::usual_tail};
+    const Figures inner_gaps_{job_, &JobHost::usual_gap, is_inner};
+    const Figures data_tails_{job_, data_tail_share};
     const Figures tail_shares_{job_, tail_share};
-    const Figures held_{job_, &JobHost::held_bytes};
-    const Figures inputs_{job_, input_of_gap};
-    const Figures leaf_gaps_{job_, &JobHost::usual_gap, std::mem_fn(&JobHost::is_leaf)};
-    const Figures leaf_tails_{job_, tail_share, std::mem_fn(&JobHost::is_leaf)};
-    const Figures leaf_inputs_{job_, input_of_gap, std::mem_fn(&JobHost::is_leaf)};
+    const Figures inputs_{job_, input_of_round};
+    const Figures leaf_rates_{job_, bytes_per_time, std::mem_fn(&JobHost::is_leaf)};
+    const Figures leaf_tails_{job_, data_tail_share, std::mem_fn(&JobHost::is_leaf)};
+    const Figures leaf_inputs_{job_, input_of_round, std::mem_fn(&JobHost::is_leaf)};
+    const Figures inner_late_tails_{job_, late_tail_share, is_inner};
     const Figures inner_tails_{job_, tail_share, is_inner};
-    /// About one message. A host that holds none through its computing must not make one seem much.
-    const double smallest_input_ = inputs_.of_others(inputs_.others() / 2, 0) / 2;
+    const bool asks_for_data_ = std::ranges::all_of(job_.members, asks_for_data);
 };
 
 }  // namespace

@@ -34,7 +34,6 @@ JobHost measure(const HostTurns& turns, std::uint32_t host) {
     for (const GapSums& gaps : usual) {
         all += static_cast<double>(gaps.length);
         member.usual_gap += static_cast<double>(gaps.length) * mean_length(gaps);
-        if (gaps.length > member.main_gaps.length) member.main_gaps = gaps;
     }
     if (all != 0) member.usual_gap /= all;
     return member;
@@ -56,8 +55,13 @@ std::size_t count_peers(const HostGroup& group, std::vector<JobHost>& members) {
             JobHost* const member = by_host[host];
             if (member == nullptr) continue;
             ++member->peers;
-            member->round_trip = std::max(
-                {member->round_trip, pair.round_trips[0].value_or(0), pair.round_trips[1].value_or(0)});
+            const std::size_t from_peer = pair.ends[0] == host ? 1 : 0;
+            const Nanoseconds round_trip = pair.round_trips[from_peer].value_or(0);
+            if (pair.is_timed_at_home[from_peer]) {
+                member->way_to_peers = std::max(member->way_to_peers, round_trip / 2);
+            } else {
+                member->round_trip = std::max(member->round_trip, round_trip);
+            }
         }
     }
     return pairs;
@@ -107,6 +111,7 @@ std::optional<Job> find_job(const HostGroup& group, const std::vector<HostTurns>
     for (JobHost& member : job.members) {
         for (const GapSums& octave : habits(*member.turns)) {
             if (mean_length(octave) * minor_part >= job.usual_gap) member.gaps += octave;
+            if (mean_length(octave) * 2 >= member.usual_gap) member.rounds += octave;
         }
     }
     job.shape = is_symmetric(job.members)    ? Job::Shape::symmetric

@@ -6,7 +6,7 @@
 namespace rdmascope::analysis {
 
 /// A warning is due from this share of the job's time. It is below a tenth, as the estimates err low.
-inline constexpr double harmful_share = 0.07;
+inline constexpr double harmful_share = 0.08;
 
 struct JobHost {
     const HostTurns* turns = nullptr;
@@ -14,25 +14,23 @@ struct JobHost {
     std::uint32_t host = 0;
     /// The hosts with which it exchanges more than a trickle.
     std::uint32_t peers = 0;
-    /// The longest way to one of them and back.
+    /// From the capture point to it and back. 0 if it has a capture of its own.
     Nanoseconds round_trip = 0;
+    /// The longest, as its peers' own captures show it.
+    Nanoseconds way_to_peers = 0;
     /// The time that it was active, less its rare long gaps: a start, a checkpoint.
     double span = 0;
     /// The length of its gaps, as a mean in which each counts by its time.
     double usual_gap = 0;
-    /// The gaps that are long for this job; and those of the octave that takes most time.
+    /// The gaps that are long for this job; and those that are about as long as its usual one, or longer.
     GapSums gaps;
-    GapSums main_gaps;
+    GapSums rounds;
 
     bool is_leaf() const { return peers == 1; }
     double share(Nanoseconds time) const { return static_cast<double>(time) / span; }
     /// The same mean of its tails.
     double usual_tail() const {
         return gaps.tail != 0 ? gaps.tail_times_tail / static_cast<double>(gaps.tail) : 0;
-    }
-    /// The input that it holds early.
-    double held_bytes() const {
-        return gaps.hold != 0 ? gaps.hold_times_bytes / static_cast<double>(gaps.hold) : 0;
     }
 };
 

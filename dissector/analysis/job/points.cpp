@@ -21,7 +21,7 @@ struct View {
 class PointMerger {
 public:
     explicit PointMerger(std::vector<CapturePointSummary>& points)
-        : points_(points), clock_steps_(points.size()) {
+        : points_(points), clock_steps_(points.size()), endings_(points.size()) {
         for (CapturePointSummary& point : points)
             homes_.push_back(keep_whole_turns(point.summary, points.size() == 1));
     }
@@ -35,6 +35,7 @@ public:
             is_chosen[chosen.point][chosen.connection - points_[chosen.point].summary.connections.data()] =
                 true;
         }
+        share_last_silence();
         std::vector<HostTurns> turns = choose_turns();
         std::vector<Summary> parts;
         for (std::size_t i = 0; i < points_.size(); ++i) {
@@ -146,13 +147,31 @@ private:
             nullptr);
     }
 
+    /// A capture may stop with the job's last packet. The others then show how long the silence lasted.
+    void share_last_silence() {
+        const auto for_each_host = [&](const auto& visit) {
+            for (std::size_t point = 0; point < points_.size(); ++point) {
+                if (endings_[point] != Ending::same) continue;
+                for (HostTurns& host : points_[point].summary.turns) visit(host.open);
+            }
+        };
+        Nanoseconds silence = 0;
+        for_each_host([&](const Gap& open) { silence = std::max(silence, open.tail()); });
+        for_each_host([&](Gap& open) { open.time.to = add_time(open.input.to, silence); });
+    }
+
     /// Two captures that end, or begin, with the same packet of a connection show how their clocks differ.
     void note_clocks(const View& one, const View& other) {
         const auto both = [&](const auto& same) {
             return same(*one.ends[0], *other.ends[0]) && same(*one.ends[1], *other.ends[1]);
         };
         Nanoseconds ahead = 0;
-        if (both([](const End& a, const End& b) { return a.next_psn == b.next_psn; })) {
+        const bool end_alike = both([](const End& a, const End& b) { return a.next_psn == b.next_psn; });
+        for (const std::uint32_t point : {one.point, other.point}) {
+            if (wire::is_reliable(one.connection->transport))
+                endings_[point] = std::max(endings_[point], end_alike ? Ending::same : Ending::other);
+        }
+        if (end_alike) {
             // The two ends' packets go opposite ways, so their travel times cancel out.
             ahead = (other.ends[0]->last_time - one.ends[0]->last_time) / 2 +
                     (other.ends[1]->last_time - one.ends[1]->last_time) / 2;
@@ -222,6 +241,9 @@ private:
     std::vector<std::vector<Address>> homes_;
     /// For each point: others, and how far their clocks are ahead of its own.
     std::vector<std::vector<std::pair<std::uint32_t, Nanoseconds>>> clock_steps_;
+    /// For each point: whether its connections end with the same packets as at the other points.
+    enum class Ending : std::uint8_t { unknown, same, other };
+    std::vector<Ending> endings_;
 };
 
 }  // namespace

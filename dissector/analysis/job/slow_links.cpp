@@ -24,14 +24,14 @@ std::vector<Probe> list_probes(const HostGroup& group) {
     return probes;
 }
 
-/// Each time that the host waits for input, it waits for the extra way once.
+/// Each time that the host waits, its input and its answer take the extra way.
 double share_of_delay(const JobHost& member, Nanoseconds extra) {
     double waits = 0;
     for (const GapSums& gaps : member.turns->octaves) {
         if (gaps.count != 0 && gaps.length / static_cast<Nanoseconds>(gaps.count) >= extra / 2)
             waits += static_cast<double>(gaps.count);
     }
-    return std::min(1.0, waits * member.share(extra / 2));
+    return std::min(1.0, waits * member.share(extra));
 }
 
 void find_long_delays(const Job& job, std::vector<SlowLink>& found) {
@@ -39,7 +39,8 @@ void find_long_delays(const Job& job, std::vector<SlowLink>& found) {
     const std::vector<Probe> probes = list_probes(job.group);
     if (probes.empty()) return;
     // In a small ring, half of the pairs have the slow host in them.
-    const Nanoseconds usual = probes[probes.size() / 4].round_trip;
+    // Many captures are stamped in microseconds.
+    const Nanoseconds usual = std::max(probes[probes.size() / 4].round_trip, microsecond);
     const std::size_t hosts = job.group.hosts.size();
     std::vector<Nanoseconds> best(hosts, latest_time);
     std::vector<std::size_t> slow_probes(hosts);
@@ -70,8 +71,9 @@ void find_long_delays(const Job& job, std::vector<SlowLink>& found) {
 }
 
 void find_low_speeds(const Job& job, std::vector<SlowLink>& found) {
-    // Link speeds differ by a factor of 2 or more. The others must agree, or the stamps are too rough.
-    constexpr double far_slower = 1.8, agreement = 1.25;
+    // Link speeds differ by a factor of 2 or more. Where the others do not agree, the stamps are rough, and
+    // it takes more.
+    constexpr double far_slower = 1.8, agreement = 1.25, beyond_doubt = 6;
     const auto time_per_byte = [](const JobHost& one) {
         return static_cast<double>(one.turns->train_time) /
                std::max(1.0, static_cast<double>(one.turns->train_bytes));
@@ -81,10 +83,11 @@ void find_low_speeds(const Job& job, std::vector<SlowLink>& found) {
     for (const JobHost& member : job.members) times.push_back(time_per_byte(member));
     std::ranges::sort(times);
     const double usual = times[(times.size() - 1) * 2 / 3];
-    if (times.front() == 0 || usual > agreement * times.front()) return;
+    if (usual == 0) return;
+    const double slowest_usual = usual * (usual <= agreement * times.front() ? far_slower : beyond_doubt);
     for (const JobHost& member : job.members) {
         const double own = time_per_byte(member);
-        if (own < far_slower * usual || std::ranges::count(found, &member, &SlowLink::member) != 0) continue;
+        if (own < slowest_usual || std::ranges::count(found, &member, &SlowLink::member) != 0) continue;
         const double extra = (own - usual) * static_cast<double>(member.turns->sent_bytes);
         found.push_back({.member = &member,
                          .bits_per_second = 8e9 / own,

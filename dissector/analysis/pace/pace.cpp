@@ -15,8 +15,8 @@ constexpr double full_wire = 0.8;
 constexpr double queued = 1.5, slightly_queued = 1.125;
 /// Packets are evenly spaced if no pause is this many times the mean.
 constexpr double uneven = 1.5;
-/// A full window goes out in bursts. It takes this many messages in flight for even spacing to be no chance.
-constexpr std::uint32_t fewest_for_even_queue = 4, fewest_for_even_stream = 8;
+/// A pause of less than this part of a round trip is no wait for an answer.
+constexpr double small_part_of_trip = 0.125;
 
 std::uint32_t coarse_load(const WireLoad& wire) { return static_cast<std::uint32_t>(wire.bytes / load_unit); }
 std::uint32_t coarse_time(Nanoseconds time) { return static_cast<std::uint32_t>(time / microsecond); }
@@ -30,6 +30,12 @@ bool is_line_rate(std::uint64_t bytes, Nanoseconds time) {
                                [&](double speed) { return rate >= least * speed && rate <= most * speed; });
 }
 
+bool has_grown(const Timing& timing, double times) {
+    // On a coarse clock the two are rounded away from each other.
+    return timing.knows_round_trip() && static_cast<double>(timing.round_trip() - 3 * (timing.tick() - 1)) >
+                                            times * static_cast<double>(timing.shortest_round_trip());
+}
+
 }  // namespace
 
 void Pace::begin_stretch(const Surroundings& around) {
@@ -40,7 +46,7 @@ void Pace::begin_stretch(const Surroundings& around) {
     began_ = accounted_to_;
     senders_load_ = coarse_load(around.senders_wire);
     receivers_load_ = coarse_load(around.receivers_wire);
-    paused_ = coarse_time(around.paused);
+    paused_ = coarse_time(around.paused.sum);
 }
 
 std::array<Limit, 4> Pace::find_limits(const Surroundings& around) const {
@@ -49,8 +55,10 @@ std::array<Limit, 4> Pace::find_limits(const Surroundings& around) const {
     const Timing& timing = around.timing;
     const Nanoseconds length = std::max<Nanoseconds>(1, accounted_to_ - began_);
     const double mean_pause = static_cast<double>(length) / std::max<int>(1, messages_);
-    const bool is_even = messages_ >= stretch_messages / 2 &&
-                         longest_pause_ <= uneven * mean_pause + static_cast<double>(timing.tick());
+    const bool is_even =
+        messages_ >= stretch_messages / 2 &&
+        longest_pause_ <= std::max(uneven * mean_pause + static_cast<double>(timing.tick()),
+                                   small_part_of_trip * static_cast<double>(timing.shortest_round_trip()));
     if (congested_stretches_ != 0)
         return {congestion, congestion, congestion, is_even ? congestion : application};
 
@@ -67,15 +75,11 @@ std::array<Limit, 4> Pace::find_limits(const Surroundings& around) const {
             return all(link);
     }
 
-    const auto has_grown = [&](double times) {
-        return timing.knows_round_trip() &&
-               static_cast<double>(timing.round_trip() - 3 * (timing.tick() - 1)) >
-                   times * static_cast<double>(timing.shortest_round_trip());
-    };
-    if (is_even && most_in_flight_ >= fewest_for_even_queue && has_grown(slightly_queued)) return all(link);
-    if (most_in_flight_ > 1 && has_grown(queued)) return {link, link, application, application};
-    // A bottleneck whose queue was full before the capture began looks like an application with a timer.
-    if (is_even && most_in_flight_ >= fewest_for_even_stream) return all(unknown);
+    if (is_even && most_in_flight_ > 1 && has_grown(timing, slightly_queued)) return all(link);
+    if (most_in_flight_ > 1 && has_grown(timing, queued)) return {link, link, application, application};
+    // A full window goes out in bursts. A bottleneck whose queue was full before the capture began looks like
+    // an application with a timer.
+    if (is_even && most_in_flight_ > 1) return all(unknown);
     return {window, link, application, application};
 }
 
@@ -83,7 +87,7 @@ void Pace::settle(const Surroundings& around) {
     // Without the answers, nothing shows what is in flight.
     if (around.is_answered) {
         const std::array<Limit, 4> limits = find_limits(around);
-        Nanoseconds paused = Nanoseconds{coarse_time(around.paused) - paused_} * microsecond;
+        Nanoseconds paused = Nanoseconds{coarse_time(around.paused.sum) - paused_} * microsecond;
         for (const Sum sum : {sending, round_trip, unhindered, idle}) {
             const Nanoseconds held = std::min(paused, open_[sum]);
             paused -= held;
@@ -102,9 +106,17 @@ void Pace::note_congestion(const Surroundings& around) {
     congested_stretches_ = stretches_to_recover;
 }
 
+Nanoseconds Pace::busy_time(const Timing& timing) const {
+    const Nanoseconds queueing = most_in_flight_ > 1 && has_grown(timing, queued) ? open_[round_trip] : 0;
+    return add_time(add_time(split_[Limit::link], split_[Limit::congestion]),
+                    add_time(open_[sending], queueing));
+}
+
 TimeSplit Pace::split(Before before, const Surroundings& around) const {
     Pace last = *this;
     last.open_[round_trip] += last.advance(before.answered, before).pause;
+    // Pauses that came after its last packet did not hold it up.
+    if (around.paused.until > last.accounted_to_) last.paused_ = coarse_time(around.paused.sum);
     last.settle(around);
     return last.split_;
 }

@@ -10,6 +10,13 @@
 
 namespace rdmascope::analysis {
 
+/// How long pause frames have stopped all traffic, over the capture so far.
+struct PausedTime {
+    Nanoseconds sum = 0;
+    /// When the latest of those pauses ended.
+    Nanoseconds until = 0;
+};
+
 class Pace {
 public:
     /// The connection just before a packet.
@@ -27,8 +34,7 @@ public:
         bool is_answered;
         const WireLoad& senders_wire;
         const WireLoad& receivers_wire;
-        /// How long pause frames have stopped all traffic, over the capture so far.
-        Nanoseconds paused;
+        PausedTime paused;
     };
 
     Pace(Nanoseconds now, const Surroundings& around) : accounted_to_(now) { begin_stretch(around); }
@@ -46,13 +52,13 @@ public:
         most_in_flight_ = std::max(most_in_flight_, in_flight_);
         return ++messages_ == stretch_messages;
     }
-    /// For a later packet of a message, or of a READ's data. Returns whether it followed with no answer
-    /// between.
-    [[gnu::always_inline]] bool continue_message(Nanoseconds now, Before before) {
+    /// For a later packet of a message, or of a READ's data. Returns whether it followed with no wait for an
+    /// answer.
+    [[gnu::always_inline]] bool continue_message(Nanoseconds now, Before before, Nanoseconds tick) {
         const auto [pause, waited] = advance(now, before);
         open_[round_trip] += waited;
         open_[sending] += pause - waited;
-        return waited == 0;
+        return waited <= tick;
     }
     /// For a packet that is sent again.
     void repeat(Nanoseconds now, Before before) { split_.add(Limit::recovery, advance(now, before).pause); }
@@ -62,6 +68,8 @@ public:
     void note_congestion(const Surroundings& around);
 
     void settle(const Surroundings& around);
+    /// How long the path has held it up so far, by the best guess for the present stretch.
+    Nanoseconds busy_time(const Timing& timing) const;
     /// As if the connection ended with its latest answer.
     TimeSplit split(Before before, const Surroundings& around) const;
     /// Forgets all that is past.

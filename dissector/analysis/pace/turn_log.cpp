@@ -4,7 +4,7 @@
 
 namespace rdmascope::analysis {
 
-void TurnLog::end_gap(Nanoseconds now, FrameNumber frame) {
+void TurnLog::end_gap(Nanoseconds now, FrameNumber frame, std::uint32_t bytes) {
     // Each of these is a share of the gap: one in so many.
     constexpr Nanoseconds long_part = 4, long_lead = 6;
     constexpr std::uint32_t octaves_in_recent = 5;
@@ -13,14 +13,20 @@ void TurnLog::end_gap(Nanoseconds now, FrameNumber frame) {
     const auto octave = static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(length)));
     if (!turns_) turns_.edit().active.from = gap.time.from;
     HostTurns& turns = *turns_;
+    ++turns.messages;
+    const bool is_clearance = wire::has_size_of_clear_to_send(bytes);
+    turns.clearances += is_clearance;
     if (turns.octaves.empty()) main_octave_ = octave;
 
     // Where all send to all, a host that is a little early gets everyone's input just after its own request.
-    const bool is_early_input = !has_several_senders_ || gap.bytes == 0 || gap.lead() >= length / long_lead;
-    const Nanoseconds hold = is_early_input ? gap.hold() : 0;
+    const bool has_lead = gap.lead() >= length / long_lead;
+    const bool has_one_sender = !has_several_senders_ || gap.bytes == 0;
     const auto product = [](auto one, auto other) {
         return static_cast<double>(one) * static_cast<double>(other);
     };
+    const Hold hold{gap.hold(),
+                    gap.bytes != 0 ? std::max(0.0, product(gap.hold(), gap.burst_bytes) - burst_delay_) : 0,
+                    tail};
     GapSums& sums = octave - turns.first_octave < turns.octaves.size()
                         ? turns.octaves[octave - turns.first_octave]
                         : turns.edit_octave(octave);
@@ -28,11 +34,12 @@ void TurnLog::end_gap(Nanoseconds now, FrameNumber frame) {
              .split_count = std::min(gap.lead(), tail) > length / long_part,
              .length = length,
              .tail = tail,
-             .hold = hold,
+             .data_tail = is_clearance ? elapsed(last_data_, gap.time.to) : tail,
              .bytes = static_cast<double>(gap.bytes),
              .tail_times_tail = product(tail, tail),
              .tail_times_bytes = product(tail, gap.burst_bytes),
-             .hold_times_bytes = product(hold, gap.burst_bytes)};
+             .after_lead = has_lead ? hold : Hold{},
+             .without_lead = !has_lead && has_one_sender ? hold : Hold{}};
 
     const GapSums& main = turns.octaves[main_octave_ - turns.first_octave];
     if (sums.count >= HostTurns::fewest_rounds &&

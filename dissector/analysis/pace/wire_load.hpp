@@ -28,6 +28,7 @@ struct WireLoad {
         last_size = size;
         bytes += size;
     }
+    void break_train(Nanoseconds now) { last_packet = now; }
     /// How long the link needs for so many bytes. 0 while that is unknown.
     Nanoseconds time_for(std::uint64_t count) const {
         if (train_bytes == 0) return 0;

@@ -108,6 +108,8 @@ public:
     Nanoseconds round_trip() const { return std::max<Nanoseconds>(0, round_trip_) + tick_ - 1; }
     Nanoseconds shortest_round_trip() const { return elapsed(tick_ - 1, shortest_round_trip_); }
 
+    Nanoseconds shortest_round_trip_as_stamped() const { return shortest_round_trip_; }
+
     /// Nothing that answers a packet can pass the capture point sooner after it.
     Nanoseconds soonest_reaction() const {
         return shortest_round_trip() - shortest_round_trip() / threshold::jitter;

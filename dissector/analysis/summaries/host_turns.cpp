@@ -15,6 +15,8 @@ GapSums& HostTurns::edit_octave(std::uint32_t octave) {
 void HostTurns::merge(const HostTurns& later) {
     // The time between the two parts is left out.
     active = {elapsed(active.length(), later.active.from), later.active.to};
+    messages += later.messages;
+    clearances += later.clearances;
     sent_bytes += later.sent_bytes;
     received_bytes += later.received_bytes;
     for (std::uint32_t i = 0; i < later.octaves.size(); ++i)

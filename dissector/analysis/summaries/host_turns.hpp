@@ -30,6 +30,24 @@ struct Gap {
     bool operator==(const Gap&) const = default;
 };
 
+/// How long input lay unused.
+struct Hold {
+    Nanoseconds time = 0;
+    /// The sum of each byte's own time.
+    double byte_time = 0;
+    /// The part of `time` after the last input.
+    Nanoseconds tail = 0;
+
+    double mean_bytes() const { return time != 0 ? byte_time / static_cast<double>(time) : 0; }
+    Hold& operator+=(const Hold& other) {
+        time = add_time(time, other.time);
+        byte_time += other.byte_time;
+        tail = add_time(tail, other.tail);
+        return *this;
+    }
+    bool operator==(const Hold&) const = default;
+};
+
 /// Sums over gaps. The products give means in which each gap counts by its time.
 struct GapSums {
     std::uint64_t count = 0;
@@ -37,23 +55,26 @@ struct GapSums {
     std::uint64_t split_count = 0;
     Nanoseconds length = 0;
     Nanoseconds tail = 0;
-    /// Only of gaps whose input is early for certain: see TurnLog::end_gap().
-    Nanoseconds hold = 0;
+    /// The same, but a clear-to-send is no input for another. So a peer that is early hides no computing.
+    Nanoseconds data_tail = 0;
     double bytes = 0;
     double tail_times_tail = 0;
     double tail_times_bytes = 0;
-    double hold_times_bytes = 0;
+    /// Of the gaps with a long lead; and of the others, if their last burst came from one host.
+    Hold after_lead;
+    Hold without_lead;
 
     GapSums& operator+=(const GapSums& other) {
         count += other.count;
         split_count += other.split_count;
         length = add_time(length, other.length);
         tail = add_time(tail, other.tail);
-        hold = add_time(hold, other.hold);
+        data_tail = add_time(data_tail, other.data_tail);
         bytes += other.bytes;
         tail_times_tail += other.tail_times_tail;
         tail_times_bytes += other.tail_times_bytes;
-        hold_times_bytes += other.hold_times_bytes;
+        after_lead += other.after_lead;
+        without_lead += other.without_lead;
         return *this;
     }
     bool operator==(const GapSums&) const = default;
@@ -70,6 +91,9 @@ struct HostTurns {
     /// Payload, READ data included.
     std::uint64_t sent_bytes = 0;
     std::uint64_t received_bytes = 0;
+    /// The messages that it sent, and how many of them had the size of NCCL's clear-to-send.
+    std::uint64_t messages = 0;
+    std::uint64_t clearances = 0;
     /// The gaps by their length: entry i has those with `first_octave` + i binary digits.
     std::vector<GapSums> octaves;
     std::uint32_t first_octave = 0;

@@ -404,16 +404,23 @@ void members(auto& io, Gap& one) {
     io("frame", one.frame);
 }
 
+void members(auto& io, Hold& one) {
+    io("time", one.time);
+    io("byte_time", one.byte_time);
+    io("tail", one.tail);
+}
+
 void members(auto& io, GapSums& one) {
     io("count", one.count);
     io("split_count", one.split_count);
     io("length", one.length);
     io("tail", one.tail);
-    io("hold", one.hold);
+    io("data_tail", one.data_tail);
     io("bytes", one.bytes);
     io("tail_times_tail", one.tail_times_tail);
     io("tail_times_bytes", one.tail_times_bytes);
-    io("hold_times_bytes", one.hold_times_bytes);
+    io("after_lead", one.after_lead);
+    io("without_lead", one.without_lead);
 }
 
 void members(auto& io, HostTurns& one) {
@@ -421,6 +428,8 @@ void members(auto& io, HostTurns& one) {
     io("active", one.active);
     io("sent_bytes", one.sent_bytes);
     io("received_bytes", one.received_bytes);
+    io("messages", one.messages);
+    io("clearances", one.clearances);
     io("octaves", one.octaves);
     io("first_octave", one.first_octave, HostTurns::octave_count);
     io("recent", one.recent);

@@ -42,9 +42,8 @@ void Commands::take_command(const wire::StorageMessage& message, const Transport
     if (step.tells_acknowledgements) step.tell(event::CommandSent{protocol_, operation});
     if (open_.size() >= most_open) make_room(transport, step);
 
-    const Open open{
-        step.now,        step.frame, operation, transport.clients_wire.bytes, transport.servers_wire.bytes,
-        transport.paused};
+    const Open open{step.now,     step.frame,     operation,       replies_,
+                    open_.size(), transport.busy, transport.paused};
     const auto [at, is_new] = open_.try_emplace(message.id, open);
     // RPC sends a call again under its XID. The others use an ID again only when its command is over.
     if (is_new || protocol_ == wire::StorageProtocol::nfs) return;
@@ -53,7 +52,6 @@ void Commands::take_command(const wire::StorageMessage& message, const Transport
 }
 
 bool Commands::take_reply(const wire::StorageMessage& message, const Transport& transport, Step& step) {
-    constexpr Nanoseconds latency_weight = 8;
     const auto found = open_.find(message.id);
     if (message.protocol != protocol_ || found == open_.end()) return false;
     is_sure_ = true;
@@ -61,11 +59,7 @@ bool Commands::take_reply(const wire::StorageMessage& message, const Transport& 
     auto& command = std::get<event::Command>(event.what);
     command.status = message.status;
     event.frame = step.frame;
-    if (command.reply == Reply::seen) {
-        const Nanoseconds latency = command.time.length();
-        usual_latency_ =
-            usual_latency_ == 0 ? latency : usual_latency_ + (latency - usual_latency_) / latency_weight;
-    }
+    ++replies_;
     open_.erase(found);
     return true;
 }
@@ -128,7 +122,7 @@ Event Commands::conclude(const Open& open, Reply reply, Nanoseconds now, const T
 }
 
 Commands::Hold Commands::find_delay(const Open& open, Nanoseconds now, const Transport& transport) const {
-    constexpr Nanoseconds far_above_usual = 4;
+    constexpr std::uint64_t queues_passing = 8;
     const Interval time{open.time, now};
     const Nanoseconds latency = time.length();
     // The greater part of the time, or a good part without which the command would not have been slow.
@@ -139,12 +133,9 @@ Commands::Hold Commands::find_delay(const Open& open, Nanoseconds now, const Tra
         if (const auto [held, longest] = time_held(holds_, party, time); explains(held)) return longest;
     }
     if (explains(transport.paused - open.paused)) return {time, Delay::network, FindingKind::pause};
-    // A full link slows all commands alike.
-    const Nanoseconds sending =
-        std::max(transport.clients_wire.time_for(transport.clients_wire.bytes - open.clients_bytes),
-                 transport.servers_wire.time_for(transport.servers_wire.bytes - open.servers_bytes));
-    const bool is_usual = usual_latency_ == 0 || latency / far_above_usual <= usual_latency_;
-    if (explains(transport.round_trip) || (is_usual && sending >= latency - latency / 4))
+    // A full path slows all commands alike. It does not explain one that many others overtake.
+    const bool kept_its_place = replies_ - open.replies <= queues_passing * (open.others_open + 1);
+    if (explains(transport.round_trip) || (kept_its_place && explains(transport.busy - open.busy)))
         return {time, Delay::network};
 
     // Adapters may wait up to twice as long as their timer says.

@@ -3,7 +3,6 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "dissector/analysis/pace/wire_load.hpp"
 #include "dissector/analysis/sequence/step.hpp"
 
 namespace rdmascope::analysis {
@@ -13,9 +12,9 @@ public:
     /// What the transport knows of the connection now.
     struct Transport {
         Nanoseconds slow_command = 0;
-        const WireLoad& clients_wire;
-        const WireLoad& servers_wire;
-        /// See Pace::Surroundings.
+        /// See Pace::busy_time(). It is the sum of both ends'.
+        Nanoseconds busy = 0;
+        /// See PausedTime.
         Nanoseconds paused = 0;
         /// From the capture point to each end and back, together.
         Nanoseconds round_trip = 0;
@@ -58,8 +57,9 @@ private:
         FrameNumber frame = 0;
         std::uint16_t operation = 0;
         /// As they stood at that time.
-        std::uint64_t clients_bytes = 0;
-        std::uint64_t servers_bytes = 0;
+        std::uint64_t replies = 0;
+        std::uint64_t others_open = 0;
+        Nanoseconds busy = 0;
         Nanoseconds paused = 0;
     };
 
@@ -72,8 +72,7 @@ private:
     bool is_sure_ = false;
     bool is_nvme_admin_queue_ = false;
     Nanoseconds doubted_until_ = -1;
-    /// A running mean.
-    Nanoseconds usual_latency_ = 0;
+    std::uint64_t replies_ = 0;
     boost::unordered_flat_map<std::uint64_t, Open> open_;
     /// The latest, in the order of their starts.
     std::vector<Hold> holds_;

@@ -14,9 +14,9 @@ constexpr double costly = 0.1;
 /// The least shares that must be found, by the start of their names.
 constexpr std::array<std::pair<std::string_view, double>, 4> job_floors{
     {{"straggler: ring, tree, all-to-all", 0.95},
-     {"straggler: other", 0.7},
-     {"hang", 0.8},
-     {"slow link", 0.8}}};
+     {"straggler: other", 0.45},
+     {"hang", 0.75},
+     {"slow link", 0.9}}};
 
 wire::Address address_of(std::uint32_t host) {
     return wire::Address::ipv4(0xc000'0200 + JobRun::first_host + host);

@@ -20,7 +20,7 @@ constexpr const char* usage = R"(Usage:
   --runs N       400
   --first SEED   1
   --misses       lists the faults that were not found
-  --hosts N      `write` gives the job so many hosts, and the fewest iterations
+  --hosts N      `write` gives the job so many hosts, and few packets
 )";
 
 void write_job(const model::JobPlan& plan, const std::string& folder) {
@@ -46,7 +46,10 @@ int run(int argc, char** argv) {
         model::JobPlan plan(std::stoull(words[1]));
         if (hosts != 0) {
             plan.hosts = hosts;
-            plan.iterations = 7;
+            for (model::JobPlan::Straggler& straggler : plan.stragglers) straggler.host %= hosts;
+            if (plan.hung_host) *plan.hung_host %= hosts;
+            if (plan.slow_link_host) *plan.slow_link_host %= hosts;
+            plan.iterations = 8;
             plan.packets_in_message = plan.buckets = 1;
         }
         write_job(plan, words[2]);

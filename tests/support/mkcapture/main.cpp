@@ -12,6 +12,7 @@ using namespace rdmascope::testing;
 constexpr const char* usage = R"(Usage:
   mkcapture generate [OPTION...] OUT       RC WRITEs; prints what the capture holds, as JSON
   mkcapture hostile KIND [OPTION...] OUT   traffic meant to cost an analyser time or memory
+  mkcapture storage NAME [OPTION...] OUT   commands of nvme, nfs3, nfs4, smb or iser: one is slow, and two fail
   mkcapture rewrite FORM... IN OUT         an Ethernet capture of RoCEv2 over IPv4, put into each form in turn
   mkcapture kinds | forms                  lists the names
 
@@ -48,6 +49,8 @@ int run(int argc, char** argv) {
         std::fprintf(words[1] == "-" ? stderr : stdout, "%s\n", generate(traffic, words[1]).c_str());
     } else if (job == "hostile" && words.size() == 3) {
         generate_hostile(words[1], traffic, words[2]);
+    } else if (job == "storage" && words.size() == 3) {
+        generate_storage(words[1], traffic, words[2]);
     } else if (job == "rewrite" && words.size() >= 4) {
         rewrite({words.begin() + 1, words.end() - 2}, words.end()[-2], words.back());
     } else if (job == "kinds" || job == "forms") {

@@ -59,4 +59,8 @@ void generate_hostile(const std::string& kind, const Traffic& traffic, const std
 std::vector<std::string> rewrite_forms();
 void rewrite(const std::vector<std::string>& forms, const std::string& input, const std::string& output);
 
+/// Reads and writes in turn, with a quarter as many commands as packets. The 21st takes 0.8 s, and two writes
+/// fail. All user data is 0xdd.
+void generate_storage(const std::string& name, const Traffic& traffic, const std::string& path);
+
 }  // namespace rdmascope::testing
