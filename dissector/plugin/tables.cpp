@@ -41,8 +41,8 @@ constexpr auto connection_columns = std::to_array<Column>({
     {"Mb/s", true},
     {"ACK p50 us", true},
     {"ACK p99 us", true},
-    {"Filter"},
     {"Limited by"},
+    {"Filter"},
 });
 constexpr auto commands_columns = std::to_array<Column>({{"Protocol"},
                                                          {"Operation"},
@@ -112,10 +112,10 @@ Row connection_row(const analysis::Connection& connection) {
                 scaled(connection.goodput(), 1e6),
                 latency ? scaled(latency->p50, 1e3) : std::string(unknown),
                 latency ? scaled(latency->p99, 1e3) : std::string(unknown),
+                limit_cell(connection),
                 has_frames(connection)  ? fmt::format("rdma.stream == {}", connection.stream)
                 : connection.a.tcp_port ? connection.filter()
                                         : std::string(unknown),
-                limit_cell(connection),
             },
             has_frames(connection)};
 }

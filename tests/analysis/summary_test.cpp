@@ -65,10 +65,10 @@ TEST_CASE("parts that are merged give the report of the whole, however they are 
                 expected.connections[i].a.troubles.details().unanswered->novelty.messages_before;
         }
         // No part has the time between two parts.
-        const auto parts = connection.time_parts(), whole_parts = expected.connections[i].time_parts();
+        const auto times = connection.time_parts(), whole_times = expected.connections[i].time_parts();
         for (const auto limit : {rdmascope::analysis::Limit::window, rdmascope::analysis::Limit::recovery})
-            CHECK(parts.at(static_cast<std::size_t>(limit)) ==
-                  whole_parts.at(static_cast<std::size_t>(limit)));
+            CHECK(times.at(static_cast<std::size_t>(limit)) ==
+                  whole_times.at(static_cast<std::size_t>(limit)));
         connection.a.time = expected.connections[i].a.time;
         CHECK(connection == expected.connections[i]);
     }

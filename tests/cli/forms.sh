@@ -7,7 +7,7 @@ CLEAN=(healthy write_loss write_loss_at_receiver read_resp_loss retry_exceeded r
 
 # All of the report that depends neither on the file, nor on the headers below the BTH as the pairing does.
 ANSWER='{totals, counts: (.capture | [.rdma_packets, .missed_packets, .warnings]),
-    connections: [.connections[] | del(.filter, .pairing)
+    connections: [.connections[] | del(.filter, .pairing) | .waiting_for = [.waiting_for == (.a, .b).address]
         | del((.a, .b) | .address, .network, .dscp, .ecn, .vlan, .priority, .vni, .ttl, .udp_source_port)],
     findings: [.findings[] | {kind, severity, confidence, frames, time_lost_ns}]}'
 

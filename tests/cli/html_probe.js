@@ -11,6 +11,8 @@
     return column(title);
   };
 
+  const widthOf = element => element.getBoundingClientRect().width;
+
   const probePlot = figure => {
     const svg = figure.querySelector(".plot");
     const labels = () => all("text", svg).map(text => text.textContent).join();
@@ -39,6 +41,13 @@
     findings: all("article h3").map(heading => heading.textContent),
     foreign: all("img, iframe, link, [src]").length + all("a").filter(link => !document.querySelector(link.hash)).length,
     plots: all("figure").map(probePlot),
+    dots: all("#latency circle").map(dot => ({y: dot.getBoundingClientRect().y, title: dot.textContent})),
+    bars: all(".bar").map(bar => all("i", bar).map(part => ({part: part.className, width: widthOf(part) / widthOf(bar)}))),
+    lanes: all(".lane").map(lane => ({
+      host: lane.querySelector("text").textContent,
+      late: all(".late", lane).length,
+      width: widthOf(lane.querySelector(".sending")) / widthOf(lane.ownerSVGElement),
+    })),
     naks: [click("NAKs"), click("NAKs")].map(cells => cells.map(Number)),
   };
   const escaped = JSON.stringify(seen).replace(/[<>&]/g, c => `\\u00${c.charCodeAt(0).toString(16)}`);

@@ -77,10 +77,11 @@ test_every_json_key_is_documented() {
     with_counters mlx5_0 out_of_sequence=1 out_of_sequence=2 "$LOSSY" >counted.pcapng
         twopoints --loss 0.05 --mark 0.1 --copy 0.1 >/dev/null
     rcmodel story samples_show_nak 2 --pcap sampled.pcap >/dev/null
-
+    mkcapture storage nvme --packets 200 storage.pcap
     { rdmascope --json counted.pcapng | jq 'del(.totals, .connections[].flags) | .capture.adapter_counters = null' &&
         rdmadump -qr "$LOSSY" -w - --trigger fault | rdmascope --json - | jq .capture.recorder &&
-                rdmascope --json sampled.pcap | jq .not_judged &&
+        rdmascope --json sampled.pcap | jq .not_judged &&
+        rdmascope --json storage.pcap | jq .storage,.slow_commands &&
         rdmascope compare --json 1-a.pcap 1-b.pcap; } | jq -r 'paths[-1:][] | strings' | sort -u >keys
     (($(wc -l <keys) > 70)) || fail 'too few keys'
     while read -r key; do

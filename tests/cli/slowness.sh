@@ -17,8 +17,9 @@ test_the_parts_of_the_time_add_up_in_every_sample() {
     local file
     for file in "$SAMPLES"/*.pcap*; do
         rdmascope --json "$file" >report.json
-        expect_json report.json 'all(.connections[]; (.time_ns | add) == .duration_ns and (.time_ns | min) >= 0
-            and .time_ns[.limited_by] == (.time_ns | max) and (.waiting_for != null) == (.limited_by == "application"))'
+        # shellcheck disable=SC2016
+        expect_json report.json 'all(.connections[]; [.time_ns[]] as $parts | ($parts | add) == .duration_ns and ($parts | min) >= 0
+            and .time_ns[.limited_by] == ($parts | max) and (.waiting_for != null) == (.limited_by == "application"))'
     done
     expect_contains "$(rdmascope "$SAMPLES/outage_full_queue.pcap" | unwrapped)" '192.0.2.1 spends its time sending packets again'
 }

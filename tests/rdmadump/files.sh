@@ -291,7 +291,7 @@ test_commands_are_kept_and_user_data_is_not() {
     local name
     for name in nvme nfs3 nfs4 smb iser; do
         mkcapture storage $name --packets 400 --snap 0 whole.pcap
-        SIMNIC_REPLAY=whole.pcap record -i sim0 -s Commands -w live.pcapng
+        SIMNIC_REPLAY=whole.pcap record -s Commands -w live.pcapng
         rdmadump -qr whole.pcap -s commands -w cut.pcapng
         expect_equal "$(rdmascope --json cut.pcapng | jq -c .storage,.slow_commands)" "$(rdmascope --json whole.pcap | jq -c .storage,.slow_commands)"
         expect_equal "$(fields live.pcapng frame frame.cap_len)" "$(fields cut.pcapng frame frame.cap_len)"

@@ -20,7 +20,7 @@ void describe_direction(const Flow& flow, End& sender, End& receiver, Connection
     if (requester.answers().any && requester.requests() > 0)
         sender.most_messages_in_flight = requester.most_messages_in_flight();
     sender.largest_delivered = requester.largest_delivered();
-    sender.largest_response = flow.largest_response;
+    sender.largest_response = flow.background.largest_response;
     if (flow.traffic.packets != 0) sender.last_time = flow.last_time;
     const Background& background = flow.background;
     if (background.witness != Background::Witness::none) {

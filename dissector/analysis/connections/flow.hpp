@@ -61,7 +61,7 @@ struct PairingState {
     std::uint32_t early_psn = 0;
     FrameNumber early_frame = 0;
     /// The requesters that all its responses so far have fitted.
-    std::vector<FlowId> candidates;
+    Boxed<std::vector<FlowId>> candidates;
 };
 
 /// What is known of a flow beside its PSNs. No plain packet touches it.
@@ -80,8 +80,10 @@ struct Background {
     bool has_sent_out_of_turn = false;
     /// The capture cut off a payload that may have been a storage command or NCCL's clear-to-send.
     bool lacks_payload = false;
+    /// The payload of the largest READ response.
+    std::uint16_t largest_response = 0;
     /// The longest silence of at least Options::stall_threshold after which it followed the peer's request.
-    Nanoseconds longest_turn = 0;
+    float longest_turn = 0;
     /// When its sender sent the connection's first DREQ.
     std::optional<Nanoseconds> disconnect_time;
 
@@ -110,6 +112,12 @@ struct alignas(cache_line) Flow {
     Pace* pace = nullptr;
     Host* receiver = nullptr;
     std::unique_ptr<UpperLayer> upper;
+    /// These four are seldom needed. They fill the room up to the next cache line.
+    Troubles troubles;
+    std::unique_ptr<wire::InnerAddresses> inner;
+    std::unique_ptr<UnpairedResponses> unpaired_responses;
+    /// On the flow to QP 1: the connection that its latest message was about.
+    FlowId last_cm_flow = 0;
     Listening listening;
     alignas(cache_line) FlowKey key;
     Flow* peer = nullptr;
@@ -118,6 +126,8 @@ struct alignas(cache_line) Flow {
     Pairing pairing = Pairing::none;
     Life life = Life::live;
     bool has_stream = false;
+    /// Whether event::Silence has told of the end of its `run`.
+    bool silence_told = false;
     /// The peer already knows that the capture's clock counts nanoseconds, so note_clock() need not load it.
     bool peer_has_finest_tick = false;
     PairingState search;
@@ -130,18 +140,11 @@ struct alignas(cache_line) Flow {
     CopyDetector copies;
 
     LatencyHistogram latencies;
-    Troubles troubles;
     FrameNumber first_frame = 0;
     Nanoseconds first_time = 0;
     FrameNumber first_request_frame = 0;
     /// When advance() next looks at it.
     Nanoseconds next_look = 0;
-    /// The payload of the largest READ response.
-    std::uint32_t largest_response = 0;
-    /// On the flow to QP 1: the connection that its latest message was about.
-    FlowId last_cm_flow = 0;
-    std::unique_ptr<wire::InnerAddresses> inner;
-    std::unique_ptr<UnpairedResponses> unpaired_responses;
     Background background;
 
     bool is_settled() const { return pairing >= Pairing::established; }
@@ -161,7 +164,7 @@ struct alignas(cache_line) Flow {
     }
     /// Starts to load what a plain packet needs, but for the latencies and the window. It reads nothing.
     static void prefetch_head(const Flow* flow) {
-        constexpr std::size_t tail = sizeof(LatencyHistogram) + cache_line + sizeof(Background);
+        constexpr std::size_t tail = sizeof(LatencyHistogram) + 4 * sizeof(Nanoseconds) + sizeof(Background);
         prefetch(flow, sizeof(Flow) - tail);
     }
     /// Starts to load what a search for a peer reads.

@@ -56,6 +56,7 @@ void Tracker::close(Flow& flow, CloseReason reason) {
         side->requester.forget();
         side->unpaired_responses.reset();
         side->run = {};
+        side->silence_told = false;
         if (Commands* commands = side->commands()) commands->forget_open();
     }
     if (reason == CloseReason::omission) {
@@ -117,7 +118,7 @@ void Tracker::look_at(Flow& flow, Nanoseconds now) {
     const Nanoseconds last_request = flow.timing().last_request();
     const Nanoseconds silent_from = add_time(last_request, options_.stall_threshold);
     if (flow.space().has_requests() && silent_from > now) return look_again(flow, silent_from);
-    if (flow.space().has_requests() && !std::exchange(flow.run.silence_told, true)) {
+    if (flow.space().has_requests() && !std::exchange(flow.silence_told, true)) {
         release_held(flow);
         const bool awaits_answer = flow.requester.answers().any && !flow.space().all_acknowledged();
         publish(&flow, {event::Silence{last_request, awaits_answer}, silent_from, 0, flow.run.last_frame});

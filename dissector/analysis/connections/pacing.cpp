@@ -4,7 +4,7 @@
 namespace rdmascope::analysis {
 
 /// Before a request goes through the rules.
-Pace::Before Tracker::prepare_pace(Flow& flow, const Step& step) {
+Tracker::KeptBefore Tracker::prepare_pace(Flow& flow, const Step& step) {
     if (!wire::is_reliable(flow.transport)) return {};
     // Its first request, or its first after an omission.
     const bool is_first = !flow.space().has_requests();
@@ -15,40 +15,42 @@ Pace::Before Tracker::prepare_pace(Flow& flow, const Step& step) {
     if (flow.pace == nullptr) table_.begin_pacing(flow, start, pauses_.silent_time());
     // If it goes on with a message, the packet before it is not in the capture.
     if (is_first || step.packet.psn != wrap(flow.space().next_psn())) flow.host->wire.break_train(step.now);
-    if (!is_first) return flow.before_request();
-    flow.pace->skip_to(start);
-    return flow.before_turn();
+    if (is_first) flow.pace->skip_to(start);
+    return {is_first ? flow.before_turn() : flow.before_request(), flow.space().messages_in_flight(),
+            is_first ? 0 : flow.timing().usual_pause()};
 }
 
-void Tracker::pace_any_request(Flow& flow, const Step& step, Pace::Before before, std::uint32_t in_flight) {
+void Tracker::pace_any_request(Flow& flow, const Step& step, const KeptBefore& before) {
     if (flow.pace == nullptr) return;
     const wire::Packet& packet = step.packet;
     if (step.result.flags.has(Flag::retransmission)) {
-        flow.pace->repeat(step.now, before);
+        flow.pace->repeat(step.now, before.state());
         // The gap before it is the network's doing, so it does not count as one of the host's.
-        flow.host->turns.note_request(step.now, step.frame, 0, false);
-        return flow.host->wire.note(step.now, packet.network_length, false);
+        flow.host->turns.note_request(step.now, 0);
+        return flow.host->wire.note(step.now, packet.network_length);
     }
     const PlainPacket plain = PlainPacket::of(packet, step.frame, step.now);
-    packet.info.starts_message() ? pace_request<true>(flow, plain, before, in_flight)
-                                 : pace_request<false>(flow, plain, before, in_flight);
+    packet.info.starts_message() ? pace_request<true>(flow, plain, before)
+                                 : pace_request<false>(flow, plain, before);
 }
 
 void Tracker::pace_read_data(Flow& requester, const Step& step, Pace::Before before) {
     const wire::Packet& packet = step.packet;
     if (step.result.flags.has(Flag::duplicate)) return;
     Host& responder = *requester.receiver;
-    bool is_in_train = false;
     if (step.result.flags.has(Flag::replayed_response)) {
         requester.pace->repeat(step.now, before);
     } else if (!packet.info.starts_message()) {
-        is_in_train =
-            before.answered != 0 && responder.wire.last_packet >= before.answered && !step.result.flags.any();
+        if (before.answered != 0 && responder.wire.last_packet >= before.answered && !step.result.flags.any())
+            responder.wire.note_train(step.now,
+                                      std::max(packet.network_length, requester.space().mtu.proven()));
         requester.pace->continue_message(step.now, before, 0);
     }
-    responder.wire.note(step.now, packet.network_length, is_in_train);
+    responder.wire.note(step.now, packet.network_length);
     responder.turns.note_read_data(packet.payload_length);
-    requester.host->turns.note_input(step.now, responder.turns, packet.payload_length);
+    if (packet.info.starts_message())
+        requester.host->turns.begin_input(step.now, responder.turns, packet.payload_length);
+    requester.host->turns.note_input(step.now, packet.payload_length);
 }
 
 /// For a CNP or an ECN mark. Either end may be the one whose data it is about, because of READs.

@@ -142,7 +142,7 @@ void Pairer::link(Flow& responder, Flow& requester, Pairing pairing) {
     table_.link(requester, responder, pairing);
     for (Flow* flow : {&responder, &requester}) {
         flow->search.strikes = 0;
-        flow->search.candidates = std::vector<FlowId>();
+        flow->search.candidates = {};
         flow->requester.doubt_responses(!flow->is_settled());
         if (flow->is_settled()) withdraw(*flow);
     }
@@ -353,7 +353,8 @@ bool Pairer::choose(Flow& responder, const Step& step) {
 
     const bool outstanding = found_[0].fit == Fit::outstanding;
     const auto was_candidate = [&](const Candidate& one) {
-        return std::ranges::find(search.candidates, one.flow->id) != search.candidates.end();
+        return search.candidates &&
+               std::ranges::find(*search.candidates, one.flow->id) != search.candidates->end();
     };
     const bool again = std::ranges::any_of(found_, was_candidate);
     if (outstanding) prefer(was_candidate);
@@ -369,9 +370,9 @@ bool Pairer::choose(Flow& responder, const Step& step) {
         weigh(responder, step, !alone, alone && outstanding);
         return outstanding || unwrap(step.packet.psn, best.space().next_psn()) < best.space().next_psn();
     }
-    search.candidates.clear();
+    if (search.candidates) search.candidates->clear();
     for (const Candidate& candidate : found_) {
-        if (outstanding) search.candidates.push_back(candidate.flow->id);
+        if (outstanding) search.candidates.edit().push_back(candidate.flow->id);
         // Two flows of responses claim it.
         if (candidate.flow->peer != nullptr) candidate.flow->peer->search.proof = 0;
     }

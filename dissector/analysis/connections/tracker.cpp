@@ -257,8 +257,7 @@ Flow* Tracker::request(Flow* flow, Step& step) {
         flow->peer != nullptr && flow->timing().last_request() > flow->peer->timing().last_request();
     const Nanoseconds previous_request =
         flow->space().has_requests() ? flow->timing().last_request() : step.now;
-    const std::uint32_t in_flight = flow->space().messages_in_flight();
-    const Pace::Before before = prepare_pace(*flow, step);
+    const KeptBefore before = prepare_pace(*flow, step);
     flow->requester.request(step);
     if (flow->is_young() && step.is_first_sighting && packet.info.operation == Operation::send &&
         packet.info.starts_message())
@@ -267,7 +266,7 @@ Flow* Tracker::request(Flow* flow, Step& step) {
         if (step.may_be_restart || flow->jump) follow_jump(*flow, step, after_silence);
         const PlainPacket plain = PlainPacket::of(packet, step.frame, step.now);
         count_request(*flow, plain);
-        pace_any_request(*flow, step, before, in_flight);
+        pace_any_request(*flow, step, before);
         flow->requester.measure(plain, step.result);
     }
     if (step.is_first_sighting) {
@@ -288,10 +287,12 @@ void Tracker::end_run(Flow& flow, const Step& step) {
     const PsnSpace& space = flow.space();
     const Interval silence{flow.timing().last_request(), step.now};
     const SteadyRun run = std::exchange(flow.run, SteadyRun{step.now});
+    flow.silence_told = false;
     look_again(flow, add_time(step.now, options_.stall_threshold));
     if (flow.peer != nullptr && space.has_requests() && flow.peer->timing().last_request() > silence.from) {
-        Nanoseconds& longest = flow.background.longest_turn;
-        longest = std::max(longest, elapsed(flow.peer->timing().last_request(), step.now));
+        float& longest = flow.background.longest_turn;
+        longest =
+            std::max(longest, static_cast<float>(elapsed(flow.peer->timing().last_request(), step.now)));
     }
     const bool goes_on_in_turn = space.has_requests() && step.packet.psn == wrap(space.next_psn());
     const bool was_waiting = flow.requester.answers().any && !space.all_acknowledged();
@@ -313,7 +314,8 @@ Flow* Tracker::response(Flow* flow, Step& step) {
     const bool is_read = packet.info.operation == Operation::read_response;
     if (is_read) {
         flow->requester.mtu().observe(packet);
-        flow->largest_response = std::max(flow->largest_response, packet.payload_length);
+        std::uint16_t& largest = flow->background.largest_response;
+        largest = std::max(largest, static_cast<std::uint16_t>(packet.payload_length));
     }
     if (flow->peer != nullptr) flow->unpaired_responses.reset();
     if (requester != nullptr) {

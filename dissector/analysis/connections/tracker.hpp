@@ -88,14 +88,32 @@ private:
         totals_.time.to = std::max(totals_.time.to, packet.now);
     }
 
+    /// A flow just before a request. The fast way reads only what it needs of it; the general way keeps a
+    /// copy.
+    struct JustBefore {
+        const Flow& flow;
+
+        [[gnu::always_inline]] Pace::Before state() const { return flow.before_request(); }
+        std::uint32_t in_flight() const { return flow.space().messages_in_flight(); }
+        Nanoseconds usual_pause() const { return flow.timing().usual_pause(); }
+    };
+    struct KeptBefore {
+        Pace::Before kept_state{};
+        std::uint32_t kept_in_flight = 0;
+        Nanoseconds kept_usual_pause = 0;
+
+        Pace::Before state() const { return kept_state; }
+        std::uint32_t in_flight() const { return kept_in_flight; }
+        Nanoseconds usual_pause() const { return kept_usual_pause; }
+    };
     /// For a request that is sent for the first time.
     template <bool Starts>
     [[gnu::always_inline]] inline void pace_request(Flow& flow, const PlainPacket& packet,
-                                                    Pace::Before before, std::uint32_t in_flight);
+                                                    const auto& before);
 
     // pacing.cpp: where the time goes
-    Pace::Before prepare_pace(Flow& flow, const Step& step);
-    void pace_any_request(Flow& flow, const Step& step, Pace::Before before, std::uint32_t in_flight);
+    KeptBefore prepare_pace(Flow& flow, const Step& step);
+    void pace_any_request(Flow& flow, const Step& step, const KeptBefore& before);
     void pace_read_data(Flow& requester, const Step& step, Pace::Before before);
     void note_congestion(Flow& flow);
 
@@ -180,15 +198,25 @@ private:
 };
 
 template <bool Starts>
-inline void Tracker::pace_request(Flow& flow, const PlainPacket& packet, Pace::Before before,
-                                  std::uint32_t in_flight) {
+inline void Tracker::pace_request(Flow& flow, const PlainPacket& packet, const auto& before) {
     Host& host = *flow.host;
-    host.turns.note_request(packet.now, packet.frame, packet.payload_length, Starts);
-    flow.receiver->turns.note_input(packet.now, host.turns, packet.payload_length);
-    host.wire.note(packet.now, packet.network_length,
-                   !Starts && flow.pace->continue_message(packet.now, before, flow.timing().tick()));
-    if (Starts && flow.pace->begin_message(packet.now, before, in_flight)) [[unlikely]]
-        flow.pace->settle(flow.surroundings(pauses_.silent_time()));
+    TurnLog& receiver = flow.receiver->turns;
+    Pace& pace = *flow.pace;
+    if constexpr (Starts) {
+        host.turns.begin_message(packet.now, packet.frame, packet.payload_length);
+        receiver.begin_input(packet.now, host.turns, packet.payload_length);
+        if (rarely(pace.begin_message(packet.now, before.state(), before.in_flight())))
+            pace.settle(flow.surroundings(pauses_.silent_time()));
+    } else {
+        const bool is_in_train =
+            (flow.traffic.responses == 0 && pace.continue_at_once(packet.now, before.usual_pause())) ||
+            pace.continue_message(packet.now, before.state(), flow.timing().tick());
+        if (rarely(host.wire.wants_train() || pace.is_first_of_stretch()) && is_in_train)
+            host.wire.note_train(packet.now, std::max(packet.network_length, flow.space().mtu.proven()));
+    }
+    host.wire.note(packet.now, packet.network_length);
+    host.turns.note_request(packet.now, packet.payload_length);
+    receiver.note_input(packet.now, packet.payload_length);
 }
 
 template <Tracker::Plain Kind>
@@ -219,11 +247,12 @@ inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* r
         // Unsigned, so that a clock that steps back fails too.
         const auto pause = static_cast<std::uint64_t>(now) - flow.timing().last_request();
         if ((!admits_young && rarely(flow.is_young())) || rarely(flow.jump != nullptr) ||
+            rarely(flow.pace == nullptr) ||
             rarely(pause >= static_cast<std::uint64_t>(options_.stall_threshold)) ||
             (starts && rarely(flow.listening.wants(packet.info, packet.payload_length))) ||
             rarely(!flow.requester.admit_plain_request<starts>(packet)))
             return false;
-        pace_request<starts>(flow, packet, flow.before_request(), flow.space().messages_in_flight());
+        pace_request<starts>(flow, packet, JustBefore{flow});
         count_plain(flow, packet);
         flow.traffic.bytes += packet.payload_length;
         if (starts) ++flow.traffic.operations[static_cast<std::size_t>(packet.info.operation)];

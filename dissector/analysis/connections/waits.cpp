@@ -55,7 +55,7 @@ void tell_no_reply(const Flow& flow, Nanoseconds until, Events& events) {
     const Flow& server = *flow.peer;
     const Interval wait{flow.timing().last_request(), until};
     if (wait.length() < longest_usual_wait ||
-        wait.length() / times_slowest_reply < server.background.longest_turn)
+        static_cast<float>(wait.length()) / times_slowest_reply < server.background.longest_turn)
         return;
     if (sends_of(server) < fewest_replies || sends_of(flow) <= sends_of(server) ||
         !flow.space().all_acknowledged() || server.timing().last_request() > wait.from ||

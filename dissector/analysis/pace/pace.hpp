@@ -4,9 +4,11 @@
 // the host's other traffic, and is settled once for each stretch of some dozen messages.
 #pragma once
 
+#include <utility>
 #include "dissector/analysis/pace/wire_load.hpp"
 #include "dissector/analysis/sequence/timing.hpp"
 #include "dissector/analysis/summaries/time_split.hpp"
+#include "dissector/wire/bytes.hpp"
 
 namespace rdmascope::analysis {
 
@@ -44,10 +46,12 @@ public:
     /// For the first packet of a message, with so many others in flight. Returns whether settle() is due.
     [[gnu::always_inline]] bool begin_message(Nanoseconds now, Before before, std::uint32_t in_flight) {
         const auto [pause, waited] = advance(now, before);
-        const bool was_at_limit = waited != 0 && 4U * in_flight_ >= 3U * most_in_flight_;
-        const Nanoseconds for_answer = before.is_drained ? waited : was_at_limit ? pause : 0;
+        const bool was_at_limit = (waited != 0) & (4U * in_flight_ >= 3U * most_in_flight_);
+        // Masks in place of branches, which would go wrong often.
+        const Nanoseconds for_answer = (waited & -Nanoseconds{before.is_drained}) |
+                                       (pause & -Nanoseconds{was_at_limit > before.is_drained});
         open_[round_trip] += for_answer;
-        open_[before.is_drained ? idle : unhindered] += pause - for_answer;
+        open_[unhindered + before.is_drained] += pause - for_answer;
         in_flight_ = static_cast<std::uint16_t>(std::min<std::uint32_t>(in_flight + 1, 0xffff));
         most_in_flight_ = std::max(most_in_flight_, in_flight_);
         return ++messages_ == stretch_messages;
@@ -60,6 +64,16 @@ public:
         open_[sending] += pause - waited;
         return waited <= tick;
     }
+    /// The same for nearly all such packets, where the peer sends no requests. False, with no change, after a
+    /// long pause.
+    [[gnu::always_inline]] bool continue_at_once(Nanoseconds now, Nanoseconds usual_pause) {
+        constexpr int long_pause = 3;
+        const auto pause = static_cast<std::uint64_t>(now - accounted_to_);
+        if (wire::rarely(pause >> long_pause >= static_cast<std::uint64_t>(usual_pause))) return false;
+        open_[sending] += now - std::exchange(accounted_to_, now);
+        return true;
+    }
+    bool is_first_of_stretch() const { return messages_ == 0; }
     /// For a packet that is sent again.
     void repeat(Nanoseconds now, Before before) { split_.add(Limit::recovery, advance(now, before).pause); }
     /// The time up to now stays unknown.
@@ -99,7 +113,7 @@ private:
         const Nanoseconds pause = elapsed(before.since, now);
         accounted_to_ = before.since + pause;
         longest_pause_ = std::max(longest_pause_, static_cast<float>(pause));
-        if (pause > split_.longest_silence.to - split_.longest_silence.from) [[unlikely]]
+        if (wire::rarely(pause > split_.longest_silence.to - split_.longest_silence.from))
             split_.longest_silence = {before.since, now};
         return {pause, std::min(elapsed(before.since, before.answered), pause)};
     }

@@ -10,36 +10,47 @@
 
 namespace rdmascope::analysis {
 
+/// A packet within a message only moves a time and a count. All else is done where a message begins.
 class TurnLog {
 public:
-    /// For each packet of a request. Only the first of a message, sent for the first time, `ends_gap`.
-    [[gnu::always_inline]] void note_request(Nanoseconds now, FrameNumber frame, std::uint32_t bytes,
-                                             bool ends_gap) {
-        if (ends_gap && received_bytes_ != 0) end_gap(now, frame, bytes);
-        last_request_ = last_input_ = last_data_ = burst_from_ = std::max(now, last_input_);
+    /// Before note_request(), for the first packet of a message that is sent for the first time.
+    [[gnu::always_inline]] void begin_message(Nanoseconds now, FrameNumber frame, std::uint32_t bytes) {
+        if (received_ != 0 && frame_ != 0) end_gap(now, frame, bytes);
         frame_ = frame;
-        gap_bytes_ = 0;
-        sent_bytes_ += bytes;
+    }
+    [[gnu::always_inline]] void note_request(Nanoseconds now, std::uint32_t bytes) {
+        last_request_ = now;
+        received_before_gap_ = received_;
+        sent_ += bytes;
     }
     /// The adapter sends it by itself, so it says nothing of the application.
-    void note_read_data(std::uint32_t bytes) { sent_bytes_ += bytes; }
-    /// For a packet from the host of `sender`.
-    [[gnu::always_inline]] void note_input(Nanoseconds now, const TurnLog& sender, std::uint32_t bytes) {
-        if (frame_ == 0) return;
-        // An empty message is input too.
-        bytes = std::max(bytes, 1U);
-        const bool begins_burst = now - last_input_ > last_input_ - last_request_;
-        const bool goes_on = gap_bytes_ != 0 && !begins_burst;
-        burst_from_ = begins_burst ? now : burst_from_;
-        burst_bytes_ = (goes_on ? burst_bytes_ : 0) + bytes;
-        burst_delay_ =
-            goes_on ? burst_delay_ + static_cast<double>(bytes) * static_cast<double>(now - burst_from_) : 0;
-        has_several_senders_ = goes_on && (has_several_senders_ || last_sender_ != &sender);
+    void note_read_data(std::uint32_t bytes) { sent_ += bytes; }
+
+    /// Before note_input(), for the first packet of a message from the host of `sender`.
+    [[gnu::always_inline]] void begin_input(Nanoseconds now, const TurnLog& sender, std::uint32_t bytes) {
+        const Nanoseconds latest = std::max(last_input_, last_request_);
+        const bool goes_on = now - latest <= latest - last_request_;
+        // Multiplied, because the traffic of many hosts would make a branch go wrong half of the time.
+        const auto held = static_cast<std::int64_t>(received_ - received_before_burst());
+        byte_time_ =
+            (byte_time_ * static_cast<int>(last_start_ >= last_request_) +
+             static_cast<double>(held) * static_cast<double>(now - std::max(last_start_, last_request_))) *
+            static_cast<int>(goes_on);
+        has_several_senders_ = goes_on & (held != 0) & (has_several_senders_ | (last_sender_ != &sender));
+        burst_from_ = goes_on ? burst_from_ : now;
+        received_before_burst_ = goes_on ? received_before_burst_ : received_;
         last_sender_ = &sender;
-        last_input_ = std::max(now, last_input_);
-        last_data_ = wire::has_size_of_clear_to_send(bytes) ? last_data_ : last_input_;
-        gap_bytes_ += bytes;
-        received_bytes_ += bytes;
+        last_start_ = now;
+        if (wire::has_size_of_clear_to_send(bytes)) {
+            last_data_ = last_data();
+            last_clearance_ = now;
+        }
+        // An empty message is input too.
+        received_ += bytes == 0;
+    }
+    [[gnu::always_inline]] void note_input(Nanoseconds now, std::uint32_t bytes) {
+        last_input_ = now;
+        received_ += bytes;
     }
 
     /// Nothing for a host that does not both send and receive.
@@ -47,34 +58,48 @@ public:
                                      Nanoseconds now) const;
 
 private:
+    std::uint64_t received_before_burst() const {
+        return std::max(received_before_burst_, received_before_gap_);
+    }
+    Nanoseconds last_data() const { return last_input_ == last_clearance_ ? last_data_ : last_input_; }
     Gap gap_until(Nanoseconds now, FrameNumber frame) const {
-        return {{last_request_, now},
-                {burst_from_, last_input_},
-                gap_bytes_,
-                gap_bytes_ != 0 ? burst_bytes_ : 0,
+        const Nanoseconds latest = std::max(last_input_, last_request_);
+        return {{last_request_, std::max(now, latest)},
+                {std::max(burst_from_, last_request_), latest},
+                received_ - received_before_gap_,
+                received_ - received_before_burst(),
                 frame};
     }
     void end_gap(Nanoseconds now, FrameNumber frame, std::uint32_t bytes);
+    void add_to_sums(const Gap& gap, std::uint32_t octave, bool ends_with_clearance);
 
-    /// Of the latest request. 0 before the first.
-    FrameNumber frame_ = 0;
     Nanoseconds last_request_ = 0;
     Nanoseconds last_input_ = 0;
-    Nanoseconds last_data_ = 0;
+    /// Payload bytes so far, and as they stood when the gap and its last burst began.
+    std::uint64_t sent_ = 0;
+    std::uint64_t received_ = 0;
+    std::uint64_t received_before_gap_ = 0;
+    std::uint64_t received_before_burst_ = 0;
     Nanoseconds burst_from_ = 0;
-    std::uint64_t gap_bytes_ = 0;
-    std::uint64_t burst_bytes_ = 0;
-    /// The sum, over the burst's bytes, of how long after its start each came.
-    double burst_delay_ = 0;
-    std::uint64_t sent_bytes_ = 0;
-    std::uint64_t received_bytes_ = 0;
+    /// When the latest message of input began, and Hold::byte_time of the burst up to then.
+    Nanoseconds last_start_ = 0;
+    double byte_time_ = 0;
+    /// The latest input of the size of a clear-to-send, and the latest of any other size before it.
+    Nanoseconds last_clearance_ = -1;
+    Nanoseconds last_data_ = 0;
+    /// Of the latest message that it sent. 0 before the first.
+    FrameNumber frame_ = 0;
     /// Only to compare with.
     const TurnLog* last_sender_ = nullptr;
+    /// A bit for each octave that has so many gaps that a sample of them is enough.
+    std::uint64_t sampled_octaves_ = 0;
     bool has_several_senders_ = false;
     /// The octave of the habit that takes most time, and where `recent` begins once it is full.
     std::uint8_t main_octave_ = 0;
     std::uint8_t oldest_recent_ = 0;
     Boxed<HostTurns> turns_;
+    /// By octave, once one is sampled: the count and the length of its gaps, which stay exact.
+    std::vector<std::pair<std::uint64_t, Nanoseconds>> exact_;
 };
 
 }  // namespace rdmascope::analysis

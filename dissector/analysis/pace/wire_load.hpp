@@ -15,18 +15,21 @@ struct WireLoad {
     /// trains.
     Nanoseconds train_time = 0;
     std::uint64_t train_bytes = 0;
-    std::uint32_t last_size = 0;
 
-    [[gnu::always_inline]] void note(Nanoseconds now, std::uint32_t network_length, bool is_in_train) {
-        const std::uint32_t size = network_length + framing;
-        if (is_in_train) {
-            train_time = add_time(train_time, elapsed(last_packet, now));
-            // A stamp may be of a packet's start or of its end, and a message's last packet is often short.
-            train_bytes += std::max(size, last_size);
-        }
+    [[gnu::always_inline]] void note(Nanoseconds now, std::uint32_t network_length) {
         last_packet = now;
-        last_size = size;
-        bytes += size;
+        bytes += network_length + framing;
+    }
+    /// Once the speed is well known, a sample of the trains is enough.
+    bool wants_train() const {
+        constexpr std::uint64_t enough = 4 << 20;
+        return train_bytes < enough;
+    }
+    /// Before note(). A stamp may be of a packet's start, so a short last packet counts with the
+    /// `full_length`.
+    void note_train(Nanoseconds now, std::uint32_t full_length) {
+        train_time = add_time(train_time, elapsed(last_packet, now));
+        train_bytes += full_length + framing;
     }
     void break_train(Nanoseconds now) { last_packet = now; }
     /// How long the link needs for so many bytes. 0 while that is unknown.

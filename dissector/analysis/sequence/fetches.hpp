@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "dissector/analysis/sequence/psn.hpp"
@@ -15,15 +16,17 @@ public:
         // CM counts them in eight bits. With more, their answers are out of view.
         constexpr std::size_t most_outstanding = 256;
         const auto is_open = [&](const Fetch& one) { return one.end > acknowledged; };
-        open_.erase(open_.begin(), std::ranges::find_if(open_, is_open));
-        if (open_.size() < most_outstanding)
-            open_.push_back({psn, end, static_cast<std::uint32_t>(open_.size() + 1)});
+        if (!open_) open_ = std::make_unique<std::vector<Fetch>>();
+        open_->erase(open_->begin(), std::ranges::find_if(*open_, is_open));
+        if (open_->size() < most_outstanding)
+            open_->push_back({psn, end, static_cast<std::uint32_t>(open_->size() + 1)});
     }
 
     /// How many were outstanding when this one was sent, itself included. 0 if it is not among them.
     std::uint32_t depth_at(Psn psn) const {
-        const auto found = std::ranges::find(open_, psn, &Fetch::psn);
-        return found != open_.end() ? found->depth : 0;
+        if (!open_) return 0;
+        const auto found = std::ranges::find(*open_, psn, &Fetch::psn);
+        return found != open_->end() ? found->depth : 0;
     }
 
 private:
@@ -33,7 +36,8 @@ private:
         std::uint32_t depth;
     };
 
-    std::vector<Fetch> open_;
+    /// Null for the many flows that send none.
+    std::unique_ptr<std::vector<Fetch>> open_;
 };
 
 }  // namespace rdmascope::analysis

@@ -81,7 +81,7 @@ struct GapSums {
 };
 
 struct HostTurns {
-    static constexpr std::size_t most_recent = 48, octave_count = 64;
+    static constexpr std::size_t most_recent = 64, octave_count = 64;
     /// Something must happen this often to be a habit.
     static constexpr std::uint64_t fewest_rounds = 5;
 
