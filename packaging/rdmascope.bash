@@ -2,7 +2,7 @@
 # Bash completion. The options come from --help.
 _rdmascope() {
     local word=$2 previous=$3 choices subcommand=()
-    [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} =~ ^(annotate|compare)$ ]] && subcommand=("${COMP_WORDS[1]}")
+    [[ $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} =~ ^(annotate|compare|job|summary)$ ]] && subcommand=("${COMP_WORDS[1]}")
     if [[ $previous == --fail-on ]]; then
         choices='warning error'
     elif [[ $previous == --mtu ]]; then
@@ -12,7 +12,7 @@ _rdmascope() {
     elif [[ $word == -* ]]; then
         choices=$("$1" "${subcommand[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z0-9-]*' | sort -u)
     elif [[ $COMP_CWORD -eq 1 && -n $word ]]; then
-        choices='annotate compare'
+        choices='annotate compare job summary'
     fi
     mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word")
     # A file's name may begin as a subcommand's does.
