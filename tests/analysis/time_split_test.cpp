@@ -10,7 +10,7 @@ using rdmascope::analysis::Limit;
 namespace {
 
 Connection only_connection(const Scene& scene) {
-    const Connection connection = scene.engine.report().connections.at(0);
+    Connection connection = scene.engine.report().connections.at(0);
     const auto parts = connection.time_parts();
     CHECK(std::accumulate(parts.begin(), parts.end(), Nanoseconds{0}) ==
           connection.last_time - connection.first_time);

@@ -61,6 +61,10 @@ test_a_straggler_from_a_mirror_from_captures_and_from_summaries() {
     rdmascope job --json host?.summary >report.json
     expect_json report.json '(.connections | length) == 4 and [.hosts[].address][0] == "192.0.2.1" and (.hosts | length) == 4'
     expect_json report.json '.hosts[0].waited_for_ns > 10 * ([.hosts[1:][].waited_for_ns] | max)'
+    # The other hosts are idle too, but only because they wait.
+    rdmascope job host?.summary | unwrapped >report.txt
+    expect_contains "$(<report.txt)" 'waiting for another host of the job'
+    ! grep -E 'Look at the application on 192.0.2.[234]' report.txt || fail 'an innocent host is pointed at'
     (($(wc -c <host0.summary) < 10000)) || fail 'a summary is not small'
     expect_status 1 rdmascope job --fail-on warning host?.summary >/dev/null
     expect_contains "$(rdmascope host0.summary | unwrapped)" 'This report comes from a summary of'

@@ -17,7 +17,7 @@ void scale(GapSums& sums, double factor) {
     for (Nanoseconds* time : {&sums.length, &sums.tail, &sums.data_tail, &sums.after_lead.time,
                               &sums.after_lead.tail, &sums.without_lead.time, &sums.without_lead.tail})
         *time =
-            std::llround(std::min(static_cast<double>(*time) * factor, static_cast<double>(latest_time / 2)));
+            std::llround(std::min(static_cast<double>(*time) * factor, static_cast<double>(latest_time) / 2));
     for (double* sum : {&sums.bytes, &sums.tail_times_tail, &sums.tail_times_bytes,
                         &sums.after_lead.byte_time, &sums.without_lead.byte_time})
         *sum *= factor;

@@ -25,23 +25,30 @@ std::string tell_window(const Connection& connection, const End& end) {
     return facts + ": raise the send queue's depth, or send larger messages.";
 }
 
+/// In a job, a host whose turn it is may be waiting for another, so only a straggler is pointed at.
+std::string tell_application(const wire::Address& host, const Report& report) {
+    const std::string turn =
+        fmt::format("The network has delivered all, and it is the turn of {} to send.", to_string(host));
+    const auto row = std::ranges::find(report.host_rows, host, &HostRow::address);
+    const bool is_straggler =
+        row != report.host_rows.end() && std::ranges::count(row->blamed_for, FindingKind::straggler) != 0;
+    if (report.job_coverage == JobJudgement::Coverage::no_job || is_straggler)
+        return fmt::format("{} Look at the application on {}.", turn, to_string(host));
+    return turn + " It may be computing, or waiting for another host of the job.";
+}
+
 }  // namespace
 
-std::string tell_limit(const Connection& connection) {
+std::string tell_limit(const Connection& connection, const Report& report) {
     const End& end = connection.limited_end();
     const std::string host = to_string(end.address);
     switch (connection.limited_by()) {
         case Limit::window: return tell_window(connection, end);
         case Limit::link:
-            return fmt::format(
-                "The path is full: packets follow each other with no pause, or queue up on the way. More "
-                "messages in "
-                "flight will not help. It takes a faster link or adapter, or less other traffic.");
-        case Limit::application:
-            return fmt::format(
-                "The network has delivered all, and it is the turn of {0} to send. Look at the application "
-                "on {0}.",
-                host);
+            return "The path is full: packets follow each other with no pause, or queue up on the way. "
+                   "More messages in flight will not help. It takes a faster link or adapter, or less "
+                   "other traffic.";
+        case Limit::application: return tell_application(end.address, report);
         case Limit::congestion:
             return "CNPs or pause frames slow the sender down. Spread the traffic over more paths, or look "
                    "at the switches' ECN and PFC settings.";
@@ -77,15 +84,13 @@ std::string job_note(const Report& report) {
     switch (report.job_coverage) {
         case one_host:
             return "This capture has only one host's traffic, so it cannot show which host keeps a job "
-                   "waiting. Capture on "
-                   "each host, and give all the files to rdmascope job.";
+                   "waiting. Capture on each host, and give all the files to rdmascope job.";
         case lossy_capture:
             return "The capture misses too many packets to show which host keeps a job waiting.";
         case some_hosts:
             return fmt::format(
                 "Only {} could be compared, to see which keeps a job waiting. For the others, a capture is "
-                "missing, or they "
-                "do not take turns with these.",
+                "missing, or they do not take turns with these.",
                 format_count(compared, "host"));
         case all_hosts:
             return fmt::format("{} were compared, to see which keeps a job waiting.",

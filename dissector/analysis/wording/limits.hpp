@@ -6,7 +6,7 @@
 namespace rdmascope::analysis {
 
 /// What holds the connection back, and what would lift that. Empty if that is unknown.
-std::string tell_limit(const Connection& connection);
+std::string tell_limit(const Connection& connection, const Report& report);
 /// "network (timeout)".
 std::string tell_cause(const event::Command& command);
 /// How to get the storage commands, if the capture has cut them off. Otherwise empty.

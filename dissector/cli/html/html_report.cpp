@@ -152,7 +152,7 @@ std::string time_html(const analysis::Report& report) {
         "<section><h2>Where the time went</h2><p class=note>{} A limit is no fault.</p>{}{}{}</section>\n",
         busiest.size() == max_findings ? fmt::format("The {} busiest connections.", max_findings)
                                        : "Busiest first.",
-        to_html(limit_facts(busiest)), time_bars(busiest), to_html(time_table(busiest), "time"));
+        to_html(limit_facts(busiest, report)), time_bars(busiest), to_html(time_table(busiest), "time"));
 }
 
 std::string plots_html(const Plots& plots, const CaptureSummary& capture) {
@@ -185,7 +185,9 @@ std::string plots_html(const Plots& plots, const CaptureSummary& capture) {
 void write_html(const Diagnosis& diagnosis, const Plots& plots, const CommandSamples& commands, Output& out) {
     std::set<std::string> plotted;
     for (const Plot& plot : plots.plots) plotted.insert(std::to_string(plot.connection->stream));
-    const std::string file_name = escape(analysis::printable(diagnosis.capture.files.front().name));
+    const auto& files = diagnosis.capture.files;
+    std::string file_name = escape(analysis::printable(files.front().name));
+    if (files.size() > 1) file_name += " and " + analysis::format_count(files.size() - 1, "more file");
     out.write(fmt::format(R"(<!DOCTYPE html>
 <html lang=en><head><meta charset=utf-8>
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">

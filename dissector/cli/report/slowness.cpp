@@ -85,11 +85,12 @@ Table time_table(std::span<const Connection* const> connections) {
     return table;
 }
 
-std::vector<Fact> limit_facts(std::span<const Connection* const> connections) {
+std::vector<Fact> limit_facts(std::span<const Connection* const> connections,
+                              const analysis::Report& report) {
     constexpr std::size_t most_told = 3;
     std::vector<Fact> facts;
     for (const Connection* one : connections.first(std::min(most_told, connections.size()))) {
-        std::string text = tell_limit(*one);
+        std::string text = tell_limit(*one, report);
         if (text.empty()) continue;
         if (const auto same = std::ranges::find(facts, text, &Fact::text); same != facts.end()) {
             same->label += fmt::format(", {}", one->stream);

@@ -10,7 +10,8 @@ std::vector<const analysis::Connection*> busiest_connections(const analysis::Rep
                                                              std::size_t rows);
 Table time_table(std::span<const analysis::Connection* const> connections);
 /// What limits the first few of them. Connections with the same words are told once.
-std::vector<Fact> limit_facts(std::span<const analysis::Connection* const> connections);
+std::vector<Fact> limit_facts(std::span<const analysis::Connection* const> connections,
+                              const analysis::Report& report);
 
 Table storage_table(const analysis::Report& report, std::size_t rows);
 Table slow_command_table(const Diagnosis& diagnosis, std::size_t rows);

@@ -76,9 +76,10 @@ private:
         const std::vector<const analysis::Connection*> busiest =
             busiest_connections(diagnosis_.report, style_.top);
         if (busiest.empty()) return;
-        write_part(busiest.size() == 1 ? "Where the time went (a limit is no fault)"
-                                       : "Where the time went, busiest first (a limit is no fault)",
-                   to_text(time_table(busiest), "  ") + to_text(limit_facts(busiest), "  "));
+        write_part(
+            busiest.size() == 1 ? "Where the time went (a limit is no fault)"
+                                : "Where the time went, busiest first (a limit is no fault)",
+            to_text(time_table(busiest), "  ") + to_text(limit_facts(busiest, diagnosis_.report), "  "));
     }
 
     void write_verdict() {

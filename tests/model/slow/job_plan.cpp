@@ -104,7 +104,7 @@ JobPlan::JobPlan(std::uint64_t plan_seed) : seed(plan_seed) {
 }
 
 std::vector<Action> JobPlan::actions_of(std::uint32_t host) const {
-    const std::vector<Action> data = data_actions(*this, host);
+    std::vector<Action> data = data_actions(*this, host);
     if (!has_clearances) return data;
     // A receiver keeps a few clear-to-sends ahead.
     constexpr std::uint32_t ahead = 4;
