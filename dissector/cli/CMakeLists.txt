@@ -32,6 +32,7 @@ add_executable(rdmascope
     io/output.cpp
     io/progress.cpp
     io/read_ahead.cpp
+    io/several_hosts.cpp
     io/signals.cpp
     job/job.cpp
     main.cpp

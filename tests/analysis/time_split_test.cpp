@@ -40,6 +40,21 @@ TEST_CASE("a ping-pong waits for the end that thinks, or else for the round trip
     CHECK(play(5, 20) == "application 192.0.2.2");
 }
 
+TEST_CASE("a clock that shows its resolution late gives one report, by the fast way and by the rules") {
+    const auto report = [](bool has_fast_way) {
+        Scene scene(slow_round_trip, {.has_fast_way = has_fast_way});
+        scene.clock_tick = millisecond;
+        for (std::uint32_t i = 0; i < 40; ++i) {
+            scene.wait(3).play({a.write(i)});
+            if (i == 20) scene.advance(7).clock_tick = 1;
+            scene.play({b.ack(i).msn(i + 1)}).clock_tick = millisecond;
+            scene.wait(3).play({b.write(900 + i), a.ack(900 + i).msn(i + 1)});
+        }
+        return scene.engine.report();
+    };
+    CHECK((report(true) == report(false)));
+}
+
 TEST_CASE("the wait for a timer is recovery, and the longest silence") {
     Scene scene;
     scene.settle(100).play({a.write(100)}).retry(1, {a.write(100)}).play({b.ack(100).msn(11)});

@@ -124,7 +124,11 @@ test_a_loss_is_placed_between_two_points() {
 
 test_several_hosts_files_without_job_get_a_hint() {
     expect_contains "$(rdmascope "$LOSSY" "$LOSSY_AT_RECEIVER" 2>&1 | unwrapped)" 'run rdmascope job FILE'
+    # These clocks differ by more than the captures' length.
+    expect_contains "$(rdmascope "$SAMPLES"/job/host?.pcap 2>&1 | unwrapped)" 'run rdmascope job FILE'
     editcap -c 100 "$LOSSY" part.pcap
+    editcap -c 100 "$SAMPLES/job/host0.pcap" rotated.pcap
+    expect_lacks "$(rdmascope rotated_*.pcap 2>&1 | unwrapped)" 'run rdmascope job FILE'
     expect_lacks "$(rdmascope part_*.pcap 2>&1)" 'rdmascope job'
 }
 

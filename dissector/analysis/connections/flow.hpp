@@ -128,8 +128,6 @@ struct alignas(cache_line) Flow {
     bool has_stream = false;
     /// Whether event::Silence has told of the end of its `run`.
     bool silence_told = false;
-    /// The peer already knows that the capture's clock counts nanoseconds, so note_clock() need not load it.
-    bool peer_has_finest_tick = false;
     PairingState search;
     Host* host = nullptr;
     FrameNumber last_frame = 0;
@@ -148,7 +146,7 @@ struct alignas(cache_line) Flow {
     Background background;
 
     bool is_settled() const { return pairing >= Pairing::established; }
-    /// IPoIB and the resolution of the clock show in the first messages, if at all.
+    /// IPoIB shows in the first messages, if at all.
     bool is_young() const { return run.messages < 4; }
     /// For each packet that is no copy.
     void count(const Step& step) {
@@ -158,9 +156,11 @@ struct alignas(cache_line) Flow {
         last_frame = step.frame;
         last_time = step.now;
     }
+    /// Paired flows have the same tick, so the peer is loaded only when there is something to learn.
     void note_clock(Nanoseconds now) {
+        if (timing().fits_clock(now)) return;
         requester.note_clock(now);
-        if (peer != nullptr && !peer_has_finest_tick) peer->requester.note_clock(now);
+        if (peer != nullptr) peer->requester.note_clock(now);
     }
     /// Starts to load what a plain packet needs, but for the latencies and the window. It reads nothing.
     static void prefetch_head(const Flow* flow) {

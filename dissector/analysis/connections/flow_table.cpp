@@ -120,7 +120,7 @@ void FlowTable::link(Flow& one, Flow& other, Pairing pairing) {
     const std::uint32_t stream = std::min(identities_[one.id].own_stream, identities_[other.id].own_stream);
     for (const auto& [flow, peer] : {std::pair(&one, &other), std::pair(&other, &one)}) {
         flow->peer = peer;
-        flow->peer_has_finest_tick = peer->timing().tick() == 1;
+        flow->requester.note_clock(peer->timing().tick());
         flow->pairing = pairing;
         flow->has_stream = true;
         identities_[flow->id].stream = stream;

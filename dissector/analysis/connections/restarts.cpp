@@ -12,7 +12,7 @@ void hand_packet_to(Flow& flow, Step& step) {
     flow.transport = step.packet.info.transport;
     flow.copies.remember(CopyDetector::fingerprint(step.packet), step.now);
     flow.copies.begin_ids(step.packet.ip_id);
-    flow.requester.note_clock(step.now);
+    flow.note_clock(step.now);
     flow.traffic.responses = step.packet.info.is_response();
     Pairer::watch_port(flow, step.packet);
     step.result.flow = flow.id;
@@ -55,7 +55,7 @@ void take_over(Flow& successor, const Jump& jump) {
         Result unused;
         Events untold;
         Step step{request.packet, request.frame, request.time, unused, untold};
-        successor.requester.note_clock(request.time);
+        successor.note_clock(request.time);
         successor.requester.request(step);
         successor.last_frame = request.frame;
         successor.last_time = request.time;

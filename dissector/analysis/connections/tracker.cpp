@@ -25,12 +25,10 @@ IdOrder follow_id(Flow& flow, const Step& step) {
     return may_have_wrapped ? IdOrder::unknown : order;
 }
 
-/// Does for a young flow's request what take_plain() leaves out. False if that takes the general way.
-bool admit_young(Flow& flow, const PlainPacket& request) {
+/// Whether take_plain() leaves out nothing that this request of a young flow needs.
+bool is_plain_though_young(const Flow& flow, const PlainPacket& request) {
     const bool may_be_ipoib = request.info.operation == Operation::send && request.info.starts_message();
-    if (may_be_ipoib || flow.copies.order_of(request.ip_id) == IdOrder::older) return false;
-    flow.note_clock(request.now);
-    return true;
+    return !may_be_ipoib && flow.copies.order_of(request.ip_id) != IdOrder::older;
 }
 
 }  // namespace
@@ -135,7 +133,7 @@ inline bool Tracker::take_if_plain(Flow& flow, const Frame& frame, Result& resul
     }
     const PlainPacket plain = PlainPacket::of(packet, frame.number, frame.time);
     if (packet.info.operation == Operation::acknowledge) return take_if_plain_ack(flow, plain, result);
-    if (packet.info.operation > Operation::write || (flow.is_young() && !admit_young(flow, plain)))
+    if (packet.info.operation > Operation::write || (flow.is_young() && !is_plain_though_young(flow, plain)))
         return false;
     return packet.info.starts_message() ? take_plain<Plain::start>(flow, plain, &result, true)
                                         : take_plain<Plain::continuation>(flow, plain, &result, true);

@@ -222,7 +222,7 @@ inline void Tracker::pace_request(Flow& flow, const PlainPacket& packet, const a
 template <Tracker::Plain Kind>
 inline bool Tracker::take_plain(Flow& flow, const PlainPacket& packet, Result* result, bool admits_young) {
     const Nanoseconds now = packet.now;
-    if (rarely(now >= next_look_)) return false;
+    if (rarely(now >= next_look_) || rarely(!flow.timing().fits_clock(now))) return false;
     if (rarely(!flow.is_settled()) && (Kind == Plain::ack || !Pairer::has_noted(flow, packet))) return false;
     if constexpr (Kind == Plain::ack) {
         Flow& peer = *flow.peer;

@@ -112,8 +112,10 @@ public:
         }
         // From a capture point that is not at the host, each answer seems late by a round trip.
         worst.share -= one.share(one.round_trip) * static_cast<double>(one.gaps.count);
-        // Hosts are out of step by about the way between them.
-        worst.share -= one.share(one.way_to_peers) * static_cast<double>(one.rounds.count);
+        // Hosts are out of step by about the way between them. Leaves lie at different depths, and that
+        // shows in each gap.
+        const GapSums& shifted = one.is_leaf() ? one.gaps : one.rounds;
+        worst.share -= one.share(one.way_to_peers) * static_cast<double>(shifted.count);
         // It holds the job up only as far as most of the others wait.
         worst.share = std::clamp(worst.share, 0.0, waiting_.median_of_others(waiting_share(one)) * 2);
         return worst;
@@ -206,7 +208,8 @@ private:
         constexpr double longer = 1.15;
         if (inner_gaps_.others() == 0 || one.usual_gap < longer * inner_gaps_.of_others(0, one.usual_gap))
             return 0;
-        if (job_.shape == Job::Shape::symmetric) return tail_share(one);
+        // A host that waits for a late clear-to-send has one long gap too. by_own_time() tells them apart.
+        if (job_.shape == Job::Shape::symmetric) return asks_for_data_ ? 0 : tail_share(one);
         // A tree's root has the longest gaps by nature, but no input lies unused in them.
         return job_.shape == Job::Shape::tree ? one.share(one.gaps.after_lead.tail) : 0;
     }

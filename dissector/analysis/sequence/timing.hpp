@@ -94,6 +94,11 @@ public:
         while (tick_ > 1 && now % tick_ != 0) tick_ /= 10;
     }
 
+    /// Whether note_clock() would learn nothing. Dividing by a constant is much faster.
+    bool fits_clock(Nanoseconds now) const {
+        return tick_ == 1 || (tick_ == microsecond ? now % microsecond : now % tick_) == 0;
+    }
+
     Nanoseconds start() const { return start_; }
     Nanoseconds last_request() const { return last_request_; }
     Nanoseconds last_response() const { return last_response_; }

@@ -129,8 +129,8 @@ std::string unused_setting_warning(std::string_view setting) {
 }
 
 std::string several_hosts_warning() {
-    return "the files were read as one rotated capture, but they overlap in time or name different hosts, so "
-           "the findings may be wrong; for the captures of several hosts, run rdmascope job FILE...";
+    return "the files were read as one rotated capture, but they overlap in time or are of different hosts, "
+           "so the findings may be wrong; for the captures of several hosts, run rdmascope job FILE...";
 }
 
 std::string uncovered_pipe_warning() {

@@ -3,24 +3,10 @@
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/io/engine_pass.hpp"
+#include "dissector/cli/io/several_hosts.hpp"
 #include "dissector/cli/report/recording.hpp"
 
 namespace rdmascope::cli {
-
-namespace {
-
-/// Rotated files follow each other in time, and are from one host.
-bool are_of_several_hosts(const std::vector<FileSummary>& files) {
-    const auto differ = [](const FileSummary& earlier, const FileSummary& later) {
-        if (!earlier.host.empty() && !later.host.empty()) return earlier.host != later.host;
-        return earlier.first_time && later.first_time &&
-               analysis::elapsed(*later.first_time, earlier.last_time) >
-                   analysis::elapsed(*earlier.first_time, earlier.last_time) / 4;
-    };
-    return std::ranges::adjacent_find(files, differ) != files.end();
-}
-
-}  // namespace
 
 analysis::Summary summarise(std::span<const InputFile> files, const Options& options, Diagnosis& diagnosis,
                             const std::function<void(EnginePass&)>& run) {
@@ -43,7 +29,8 @@ analysis::Summary summarise(std::span<const InputFile> files, const Options& opt
                          .host = analysis::printable(capture.host)};
     diagnosis.rdma_packets = own.totals.rdma_packets;
     diagnosis.warnings = capture.warnings();
-    if (are_of_several_hosts(capture.files)) diagnosis.warnings.push_back(analysis::several_hosts_warning());
+    if (are_of_several_hosts(files, capture, options.parser))
+        diagnosis.warnings.push_back(analysis::several_hosts_warning());
     return summary_of_whole(std::move(own), files, options, diagnosis);
 }
 
