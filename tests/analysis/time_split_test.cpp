@@ -48,7 +48,7 @@ TEST_CASE("a clock that shows its resolution late gives one report, by the fast 
             scene.wait(3).play({a.write(i)});
             if (i == 20) scene.advance(7).clock_tick = 1;
             scene.play({b.ack(i).msn(i + 1)}).clock_tick = millisecond;
-            scene.wait(3).play({b.write(900 + i), a.ack(900 + i).msn(i + 1)});
+            if (i % 2 == 0) scene.wait(3).play({b.write(900 + i / 2), a.ack(900 + i / 2).msn(i / 2 + 1)});
         }
         return scene.engine.report();
     };

@@ -1,5 +1,4 @@
 // A job that has ended and a job that hangs are both silent. In one that hangs, a round has begun.
-#include <boost/unordered/unordered_flat_set.hpp>
 #include "dissector/analysis/job/stragglers.hpp"
 
 namespace rdmascope::analysis {
@@ -32,18 +31,6 @@ bool has_its_input(const JobHost& one, const Job& job) {
            static_cast<double>(one.turns->open.bytes) >= part * usual_input(one);
 }
 
-/// A leaf that has its input may wait for its parent's clear-to-send, but not for a node further away.
-bool has_rival_leaf(const JobHost& one, const Job& job) {
-    boost::unordered_flat_set<std::uint32_t> near;
-    for (const HostPair& pair : job.group.pairs) {
-        if (pair.ends[0] == one.host || pair.ends[1] == one.host)
-            near.insert(pair.ends.begin(), pair.ends.end());
-    }
-    return std::ranges::any_of(job.members, [&](const JobHost& other) {
-        return other.is_leaf() && has_its_input(other, job) && !near.contains(other.host);
-    });
-}
-
 /// Null unless there is just one.
 const JobHost* only_one(const Job& job, const auto& condition) {
     return std::ranges::count_if(job.members, condition) == 1 ? &*std::ranges::find_if(job.members, condition)
@@ -67,9 +54,11 @@ const JobHost* find_hung(const Job& job) {
         return is_interrupted(one, job) && has_its_input(one, job);
     };
     if (std::ranges::any_of(job.members, is_ready)) {
+        // Early clear-to-sends let one child run ahead, so an inner node can seem to have all its input.
+        if (job.shape == Job::Shape::tree && std::ranges::all_of(job.members, &JobHost::asks_for_data))
+            return nullptr;
         const JobHost* ready = only_one(job, is_ready);
-        return ready != nullptr && !often_gets_late_input(*ready) && !has_rival_leaf(*ready, job) ? ready
-                                                                                                  : nullptr;
+        return ready != nullptr && !often_gets_late_input(*ready) ? ready : nullptr;
     }
     // A leaf gets no early input. But the others have sent theirs, and the nodes above it wait for the rest.
     if (std::ranges::none_of(job.members, [&](const JobHost& one) { return is_interrupted(one, job); }))

@@ -55,11 +55,6 @@ double waiting_share(const JobHost& one) { return one.share(elapsed(one.gaps.tai
 double input_of_round(const JobHost& one) {
     return one.rounds.bytes / std::max(1.0, static_cast<double>(one.rounds.count));
 }
-/// NCCL sends about one clear-to-send for each message of data.
-bool asks_for_data(const JobHost& one) {
-    return one.turns->clearances * 3 >= one.turns->messages &&
-           one.turns->clearances * 4 <= one.turns->messages * 3;
-}
 /// Of the messages with data, if it sends any.
 double message_size(const JobHost& one) {
     const HostTurns& turns = *one.turns;
@@ -245,7 +240,7 @@ private:
     const Figures leaf_inputs_{job_, input_of_round, std::mem_fn(&JobHost::is_leaf)};
     const Figures inner_late_tails_{job_, late_tail_share, is_inner};
     const Figures inner_tails_{job_, tail_share, is_inner};
-    const bool asks_for_data_ = std::ranges::all_of(job_.members, asks_for_data);
+    const bool asks_for_data_ = std::ranges::all_of(job_.members, &JobHost::asks_for_data);
 };
 
 }  // namespace

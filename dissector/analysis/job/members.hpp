@@ -26,6 +26,10 @@ struct JobHost {
     GapSums gaps;
     GapSums rounds;
 
+    /// NCCL sends about one clear-to-send for each message of data.
+    bool asks_for_data() const {
+        return turns->clearances * 3 >= turns->messages && turns->clearances * 4 <= turns->messages * 3;
+    }
     bool is_leaf() const { return peers == 1; }
     double share(Nanoseconds time) const { return static_cast<double>(time) / span; }
     /// The same mean of its tails.
