@@ -18,6 +18,6 @@ add_executable(slowmodel slow/job_plan.cpp slow/job_run.cpp slow/job_score.cpp s
 target_link_libraries(slowmodel PRIVATE analysis test_frames test_options fmt::fmt)
 set_target_properties(slowmodel PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-add_test(NAME model.jobs COMMAND slowmodel jobs)
+add_test(NAME model.jobs COMMAND slowmodel jobs --runs 2000)
 add_test(NAME model.limits COMMAND slowmodel limits --runs 2000)
 set_tests_properties(model.jobs model.limits PROPERTIES TIMEOUT 600 COST 40)
