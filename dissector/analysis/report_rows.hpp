@@ -50,6 +50,7 @@ struct HostRow {
     std::optional<Nanoseconds> waited_for;
     Boxed<HostTurns> turns;
 
+    bool is_straggler() const { return std::ranges::count(blamed_for, FindingKind::straggler) != 0; }
     bool operator==(const HostRow&) const = default;
 };
 

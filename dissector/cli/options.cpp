@@ -158,8 +158,17 @@ FailOn to_fail_on(const std::vector<std::string>& names) {
             has("not_judged")};
 }
 
+analysis::Nanoseconds to_threshold(const std::string& option, const std::string& text,
+                                   const std::string& example) {
+    constexpr double shortest = 1e-6, longest = 1e6;
+    const double seconds = arguments::parse_seconds(text).value_or(0);
+    require(seconds >= shortest && seconds <= longest,
+            option + ": give a time such as " + example + ", from 0.000001 to 1000000 seconds");
+    return std::llround(seconds * 1e9);
+}
+
 void apply(const Arguments& words, Options& options) {
-    constexpr double most_rows = 1e9, shortest_time = 1e-6, longest_time = 1e6;
+    constexpr double most_rows = 1e9;
     require(!words.json || !words.csv, "--json and --csv both want standard output");
     options.format = words.json ? Format::json : words.csv ? Format::csv : Format::text;
     options.colour = words.colour == "always"  ? Colour::always
@@ -180,14 +189,8 @@ void apply(const Arguments& words, Options& options) {
                 "--mtu: " + words.mtu + " is not 256, 512, 1024, 2048 or 4096");
         options.engine.path_mtu = static_cast<std::uint32_t>(mtu);
     }
-    const double stall = arguments::parse_seconds(words.stall_threshold).value_or(0);
-    require(stall >= shortest_time && stall <= longest_time,
-            "--stall-threshold: give a time such as 100ms, from 0.000001 to 1000000 seconds");
-    options.engine.stall_threshold = std::llround(stall * 1e9);
-    const double slow = arguments::parse_seconds(words.slow_command).value_or(0);
-    require(slow >= shortest_time && slow <= longest_time,
-            "--slow-command: give a time such as 5ms, from 0.000001 to 1000000 seconds");
-    options.engine.slow_command = std::llround(slow * 1e9);
+    options.engine.stall_threshold = to_threshold("--stall-threshold", words.stall_threshold, "100ms");
+    options.engine.slow_command = to_threshold("--slow-command", words.slow_command, "5ms");
 }
 
 void add_report_forms(CLI::App& app, Arguments& words) {

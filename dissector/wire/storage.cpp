@@ -105,11 +105,11 @@ std::optional<StorageMessage> parse_storage(const Packet& packet) {
     if (auto message = parse_nvme_completion(bytes, packet)) return message;
     if (auto message = parse_smb(bytes)) return message;
     // An XID can make RPC look like one of the next two, but they never have its version and type.
-    if (auto message = parse_rpc_over_rdma(bytes, packet.payload_length); message && message->is_unmistakable)
-        return message;
+    std::optional<StorageMessage> rpc = parse_rpc_over_rdma(bytes, packet.payload_length);
+    if (rpc && rpc->is_unmistakable) return rpc;
     if (auto message = parse_nvme_command(bytes, packet.payload_length)) return message;
     if (auto message = parse_iser(bytes, packet.payload_length)) return message;
-    return parse_rpc_over_rdma(bytes, packet.payload_length);
+    return rpc;
 }
 
 }  // namespace rdmascope::wire

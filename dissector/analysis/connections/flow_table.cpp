@@ -120,6 +120,7 @@ void FlowTable::link(Flow& one, Flow& other, Pairing pairing) {
     const std::uint32_t stream = std::min(identities_[one.id].own_stream, identities_[other.id].own_stream);
     for (const auto& [flow, peer] : {std::pair(&one, &other), std::pair(&other, &one)}) {
         flow->peer = peer;
+        // Both get the finer tick, which Flow::note_clock() relies on.
         flow->requester.note_clock(peer->timing().tick());
         flow->pairing = pairing;
         flow->has_stream = true;

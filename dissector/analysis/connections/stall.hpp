@@ -25,6 +25,7 @@ struct SteadyRun {
     Nanoseconds since = 0;
     std::uint64_t messages = 0;
     FrameNumber last_frame = 0;
+
     /// A burst, or a message now and then, is not steady: silence after it is no surprise.
     bool was_steady_before(Interval silence) const {
         constexpr std::uint64_t fewest_messages = 10;

@@ -122,7 +122,7 @@ private:
     void read_send(Flow& flow, Step& step, Nanoseconds previous_request);
     void read_write(Flow& flow, Step& step, Nanoseconds previous_request);
     Commands::Transport transport_of(const Flow& client) const;
-    /// An answer that takes longer can be a part of why a command is slow.
+    /// An answer that takes longer than this eighth can be a part of why a command is slow.
     Nanoseconds late_answer() const { return options_.slow_command >> 3; }
     void note_late_answer(Flow& requester, Interval wait);
     void note_for_commands(Flow& flow, const Event& event);

@@ -26,13 +26,13 @@ public:
 
     void examine(const Job& job) {
         const std::vector<SlowLink> slow_links = find_slow_links(job);
-        std::vector<Lateness> lateness = measure_lateness(job);
-        // A slow link puts the hosts out of step in ways that look like lateness.
-        if (!slow_links.empty()) std::ranges::fill(lateness, Lateness{});
         for (const JobHost& member : job.members) judgement_.waited_for[member.turns->address] = 0;
         for (const SlowLink& link : slow_links) conclude_slow_link(job, link);
+        // A slow link puts the hosts out of step in ways that look like lateness.
+        if (!slow_links.empty()) return;
 
-        const JobHost* hung = slow_links.empty() ? find_hung(job) : nullptr;
+        std::vector<Lateness> lateness = measure_lateness(job);
+        const JobHost* hung = find_hung(job);
         for (std::size_t i = 0; i < job.members.size(); ++i) {
             const JobHost& member = job.members[i];
             Lateness& late = lateness[i];
@@ -173,11 +173,6 @@ bool misses_too_much(const Summary& summary, std::uint64_t reported_drops) {
     return std::max(missed, reported_drops) > summary.totals.rdma_packets / one_in;
 }
 
-bool takes_turns(const wire::Address& host, const std::vector<HostTurns>& turns) {
-    const auto found = std::ranges::lower_bound(turns, host, {}, &HostTurns::address);
-    return found != turns.end() && found->address == host && is_balanced(*found);
-}
-
 }  // namespace
 
 JobJudgement examine_jobs(const Summary& summary, std::uint64_t reported_drops) {
@@ -189,7 +184,8 @@ JobJudgement examine_jobs(const Summary& summary, std::uint64_t reported_drops) 
         if (group.hosts.size() < Job::fewest_members) continue;
         Coverage coverage = Coverage::no_job;
         if (const auto home = summary.is_job ? std::nullopt : group.capture_host()) {
-            if (takes_turns(group.hosts[*home], summary.turns)) coverage = Coverage::one_host;
+            if (find_balanced_turns(group.hosts[*home], summary.turns) != nullptr)
+                coverage = Coverage::one_host;
         } else if (const std::optional<Job> job = find_job(group, summary.turns)) {
             coverage = is_lossy                                   ? Coverage::lossy_capture
                        : job->members.size() < group.hosts.size() ? Coverage::some_hosts

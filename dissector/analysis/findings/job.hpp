@@ -33,12 +33,8 @@ std::map<wire::Address, std::vector<std::uint32_t>> find_ranks(const auto& conne
     for (const ConnectionSummary& one : connections) {
         for (const auto& [receiver, sender] : {std::pair(&one.a, &one.b), std::pair(&one.b, &one.a)}) {
             if (!receiver->upper) continue;
-            for (const std::uint32_t rank : receiver->upper->senders_ranks) {
-                std::vector<std::uint32_t>& known = ranks[sender->address];
-                const auto at = std::ranges::lower_bound(known, rank);
-                if ((at == known.end() || *at != rank) && known.size() < UpperLayerSummary::most_ranks)
-                    known.insert(at, rank);
-            }
+            for (const std::uint32_t rank : receiver->upper->senders_ranks)
+                add_rank(ranks[sender->address], rank);
         }
     }
     return ranks;

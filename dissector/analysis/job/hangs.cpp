@@ -4,11 +4,6 @@
 namespace rdmascope::analysis {
 namespace {
 
-/// The input that it gets in one of its usual gaps.
-double usual_input(const JobHost& one) {
-    return one.rounds.bytes / std::max(1.0, static_cast<double>(one.rounds.count));
-}
-
 /// Whether input for a new round came after its last request.
 bool is_interrupted(const JobHost& one, const Job& job) {
     // In a tree, the usual gap also spans the way to the root and back.
@@ -28,7 +23,7 @@ bool often_gets_late_input(const JobHost& one) {
 bool has_its_input(const JobHost& one, const Job& job) {
     const double part = job.shape == Job::Shape::symmetric ? 0.5 : 1 - 0.5 / one.peers;
     return one.turns->open.bytes != 0 &&
-           static_cast<double>(one.turns->open.bytes) >= part * usual_input(one);
+           static_cast<double>(one.turns->open.bytes) >= part * one.input_of_round();
 }
 
 /// Null unless there is just one.

@@ -52,9 +52,6 @@ double data_tail_share(const JobHost& one) { return one.share(one.gaps.data_tail
 double held_without_lead(const JobHost& one) { return one.gaps.without_lead.mean_bytes(); }
 double bytes_per_time(const JobHost& one) { return static_cast<double>(one.turns->sent_bytes) / one.span; }
 double waiting_share(const JobHost& one) { return one.share(elapsed(one.gaps.tail, one.gaps.length)); }
-double input_of_round(const JobHost& one) {
-    return one.rounds.bytes / std::max(1.0, static_cast<double>(one.rounds.count));
-}
 /// Of the messages with data, if it sends any.
 double message_size(const JobHost& one) {
     const HostTurns& turns = *one.turns;
@@ -164,7 +161,7 @@ private:
             rivals = {std::max(rivals[0], theirs), std::min(rivals[0], theirs)};
         }
         // A host may hold nothing while it computes, and that must not make one message seem much.
-        const double usual_input = inputs_.median_of_others(input_of_round(one));
+        const double usual_input = inputs_.median_of_others(one.input_of_round());
         least = std::max({least, message_size(one), one.peers <= 2 ? usual_input : usual_input / 3});
         // A result can be a few messages. Then only the time tells computing from lateness.
         const auto is_like = [&](std::size_t nth) {
@@ -188,7 +185,7 @@ private:
         const std::size_t nth = inputs_.others() > 2 ? 1 : 0;
         if (job_.shape != Job::Shape::symmetric ||
             held_without_lead(one) <
-                far_more * std::max(message_size(one), inputs_.of_others(nth, input_of_round(one))))
+                far_more * std::max(message_size(one), inputs_.of_others(nth, one.input_of_round())))
             return 0;
         return one.share(one.gaps.without_lead.time) - tail_shares_.of_others(nth, tail_share(one));
     }
@@ -234,10 +231,10 @@ private:
     const Figures inner_gaps_{job_, &JobHost::usual_gap, is_inner};
     const Figures data_tails_{job_, data_tail_share};
     const Figures tail_shares_{job_, tail_share};
-    const Figures inputs_{job_, input_of_round};
+    const Figures inputs_{job_, &JobHost::input_of_round};
     const Figures leaf_rates_{job_, bytes_per_time, std::mem_fn(&JobHost::is_leaf)};
     const Figures leaf_tails_{job_, data_tail_share, std::mem_fn(&JobHost::is_leaf)};
-    const Figures leaf_inputs_{job_, input_of_round, std::mem_fn(&JobHost::is_leaf)};
+    const Figures leaf_inputs_{job_, &JobHost::input_of_round, std::mem_fn(&JobHost::is_leaf)};
     const Figures inner_late_tails_{job_, late_tail_share, is_inner};
     const Figures inner_tails_{job_, tail_share, is_inner};
     const bool asks_for_data_ = std::ranges::all_of(job_.members, &JobHost::asks_for_data);

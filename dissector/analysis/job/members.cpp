@@ -85,18 +85,21 @@ double median(std::vector<double> values) {
     return *middle;
 }
 
-bool is_balanced(const HostTurns& turns) {
+const HostTurns* find_balanced_turns(const wire::Address& host, const std::vector<HostTurns>& turns) {
     constexpr std::uint64_t lopsided = 4;
-    return turns.sent_bytes / lopsided <= turns.received_bytes &&
-           turns.received_bytes / lopsided <= turns.sent_bytes;
+    const auto found = std::ranges::lower_bound(turns, host, {}, &HostTurns::address);
+    if (found == turns.end() || found->address != host) return nullptr;
+    const bool is_balanced = found->sent_bytes / lopsided <= found->received_bytes &&
+                             found->received_bytes / lopsided <= found->sent_bytes;
+    return is_balanced ? &*found : nullptr;
 }
 
 std::optional<Job> find_job(const HostGroup& group, const std::vector<HostTurns>& turns) {
     if (group.hosts.size() < Job::fewest_members) return std::nullopt;
     Job job{group};
     for (std::uint32_t host = 0; host < group.hosts.size(); ++host) {
-        const auto found = std::ranges::lower_bound(turns, group.hosts[host], {}, &HostTurns::address);
-        if (found == turns.end() || found->address != group.hosts[host] || !is_balanced(*found)) continue;
+        const HostTurns* const found = find_balanced_turns(group.hosts[host], turns);
+        if (found == nullptr) continue;
         if (const JobHost member = measure(*found, host); member.span > 0 && member.usual_gap > 0)
             job.members.push_back(member);
     }

@@ -32,7 +32,9 @@ struct JobHost {
     }
     bool is_leaf() const { return peers == 1; }
     double share(Nanoseconds time) const { return static_cast<double>(time) / span; }
-    /// The same mean of its tails.
+    /// The bytes that it gets in one of its `rounds`.
+    double input_of_round() const { return rounds.bytes / std::max(1.0, static_cast<double>(rounds.count)); }
+    /// The mean of its tails, in which each counts by its time.
     double usual_tail() const {
         return gaps.tail != 0 ? gaps.tail_times_tail / static_cast<double>(gaps.tail) : 0;
     }
@@ -54,8 +56,9 @@ struct Job {
     double usual_gap = 0;
 };
 
-/// Whether the host sends about as much as it receives, as in a collective and unlike a client or a server.
-bool is_balanced(const HostTurns& turns);
+/// Null unless the host sends about as much as it receives, as in a collective and unlike a client or a
+/// server.
+const HostTurns* find_balanced_turns(const wire::Address& host, const std::vector<HostTurns>& turns);
 /// Nothing unless enough hosts take turns often enough. The capture must have all traffic of those in
 /// `turns`.
 std::optional<Job> find_job(const HostGroup& group, const std::vector<HostTurns>& turns);

@@ -67,9 +67,10 @@ public:
     /// The same for nearly all such packets, where the peer sends no requests. False, with no change, after a
     /// long pause.
     [[gnu::always_inline]] bool continue_at_once(Nanoseconds now, Nanoseconds usual_pause) {
-        constexpr int long_pause = 3;
+        constexpr std::uint64_t long_in_usual_pauses = 8;
         const auto pause = static_cast<std::uint64_t>(now - accounted_to_);
-        if (wire::rarely(pause >> long_pause >= static_cast<std::uint64_t>(usual_pause))) return false;
+        if (wire::rarely(pause / long_in_usual_pauses >= static_cast<std::uint64_t>(usual_pause)))
+            return false;
         open_[sending] += now - std::exchange(accounted_to_, now);
         return true;
     }

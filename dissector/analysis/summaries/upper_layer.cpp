@@ -5,7 +5,7 @@ namespace rdmascope::analysis {
 void UpperLayerSummary::add(const Event& event) {
     if (const auto* command = event.as<event::Command>()) add_command(event, *command);
     if (const auto* cleared = event.as<event::ClearedData>()) {
-        add_rank(cleared->senders_rank);
+        add_rank(senders_ranks, cleared->senders_rank);
         receiver_took = add_time(receiver_took, cleared->receiver_took);
         sender_took = add_time(sender_took, cleared->sender_took);
     }
@@ -54,7 +54,7 @@ void UpperLayerSummary::merge(const UpperLayerSummary& later) {
         }
         for (const SlowCommand& slow : later.slowest) list_if_slowest(slow);
     }
-    for (const std::uint32_t rank : later.senders_ranks) add_rank(rank);
+    for (const std::uint32_t rank : later.senders_ranks) add_rank(senders_ranks, rank);
     receiver_took = add_time(receiver_took, later.receiver_took);
     sender_took = add_time(sender_took, later.sender_took);
 }
@@ -92,10 +92,10 @@ void UpperLayerSummary::list_if_slowest(const SlowCommand& slow) {
     if (slowest.size() > most_slow_commands) slowest.pop_back();
 }
 
-void UpperLayerSummary::add_rank(std::uint32_t rank) {
-    const auto at = std::ranges::lower_bound(senders_ranks, rank);
-    if ((at == senders_ranks.end() || *at != rank) && senders_ranks.size() < most_ranks)
-        senders_ranks.insert(at, rank);
+void add_rank(std::vector<std::uint32_t>& ranks, std::uint32_t rank) {
+    const auto at = std::ranges::lower_bound(ranks, rank);
+    if ((at == ranks.end() || *at != rank) && ranks.size() < UpperLayerSummary::most_ranks)
+        ranks.insert(at, rank);
 }
 
 }  // namespace rdmascope::analysis

@@ -82,7 +82,9 @@ private:
     StatusSummary* edit_status(std::uint16_t operation, std::uint32_t status);
     DelaySummary& edit_delay(std::uint16_t operation, Delay cause);
     void list_if_slowest(const SlowCommand& slow);
-    void add_rank(std::uint32_t rank);
 };
+
+/// Keeps `ranks` ascending, with each rank once, and no longer than UpperLayerSummary::most_ranks.
+void add_rank(std::vector<std::uint32_t>& ranks, std::uint32_t rank);
 
 }  // namespace rdmascope::analysis

@@ -22,7 +22,7 @@ public:
         Nanoseconds servers_timer = 0;
         /// When the server sent its latest request before this moment.
         Nanoseconds server_sent = 0;
-        /// Whether an end waits for an ACK.
+        /// Whether an end has retried, and still waits for an ACK.
         bool is_stuck = false;
     };
 

@@ -30,8 +30,7 @@ std::string tell_application(const wire::Address& host, const Report& report) {
     const std::string turn =
         fmt::format("The network has delivered all, and it is the turn of {} to send.", to_string(host));
     const auto row = std::ranges::find(report.host_rows, host, &HostRow::address);
-    const bool is_straggler =
-        row != report.host_rows.end() && std::ranges::count(row->blamed_for, FindingKind::straggler) != 0;
+    const bool is_straggler = row != report.host_rows.end() && row->is_straggler();
     if (report.job_coverage == JobJudgement::Coverage::no_job || is_straggler)
         return fmt::format("{} Look at the application on {}.", turn, to_string(host));
     return turn + " It may be computing, or waiting for another host of the job.";

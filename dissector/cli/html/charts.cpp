@@ -98,7 +98,7 @@ std::vector<Gap> gaps_to_draw(const HostRow& host, Nanoseconds longest_open) {
 
 std::string lane(const HostRow& host, const std::vector<Gap>& gaps, const TimeAxis& axis, double top,
                  double height) {
-    const bool is_blamed = std::ranges::count(host.blamed_for, FindingKind::straggler) != 0;
+    const bool is_blamed = host.is_straggler();
     std::string svg =
         fmt::format("<g class=lane><text x={} y={} text-anchor=end{}>{}{}</text>", axis.left - 8,
                     top + height - 3, host.blamed_for.empty() ? "" : " class=blamed", to_string(host.address),

@@ -27,6 +27,12 @@ struct FileSummary {
     /// Why reading stopped before its end, or empty.
     std::string warning;
     std::vector<capture::FileSummaryParts> recorder_summaries;
+
+    /// Wireshark opens one file at a time, and numbers its frames from 1. Nothing for another file's frame.
+    std::optional<analysis::FrameNumber> own_number(analysis::FrameNumber frame) const {
+        if (frame <= frames_before || frame - frames_before > frames) return std::nullopt;
+        return frame - frames_before;
+    }
 };
 
 struct CaptureSummary {

@@ -14,8 +14,11 @@ analysis::Summary summarise(std::span<const InputFile> files, const Options& opt
     // The engine goes before the report is made, so that the report can have its memory.
     analysis::Summary own = [&] {
         EnginePass pass(files, options, "Analysing");
-        if (run) run(pass);
-        while (!run && pass.next()) {
+        if (run) {
+            run(pass);
+        } else {
+            while (pass.next()) {
+            }
         }
         capture = pass.reader().summary();
         diagnosis.period = pass.period();

@@ -48,8 +48,6 @@ std::optional<Flag> related_flag(std::string_view counter) {
     return std::nullopt;
 }
 
-Cell number_cell(std::uint64_t number) { return {grouped(number), static_cast<double>(number)}; }
-
 /// A dash, sorted below every number, where the value is unknown.
 template <class Number, class Format>
 Cell cell(const std::optional<Number>& value, Format format) {
@@ -94,14 +92,11 @@ std::vector<Cell> connection_row(const Connection& connection) {
             operations_cell(connection)};
 }
 
-/// Wireshark opens one file at a time, and numbers its frames from 1.
 void add_frames_by_file(const Finding& finding, const CaptureSummary& capture, std::vector<Fact>& facts) {
     for (const FileSummary& file : capture.files) {
         Finding part;
         for (const FrameNumber frame : finding.frames) {
-            if (frame > file.frames_before && frame - file.frames_before <= file.frames) {
-                part.frames.push_back(frame - file.frames_before);
-            }
+            if (const auto own = file.own_number(frame)) part.frames.push_back(*own);
         }
         if (part.frames.empty()) continue;
         // A filter is pasted, so it stays on one line.
@@ -223,6 +218,8 @@ Table counter_table(const Diagnosis& diagnosis) {
     }
     return table;
 }
+
+Cell number_cell(std::uint64_t number) { return {grouped(number), static_cast<double>(number)}; }
 
 Table connection_table(const Report& report, std::size_t rows) {
     Table table{{{"Stream", true},

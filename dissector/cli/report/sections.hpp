@@ -29,4 +29,6 @@ std::string more_rows(std::size_t count, std::size_t top);
 /// "12,345".
 std::string grouped(std::uint64_t number);
 
+Cell number_cell(std::uint64_t number);
+
 }  // namespace rdmascope::cli

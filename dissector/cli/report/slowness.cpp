@@ -12,7 +12,6 @@ namespace {
 
 using namespace analysis;
 
-Cell count_cell(std::uint64_t count) { return {grouped(count), static_cast<double>(count)}; }
 Cell bytes_cell(std::uint64_t bytes) { return {format_bytes(bytes), static_cast<double>(bytes)}; }
 Cell time_cell(std::optional<Nanoseconds> time) {
     return !time ? Cell{"-", -1}
@@ -26,22 +25,19 @@ std::span<const Row> first_rows(const std::vector<Row>& all, std::size_t rows) {
 }
 
 /// Drops the column if no row has anything in it.
-void drop_if_empty(Table& table, std::size_t column) {
-    if (std::ranges::any_of(table.rows,
-                            [&](const std::vector<Cell>& row) { return row[column].text != "-"; }))
+void drop_if_empty(Table& table, std::string_view title) {
+    const auto at = std::ranges::find(table.columns, title, &Column::title) - table.columns.begin();
+    if (std::ranges::any_of(table.rows, [&](const std::vector<Cell>& row) { return row.at(at).text != "-"; }))
         return;
-    const auto at = static_cast<std::ptrdiff_t>(column);
     table.columns.erase(table.columns.begin() + at);
     for (std::vector<Cell>& row : table.rows) row.erase(row.begin() + at);
 }
 
-/// Wireshark opens one file at a time, and numbers its frames from 1.
 Cell frame_cell(FrameNumber frame, const CaptureSummary& capture) {
     for (const FileSummary& file : capture.files) {
-        if (frame <= file.frames_before || frame - file.frames_before > file.frames) continue;
-        return {fmt::format("{}{}", frame - file.frames_before,
-                            capture.files.size() > 1 ? " in " + printable(file.name) : ""),
-                static_cast<double>(frame)};
+        if (const auto own = file.own_number(frame))
+            return {fmt::format("{}{}", *own, capture.files.size() > 1 ? " in " + printable(file.name) : ""),
+                    static_cast<double>(frame)};
     }
     return {"-", -1};
 }
@@ -130,15 +126,15 @@ Table storage_table(const Report& report, std::size_t rows) {
                               {std::string(title(one.protocol))},
                               {to_string(one.client)},
                               {to_string(one.server)},
-                              count_cell(one.commands),
-                              count_cell(one.errors),
+                              number_cell(one.commands),
+                              number_cell(one.errors),
                               latency(&Latency::p50),
                               latency(&Latency::p99),
                               latency(&Latency::max),
-                              one.unanswered != 0 ? count_cell(one.unanswered) : Cell{"-", 0},
+                              one.unanswered != 0 ? number_cell(one.unanswered) : Cell{"-", 0},
                               list_cell(statuses)});
     }
-    for (const std::size_t column : {10, 9}) drop_if_empty(table, column);
+    for (const std::string_view column : {"No reply", "Statuses"}) drop_if_empty(table, column);
     return table;
 }
 
@@ -154,7 +150,7 @@ Table slow_command_table(const Diagnosis& diagnosis, std::size_t rows) {
                               time_cell(command.time.length()),
                               {tell_cause(command)}});
     }
-    drop_if_empty(table, 1);
+    drop_if_empty(table, "Frame");
     return table;
 }
 
@@ -183,11 +179,12 @@ Table host_table(const Report& report, std::size_t rows) {
                               time_cell(one.waited_for),
                               bytes_cell(one.sent_bytes),
                               bytes_cell(one.received_bytes),
-                              count_cell(one.retransmissions),
+                              number_cell(one.retransmissions),
                               time_cell(one.time_lost),
                               list_cell(kinds)});
     }
-    for (const std::size_t column : {7, 2, 1}) drop_if_empty(table, column);
+    for (const std::string_view column : {"Rank", "Others waited", "Blamed for"})
+        drop_if_empty(table, column);
     return table;
 }
 
