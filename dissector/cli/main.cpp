@@ -59,11 +59,7 @@ void refuse_to_replace_capture(const std::string& option, const std::filesystem:
     std::error_code missing;
     if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return;
     try {
-        capture::Reader reader(path);
-        // A summary has no packets, and a newer one may take its place.
-        while (option == "-o" && reader.frames() == 0) {
-            if (!reader.next()) return;
-        }
+        const capture::Reader reader(path);
     } catch (const capture::ReadError&) {
         return;
     }
@@ -140,7 +136,7 @@ ExitStatus run_summary(const Options& options) {
     const std::filesystem::path target = options.output.value_or("-");
     if (target == "-" && is_terminal(stdout))
         throw std::runtime_error("a summary is not written to a terminal");
-    refuse_to_replace_capture("-o", target);
+    if (!is_summary_file(target)) refuse_to_replace_capture("-o", target);
     const std::vector<InputFile> files = open_inputs(options.inputs);
     Output out(target, options.inputs);
     const InterruptGrace grace(has_pipe(files));

@@ -221,5 +221,4 @@ TEST_CASE("NCCL's clear-to-send names the sender's rank, and says who waited") {
     const auto& waits = report.connections.at(0).b.upper;
     REQUIRE(waits.has_value());
     CHECK(waits->receiver_took / millisecond == 3);
-    CHECK(waits->sender_took / millisecond == 15);
 }

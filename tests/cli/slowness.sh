@@ -136,6 +136,8 @@ test_job_and_summary_refuse_mistakes() {
     cp "$HEALTHY" first.pcap
     expect_refusal 'first.pcap is a capture, and is not overwritten' summary "$LOSSY" -o first.pcap
     cmp first.pcap "$HEALTHY"
+    rdmadump -qr "$HEALTHY" -w no_packets.pcapng --trigger nak
+    expect_refusal 'no_packets.pcapng is a capture, and is not overwritten' summary "$LOSSY" -o no_packets.pcapng
     expect_refusal 'job does not take all of these' --qp 5 job first.pcap
     expect_refusal 'missing.pcap' job first.pcap missing.pcap
     rdmascope summary first.pcap -o first.summary

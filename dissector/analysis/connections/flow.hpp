@@ -164,8 +164,7 @@ struct alignas(cache_line) Flow {
     }
     /// Starts to load what a plain packet needs, but for the latencies and the window. It reads nothing.
     static void prefetch_head(const Flow* flow) {
-        constexpr std::size_t tail = sizeof(LatencyHistogram) + 4 * sizeof(Nanoseconds) + sizeof(Background);
-        prefetch(flow, sizeof(Flow) - tail);
+        prefetch(flow, reinterpret_cast<const char*>(&flow->latencies) - reinterpret_cast<const char*>(flow));
     }
     /// Starts to load what a search for a peer reads.
     void prefetch_outline() const {

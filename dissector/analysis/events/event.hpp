@@ -375,9 +375,8 @@ struct Command {
 /// NCCL has sent the data that a clear-to-send asked for. The event's flow is the receiver's.
 struct ClearedData {
     std::uint32_t senders_rank = 0;
-    /// Since the data before: the time until the clear-to-send came, and from then on.
+    /// From the data before it to the clear-to-send.
     Nanoseconds receiver_took = 0;
-    Nanoseconds sender_took = 0;
 };
 
 /// A trigger's comment says that the recorder saw this fault here.

@@ -283,7 +283,6 @@ void members(auto& io, UpperLayerSummary& one) {
     io("slowest", one.slowest);
     io("senders_ranks", one.senders_ranks);
     io("receiver_took", one.receiver_took);
-    io("sender_took", one.sender_took);
 }
 
 void members(auto& io, End& one) {

@@ -7,7 +7,6 @@ void UpperLayerSummary::add(const Event& event) {
     if (const auto* cleared = event.as<event::ClearedData>()) {
         add_rank(senders_ranks, cleared->senders_rank);
         receiver_took = add_time(receiver_took, cleared->receiver_took);
-        sender_took = add_time(sender_took, cleared->sender_took);
     }
 }
 
@@ -56,7 +55,6 @@ void UpperLayerSummary::merge(const UpperLayerSummary& later) {
     }
     for (const std::uint32_t rank : later.senders_ranks) add_rank(senders_ranks, rank);
     receiver_took = add_time(receiver_took, later.receiver_took);
-    sender_took = add_time(sender_took, later.sender_took);
 }
 
 bool UpperLayerSummary::is_troubled() const {

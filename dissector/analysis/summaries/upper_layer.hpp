@@ -61,7 +61,6 @@ struct UpperLayerSummary {
     /// For NCCL: the peer's ranks, ascending, and the sums of event::ClearedData.
     std::vector<std::uint32_t> senders_ranks;
     Nanoseconds receiver_took = 0;
-    Nanoseconds sender_took = 0;
 
     /// Whether add() has a use for it.
     static bool counts(const Event& event) {

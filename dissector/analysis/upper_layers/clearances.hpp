@@ -21,8 +21,7 @@ public:
         });
         if (found == open_.end()) return;
         is_sure_ = true;
-        step.tell(event::ClearedData{found->clearance.tag, elapsed(since, std::min(found->time, step.now)),
-                                     elapsed(std::max(since, found->time), step.now)});
+        step.tell(event::ClearedData{found->clearance.tag, elapsed(since, std::min(found->time, step.now))});
         // The sender takes them in order.
         open_.erase(open_.begin(), found + 1);
     }

@@ -103,6 +103,26 @@ Diagnosis diagnose_job(std::span<const InputFile> files, const Options& options)
     return all;
 }
 
+bool is_summary_file(const std::filesystem::path& path) {
+    std::error_code missing;
+    if (!std::filesystem::is_regular_file(path, missing)) return false;
+    try {
+        capture::Reader reader(path);
+        while (reader.next()) {
+            if (reader.frames() != 0) return false;
+        }
+        // A recording in which no trigger fired has no packets either.
+        return reader.frames() == 0 && reader.summaries().size() == 1 &&
+               analysis::unpack_summary(reader.summaries().front().parts)
+                   .value_or(analysis::StoredSummary{})
+                   .is_reduced;
+    } catch (const capture::ReadError&) {
+        return false;
+    } catch (const analysis::BadSummary&) {
+        return false;
+    }
+}
+
 std::vector<std::string> write_summary(std::span<const InputFile> files, const Options& options,
                                        Output& out) {
     namespace format = capture::format;

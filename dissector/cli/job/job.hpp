@@ -13,4 +13,7 @@ Diagnosis diagnose_job(std::span<const InputFile> files, const Options& options)
 /// warnings.
 std::vector<std::string> write_summary(std::span<const InputFile> files, const Options& options, Output& out);
 
+/// Whether write_summary() made this file, so that a newer summary may take its place.
+bool is_summary_file(const std::filesystem::path& path);
+
 }  // namespace rdmascope::cli
