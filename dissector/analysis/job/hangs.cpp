@@ -12,18 +12,28 @@ bool is_interrupted(const JobHost& one, const Job& job) {
     return !one.is_leaf() && open.bytes != 0 && static_cast<double>(open.lead()) >= long_lead * job.usual_gap;
 }
 
-/// Some hosts get their last input late in every round, and so in the last one too.
-bool often_gets_late_input(const JobHost& one) {
-    constexpr double often = 0.25;
-    return static_cast<double>(one.rounds.split_count) > often * static_cast<double>(one.rounds.count) ||
-           one.share(one.rounds.after_lead.time) > often;
-}
-
 /// Whether it has all that it usually needs to go on. In a tree, that is something from each child.
 bool has_its_input(const JobHost& one, const Job& job) {
     const double part = job.shape == Job::Shape::symmetric ? 0.5 : 1 - 0.5 / one.peers;
     return one.turns->open.bytes != 0 &&
            static_cast<double>(one.turns->open.bytes) >= part * one.input_of_round();
+}
+
+/// On the clock that all share. Nothing if its capture has no packet in common with the others.
+std::optional<Nanoseconds> last_request(const JobHost& one, const Job& job) {
+    if (!job.has_one_clock && !one.turns->clock_offset) return std::nullopt;
+    return one.turns->active.to - one.turns->clock_offset.value_or(0);
+}
+
+/// Leaves, and hosts that all play one part, begin a round with a request. Another such host that has not
+/// done so may be the cause just as well.
+bool have_all_others_begun(const JobHost& one, const Job& job) {
+    const std::optional<Nanoseconds> own = last_request(one, job);
+    return own && std::ranges::all_of(job.members, [&](const JobHost& other) {
+               const bool begins_rounds = job.shape == Job::Shape::symmetric || other.is_leaf();
+               return &other == &one || !begins_rounds ||
+                      last_request(other, job) > *own + one.turns->open.lead() / 2;
+           });
 }
 
 /// Null unless there is just one.
@@ -53,7 +63,7 @@ const JobHost* find_hung(const Job& job) {
         if (job.shape == Job::Shape::tree && std::ranges::all_of(job.members, &JobHost::asks_for_data))
             return nullptr;
         const JobHost* ready = only_one(job, is_ready);
-        return ready != nullptr && !often_gets_late_input(*ready) ? ready : nullptr;
+        return ready != nullptr && have_all_others_begun(*ready, job) ? ready : nullptr;
     }
     // A leaf gets no early input. But the others have sent theirs, and the nodes above it wait for the rest.
     if (std::ranges::none_of(job.members, [&](const JobHost& one) { return is_interrupted(one, job); }))

@@ -68,6 +68,7 @@ double late_tail_share(const JobHost& one) {
 double bytes_in_tail(const JobHost& one) {
     return one.gaps.tail_times_bytes / std::max(1.0, static_cast<double>(one.gaps.tail));
 }
+double messages_in_tail(const JobHost& one) { return bytes_in_tail(one) / message_size(one); }
 bool is_inner(const JobHost& one) { return !one.is_leaf(); }
 
 class Comparison {
@@ -108,13 +109,25 @@ public:
         // shows in each gap.
         const GapSums& shifted = one.is_leaf() ? one.gaps : one.rounds;
         worst.share -= one.share(one.way_to_peers) * static_cast<double>(shifted.count);
+        // An inner node needs a moment to pass on each message, and has few others to be compared with.
+        if (job_.shape == Job::Shape::tree && !one.is_leaf())
+            worst.share -= one.share(one.round_trip + one.way_to_peers) * static_cast<double>(one.gaps.count);
+        // This sign is too clear to come from the way between the hosts.
+        consider(Sign::holds_input, as_lone_holder(one));
         // It holds the job up only as far as most of the others wait.
         worst.share = std::clamp(worst.share, 0.0, waiting_.median_of_others(waiting_share(one)) * 2);
         return worst;
     }
 
 private:
-    bool is_full_mesh(const JobHost& one) const { return one.peers + 1 == job_.members.size(); }
+    bool is_full_mesh(const JobHost& one) const {
+        return job_.shape == Job::Shape::symmetric && one.peers + 1 == job_.members.size();
+    }
+    /// In such a mesh, two hosts that are late look much like two that are early.
+    bool is_small_mesh(const JobHost& one) const {
+        constexpr std::uint32_t fewest_peers_of_large = 5;
+        return is_full_mesh(one) && one.peers < fewest_peers_of_large;
+    }
 
     /// A leaf gets the result, computes, and sends. The others spend the difference waiting for the result.
     double as_leaf(const JobHost& one) const {
@@ -145,7 +158,8 @@ private:
     double by_early_input(const JobHost& one) const {
         constexpr double more = 1.8, far_more = 4, like_computing = 0.2;
         const double held = one.gaps.after_lead.mean_bytes(), share = one.share(one.gaps.after_lead.time);
-        if (job_.shape != Job::Shape::symmetric || share == 0) return 0;
+        // A host may hold data only because it waits for a clear-to-send.
+        if (job_.shape != Job::Shape::symmetric || asks_for_data_ || share == 0) return 0;
         // A host that waits for the result and then computes has a long lead too. But it holds less.
         double least = std::numeric_limits<double>::infinity();
         std::array<double, 2> rivals{};
@@ -170,13 +184,27 @@ private:
         const bool may_be_result = is_like(0) || is_like(1) || is_like(tails_.others() / 2);
         // One other host may be late too.
         const double many_messages = is_full_mesh(one) ? std::min(far_more, 0.7 * one.peers) : far_more;
+        const double tails = tail_share(one);
         if (may_be_result &&
-            is_near(tail_share(one), tail_shares_.median_of_others(tail_share(one)), like_computing))
+            (is_near(tails, tail_shares_.median_of_others(tails), like_computing) ||
+             (is_small_mesh(one) && is_near(tails, tail_shares_.of_others(0, tails), like_computing))))
             return 0;
         const bool is_enough =
             held >= more * least &&
             (!may_be_result || (one.peers > 2 && held >= many_messages * message_size(one)));
         return is_enough ? share - rivals[1] : 0;
+    }
+
+    /// Where all send to all, it sits on nearly everyone's message, and the others only on its own.
+    double as_lone_holder(const JobHost& one) const {
+        constexpr double nearly_all = 0.7, about_one = 1.3;
+        if (!is_full_mesh(one) || asks_for_data_ ||
+            one.gaps.after_lead.mean_bytes() < nearly_all * one.peers * message_size(one))
+            return 0;
+        // One other host may be late too.
+        const double own = messages_in_tail(one),
+                     theirs = held_messages_.of_others(is_small_mesh(one) ? 0 : 1, own);
+        return theirs <= std::max(about_one, own / 2) ? one.share(one.gaps.after_lead.time) : 0;
     }
 
     /// With no computing between the rounds, the input piles up from the start of the gap.
@@ -197,7 +225,7 @@ private:
 
     /// The others have two gaps in a round, one to compute and one to wait. It has one that spans both.
     double by_gap(const JobHost& one) const {
-        constexpr double longer = 1.15;
+        const double longer = job_.shape == Job::Shape::symmetric ? 1.2 : 1.15;
         if (inner_gaps_.others() == 0 || one.usual_gap < longer * inner_gaps_.of_others(0, one.usual_gap))
             return 0;
         // A host that waits for a late clear-to-send has one long gap too. by_own_time() tells them apart.
@@ -214,12 +242,13 @@ private:
             !is_near(usual, tails_.of_others(1, own), agreement) ||
             one.usual_gap < in_step * gaps_.of_others(0, one.usual_gap))
             return 0;
-        // Where all send to all, the earliest host has long tails too, with only a late host's message in
-        // them.
-        if (is_full_mesh(one) && bytes_in_tail(one) * 2 <= one.peers * message_size(one)) return 0;
+        // Where all send to all, the earliest host has long tails too.
+        if (is_full_mesh(one)) return 0;
         // After a long lead it has done its computing already, and all of its tail is delay.
-        const bool has_computed = one.rounds.split_count * 2 > one.rounds.count;
-        return tail_share(one) * (has_computed ? 1 : 1 - usual / own);
+        if (one.rounds.split_count * 2 > one.rounds.count) return tail_share(one);
+        // Where computing overlaps, the others may only split theirs into more gaps.
+        if (tail_share(one) < tail_shares_.of_others(0, tail_share(one))) return 0;
+        return tail_share(one) * (1 - usual / own);
     }
 
     const Job& job_;
@@ -230,6 +259,7 @@ private:
     const Figures tails_{job_, &JobHost::usual_tail};
     const Figures inner_gaps_{job_, &JobHost::usual_gap, is_inner};
     const Figures data_tails_{job_, data_tail_share};
+    const Figures held_messages_{job_, messages_in_tail};
     const Figures tail_shares_{job_, tail_share};
     const Figures inputs_{job_, &JobHost::input_of_round};
     const Figures leaf_rates_{job_, bytes_per_time, std::mem_fn(&JobHost::is_leaf)};

@@ -54,6 +54,8 @@ struct Job {
     Shape shape = Shape::other;
     /// The median of the members'.
     double usual_gap = 0;
+    /// False if the members' times are from several captures.
+    bool has_one_clock = true;
 };
 
 /// Null unless the host sends about as much as it receives, as in a collective and unlike a client or a

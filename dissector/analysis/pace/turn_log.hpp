@@ -43,7 +43,7 @@ public:
         last_start_ = now;
         if (wire::has_size_of_clear_to_send(bytes)) {
             last_data_ = last_data();
-            last_clearance_ = now;
+            received_with_clearance_ = received_ + bytes;
         }
         // An empty message is input too.
         received_ += bytes == 0;
@@ -61,7 +61,8 @@ private:
     std::uint64_t received_before_burst() const {
         return std::max(received_before_burst_, received_before_gap_);
     }
-    Nanoseconds last_data() const { return last_input_ == last_clearance_ ? last_data_ : last_input_; }
+    /// By bytes and not by times, which may be equal on a coarse clock.
+    Nanoseconds last_data() const { return received_ == received_with_clearance_ ? last_data_ : last_input_; }
     Gap gap_until(Nanoseconds now, FrameNumber frame) const {
         const Nanoseconds latest = std::max(last_input_, last_request_);
         return {{last_request_, std::max(now, latest)},
@@ -84,8 +85,9 @@ private:
     /// When the latest message of input began, and Hold::byte_time of the burst up to then.
     Nanoseconds last_start_ = 0;
     double byte_time_ = 0;
-    /// The latest input of the size of a clear-to-send, and the latest of any other size before it.
-    Nanoseconds last_clearance_ = -1;
+    /// `received_` just after the latest input of the size of a clear-to-send, and the time of the latest
+    /// input of any other size before it.
+    std::uint64_t received_with_clearance_ = 0;
     Nanoseconds last_data_ = 0;
     /// Of the latest message that it sent. 0 before the first.
     FrameNumber frame_ = 0;

@@ -20,7 +20,7 @@ constexpr const char* usage = R"(Usage:
   --runs N       400
   --first SEED   1
   --misses       lists the faults that were not found
-  --hosts N      `write` gives the job so many hosts, and few packets
+  --hosts N      `jobs` skips those with more hosts. `write` gives the job so many hosts, and few packets
 )";
 
 void write_job(const model::JobPlan& plan, const std::string& folder) {
@@ -58,7 +58,9 @@ int run(int argc, char** argv) {
     if (words == std::vector<std::string>{"limits"}) return model::check_limits(first, runs) ? 0 : 1;
     if (words != std::vector<std::string>{"jobs"}) throw std::invalid_argument("wrong arguments");
     model::JobScore score;
-    for (std::uint64_t seed = first; seed < first + runs; ++seed) score.add(model::JobPlan(seed), misses);
+    for (std::uint64_t seed = first; seed < first + runs; ++seed) {
+        if (const model::JobPlan plan(seed); hosts == 0 || plan.hosts <= hosts) score.add(plan, misses);
+    }
     return score.print() ? 0 : 1;
 }
 
