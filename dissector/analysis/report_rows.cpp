@@ -10,19 +10,31 @@ namespace {
 
 constexpr std::size_t most_slow_commands = 100;
 
-/// Calls visit(connection, client, server) for each end that has sent storage commands.
-void for_each_client(const Report& report, const auto& visit) {
+/// An end that has sent storage commands.
+struct Client {
+    const Connection& connection;
+    const End& client;
+    const End& server;
+};
+
+std::vector<Client> list_clients(const Report& report) {
+    std::vector<Client> clients;
     for (const Connection& one : report.connections) {
-        if (one.a.is_storage_client()) visit(one, one.a, one.b);
-        if (one.b.is_storage_client()) visit(one, one.b, one.a);
+        if (one.a.is_storage_client()) clients.push_back({one, one.a, one.b});
+        if (one.b.is_storage_client()) clients.push_back({one, one.b, one.a});
     }
+    return clients;
 }
 
-std::vector<StorageRow> list_storage(const Report& report) {
+void for_each_client(const std::vector<Client>& clients, const auto& visit) {
+    for (const Client& one : clients) visit(one.connection, one.client, one.server);
+}
+
+std::vector<StorageRow> list_storage(const std::vector<Client>& clients) {
     std::map<std::tuple<wire::StorageProtocol, wire::Address, wire::Address, std::string>,
              std::pair<StorageRow, LatencyHistogram>>
         sums;
-    for_each_client(report, [&](const Connection& connection, const End& client, const End& server) {
+    for_each_client(clients, [&](const Connection& connection, const End& client, const End& server) {
         const UpperLayerSummary& upper = *client.upper;
         const auto entry_for = [&](std::uint16_t operation) -> auto& {
             return sums[{upper.protocol, client.address, server.address,
@@ -49,14 +61,14 @@ std::vector<StorageRow> list_storage(const Report& report) {
     return rows;
 }
 
-std::vector<SlowCommandRow> list_slow_commands(const Report& report) {
+std::vector<SlowCommandRow> list_slow_commands(const std::vector<Client>& clients) {
     std::vector<SlowCommandRow> rows;
     const auto keep_slowest = [&] {
         std::ranges::stable_sort(rows, std::greater(),
                                  [](const SlowCommandRow& one) { return one.command.time.length(); });
         rows.resize(std::min(rows.size(), most_slow_commands));
     };
-    for_each_client(report, [&](const Connection& connection, const End& client, const End& server) {
+    for_each_client(clients, [&](const Connection& connection, const End& client, const End& server) {
         for (const SlowCommand& slow : client.upper->slowest) {
             event::Command& command =
                 rows.emplace_back(SlowCommandRow{slow, connection.stream, client.address, server.address})
@@ -123,8 +135,9 @@ std::vector<HostRow> list_hosts(const Report& report, const JobJudgement& job, s
 }  // namespace
 
 void add_rows(Report& report, const JobJudgement& job, std::vector<HostTurns> turns) {
-    report.storage = list_storage(report);
-    report.slow_commands = list_slow_commands(report);
+    const std::vector<Client> clients = list_clients(report);
+    report.storage = list_storage(clients);
+    report.slow_commands = list_slow_commands(clients);
     report.host_rows = list_hosts(report, job, std::move(turns));
 }
 

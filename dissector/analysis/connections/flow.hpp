@@ -33,6 +33,9 @@ struct FlowKey {
 
 /// What is kept about an address across its flows.
 struct alignas(cache_line) Host {
+    /// The bytes that a plain packet touches.
+    static constexpr std::size_t head = sizeof(HostActivity) + sizeof(WireLoad) + sizeof(TurnLog);
+
     HostActivity activity;
     WireLoad wire;
     TurnLog turns;

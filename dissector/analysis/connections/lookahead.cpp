@@ -69,8 +69,10 @@ inline void Lookahead::load_peer(Chain& chain) const {
         if (chain.requester != nullptr) load_links(*chain.requester);
     } else {
         chain.flow->space().window().prefetch_end();
-        prefetch_line(chain.flow->host);
-        if (chain.flow->pace != nullptr) prefetch_object(*chain.flow->pace);
+        prefetch(chain.flow->host, Host::head);
+        if (chain.flow->pace == nullptr) return;
+        prefetch_object(*chain.flow->pace);
+        prefetch(chain.flow->receiver, Host::head);
     }
 }
 

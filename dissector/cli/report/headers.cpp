@@ -1,6 +1,7 @@
 #include "dissector/cli/report/headers.hpp"
 
 #include <fmt/format.h>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <map>
 #include <set>
@@ -54,12 +55,15 @@ Table header_table(const analysis::Report& report, std::size_t rows) {
                           with.vni, with.hop_limit, with.p_key);
     };
     std::map<decltype(key_of({}, {})), std::size_t> places;
+    // Most ends of a large capture are turned away by this, which is much faster than the whole key.
+    boost::unordered_flat_set<wire::Address, wire::AddressHash> hosts;
     std::vector<Senders> shown;
     for (const analysis::Connection& connection : report.connections) {
         for (const analysis::End* end : {&connection.a, &connection.b}) {
-            if (!end->envelope) continue;
+            if ((places.size() >= rows && !hosts.contains(end->address)) || !end->envelope) continue;
             const auto key = key_of(end->address, *end->envelope);
             if (places.size() >= rows && !places.contains(key)) continue;
+            hosts.insert(end->address);
             const std::size_t place = places.try_emplace(key, places.size()).first->second;
             Senders& senders = place < shown.size()
                                    ? shown[place]
