@@ -125,9 +125,12 @@ private:
     void conclude_late(const Job& job, const JobHost& member, Lateness late) {
         const Tally evidence = evidence_of(member, late.share);
         const facts::Straggler::Role role = find_role(job, member, evidence.time_lost);
-        conclude(FindingKind::straggler, Blame::Part::application, member, evidence,
-                 facts::Straggler{late, job.members.size(), member.rounds.count, evidence.time_lost,
-                                  ranks_of(member), role, !summary_.is_job});
+        Conclusion& conclusion =
+            conclude(FindingKind::straggler, Blame::Part::application, member, evidence,
+                     facts::Straggler{late, job.members.size(), member.rounds.count, evidence.time_lost,
+                                      ranks_of(member), role, !summary_.is_job});
+        // Near the threshold, hosts that only differ a little in speed can add up to as much.
+        if (late.share < 2 * harmful_share) conclusion.confidence = Confidence::possible;
     }
 
     void conclude_hung(const Job& job, const JobHost& member) {

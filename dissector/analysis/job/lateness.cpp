@@ -201,9 +201,7 @@ private:
         if (!is_full_mesh(one) || asks_for_data_ ||
             one.gaps.after_lead.mean_bytes() < nearly_all * one.peers * message_size(one))
             return 0;
-        // One other host may be late too.
-        const double own = messages_in_tail(one),
-                     theirs = held_messages_.of_others(is_small_mesh(one) ? 0 : 1, own);
+        const double own = messages_in_tail(one), theirs = held_messages_.of_others(0, own);
         return theirs <= std::max(about_one, own / 2) ? one.share(one.gaps.after_lead.time) : 0;
     }
 
