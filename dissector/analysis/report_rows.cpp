@@ -13,7 +13,7 @@ constexpr std::size_t most_slow_commands = 100;
 /// An end that has sent storage commands.
 struct Client {
     const Connection& connection;
-    const End& client;
+    const End& end;
     const End& server;
 };
 
@@ -26,18 +26,14 @@ std::vector<Client> list_clients(const Report& report) {
     return clients;
 }
 
-void for_each_client(const std::vector<Client>& clients, const auto& visit) {
-    for (const Client& one : clients) visit(one.connection, one.client, one.server);
-}
-
 std::vector<StorageRow> list_storage(const std::vector<Client>& clients) {
     std::map<std::tuple<wire::StorageProtocol, wire::Address, wire::Address, std::string>,
              std::pair<StorageRow, LatencyHistogram>>
         sums;
-    for_each_client(clients, [&](const Connection& connection, const End& client, const End& server) {
-        const UpperLayerSummary& upper = *client.upper;
+    for (const Client& client : clients) {
+        const UpperLayerSummary& upper = *client.end.upper;
         const auto entry_for = [&](std::uint16_t operation) -> auto& {
-            return sums[{upper.protocol, client.address, server.address,
+            return sums[{upper.protocol, client.end.address, client.server.address,
                          operation_name(upper.protocol, operation)}];
         };
         for (const OperationSummary& operation : upper.operations) {
@@ -45,12 +41,12 @@ std::vector<StorageRow> list_storage(const std::vector<Client>& clients) {
             row.commands += operation.commands;
             row.errors += operation.errors;
             row.unanswered += operation.unanswered;
-            row.streams.push_back(connection.stream);
+            row.streams.push_back(client.connection.stream);
             latencies.merge(operation.latencies);
         }
         for (const StatusSummary& one : upper.statuses)
             entry_for(one.operation).first.statuses[one.status] += one.replies.count;
-    });
+    }
     std::vector<StorageRow> rows;
     for (auto& [key, sum] : sums) {
         StorageRow& row = rows.emplace_back(std::move(sum.first));
@@ -68,7 +64,7 @@ std::vector<SlowCommandRow> list_slow_commands(const std::vector<Client>& client
                                  [](const SlowCommandRow& one) { return one.command.time.length(); });
         rows.resize(std::min(rows.size(), most_slow_commands));
     };
-    for_each_client(clients, [&](const Connection& connection, const End& client, const End& server) {
+    for (const auto& [connection, client, server] : clients) {
         for (const SlowCommand& slow : client.upper->slowest) {
             event::Command& command =
                 rows.emplace_back(SlowCommandRow{slow, connection.stream, client.address, server.address})
@@ -79,7 +75,7 @@ std::vector<SlowCommandRow> list_slow_commands(const std::vector<Client>& client
                 command.fault = FindingKind::timeout;
         }
         if (rows.size() > 2 * most_slow_commands) keep_slowest();
-    });
+    }
     keep_slowest();
     return rows;
 }

@@ -22,7 +22,7 @@ add_test(NAME model.jobs COMMAND slowmodel jobs --runs 2000)
 add_test(NAME model.limits COMMAND slowmodel limits --runs 2000)
 set_tests_properties(model.jobs model.limits PROPERTIES TIMEOUT 600 COST 40)
 
-# Jobs beyond those 2,000 that have named an innocent host: one for each rule that prevents it.
+# Jobs beyond those 2,000 in which an earlier rule named an innocent host.
 foreach(seed IN ITEMS 30806 30874 30978 42839 44617 46545 47366 58311 62356 84063 115861)
     add_test(NAME model.job_${seed} COMMAND slowmodel jobs --first ${seed} --runs 1)
     set_tests_properties(model.job_${seed} PROPERTIES PASS_REGULAR_EXPRESSION "1 jobs. 0 findings named an innocent host")

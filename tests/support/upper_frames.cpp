@@ -1,18 +1,14 @@
 #include "tests/support/upper_frames.hpp"
 
-#include <algorithm>
+#include "tests/support/put.hpp"
 
 namespace rdmascope::testing {
 namespace {
 
-void set_little(Bytes& bytes, std::size_t at, std::uint64_t value, int length) {
-    for (int i = 0; i < length; ++i) bytes.at(at + i) = static_cast<std::uint8_t>(value >> 8 * i);
-}
-
 void add_words(Bytes& bytes, std::initializer_list<std::uint32_t> words) {
     for (const std::uint32_t word : words) {
-        for (int shift = 24; shift >= 0; shift -= 8)
-            bytes.push_back(static_cast<std::uint8_t>(word >> shift));
+        bytes.resize(bytes.size() + 4);
+        put(&bytes[bytes.size() - 4], word, 4);
     }
 }
 
@@ -36,15 +32,15 @@ Bytes nfs_call(std::uint32_t version, std::uint32_t id, Verb verb) {
 
 Bytes smb_message(std::uint32_t id, Verb verb, std::uint32_t flags, std::uint32_t status) {
     Bytes bytes(24 + 64 + 16);
-    set_little(bytes, 0, 255, 2);
-    set_little(bytes, 12, 24, 4);
-    set_little(bytes, 16, 64 + 16, 4);
-    set_little(bytes, 24, 0x424d53fe, 4);
-    set_little(bytes, 24 + 4, 64, 2);
-    set_little(bytes, 24 + 8, status, 4);
-    set_little(bytes, 24 + 12, verb == Verb::read ? 8 : verb == Verb::write ? 9 : 15, 2);
-    set_little(bytes, 24 + 16, flags, 4);
-    set_little(bytes, 24 + 24, id, 8);
+    put_little(&bytes.at(0), 255, 2);
+    put_little(&bytes.at(12), 24, 4);
+    put_little(&bytes.at(16), 64 + 16, 4);
+    put_little(&bytes.at(24), 0x424d53fe, 4);
+    put_little(&bytes.at(24 + 4), 64, 2);
+    put_little(&bytes.at(24 + 8), status, 4);
+    put_little(&bytes.at(24 + 12), verb == Verb::read ? 8 : verb == Verb::write ? 9 : 15, 2);
+    put_little(&bytes.at(24 + 16), flags, 4);
+    put_little(&bytes.at(24 + 24), id, 8);
     return bytes;
 }
 
@@ -63,7 +59,7 @@ Bytes storage_command(Storage protocol, std::uint32_t id, Verb verb, std::uint32
         case Storage::nvme:
             bytes[0] = verb == Verb::read ? 0x02 : verb == Verb::write ? 0x01 : 0x0c;
             bytes[1] = 0x40;
-            set_little(bytes, 2, id, 2);
+            put_little(&bytes.at(2), id, 2);
             bytes[4] = verb == Verb::waits_for_event ? 0 : 1;
             bytes[39] = user_data != 0 ? 0x01 : 0x4f;
             break;
@@ -81,9 +77,9 @@ Bytes storage_reply(Storage protocol, std::uint32_t id, Verb verb, bool fails) {
     switch (protocol) {
         case Storage::nvme:
             bytes.resize(16);
-            set_little(bytes, 12, id, 2);
+            put_little(&bytes.at(12), id, 2);
             // With "do not retry".
-            set_little(bytes, 14, fails ? 0x8000 | 0x281 << 1 : 0, 2);
+            put_little(&bytes.at(14), fails ? 0x8000 | 0x281 << 1 : 0, 2);
             break;
         case Storage::nfs_3:
         case Storage::nfs_4:
@@ -102,12 +98,12 @@ Draft clear_to_send(const Sender& receiver, std::uint32_t psn, const Clearance& 
     const unsigned version = clearance.minor_version;
     const std::size_t count_at = version == 18 ? 16 : version == 20 ? 20 : version == 27 ? 32 : 48;
     Bytes entry(version == 18 ? 32 : 64);
-    set_little(entry, 0, clearance.address, 8);
-    set_little(entry, 8, clearance.size, 4);
-    set_little(entry, version <= 20 ? 12 : 16, 0x1234, 4);
-    set_little(entry, count_at, 1, 4);
-    set_little(entry, count_at + 4, clearance.rank, 4);
-    set_little(entry, version == 20 ? 32 : count_at + 8, clearance.index, 8);
+    put_little(&entry.at(0), clearance.address, 8);
+    put_little(&entry.at(8), clearance.size, 4);
+    put_little(&entry.at(version <= 20 ? 12 : 16), 0x1234, 4);
+    put_little(&entry.at(count_at), 1, 4);
+    put_little(&entry.at(count_at + 4), clearance.rank, 4);
+    put_little(&entry.at(version == 20 ? 32 : count_at + 8), clearance.index, 8);
     return receiver.write(psn, entry.size())
         .carrying(entry)
         .address(0x7e00'0000'0000 + clearance.index % 256 * 8 * entry.size());

@@ -11,6 +11,15 @@ void load_links(const Flow& flow) {
     prefetch_line(&flow.host);
 }
 
+/// What a request needs beside its flow.
+void load_for_request(const Flow& flow) {
+    flow.space().window().prefetch_end();
+    prefetch(flow.host, Host::head);
+    if (flow.pace == nullptr) return;
+    prefetch_object(*flow.pace);
+    prefetch(flow.receiver, Host::head);
+}
+
 }  // namespace
 
 void load_for_packet(const FlowTable& table, const wire::Packet& packet) {
@@ -18,11 +27,8 @@ void load_for_packet(const FlowTable& table, const wire::Packet& packet) {
     const Flow* flow = table.index().guess(SpreadHash{}(FlowKey::of(packet)));
     if (flow == nullptr) return;
     Flow::prefetch_head(flow);
+    if (!packet.info.is_response()) return load_for_request(*flow);
     prefetch_line(flow->host);
-    if (!packet.info.is_response()) {
-        if (flow->pace != nullptr) prefetch_object(*flow->pace);
-        return flow->space().window().prefetch_end();
-    }
     if (flow->peer == nullptr) return;
     prefetch_object(*flow->peer);
     flow->peer->space().window().prefetch_pending();
@@ -68,11 +74,7 @@ inline void Lookahead::load_peer(Chain& chain) const {
         chain.requester = chain.flow->peer;
         if (chain.requester != nullptr) load_links(*chain.requester);
     } else {
-        chain.flow->space().window().prefetch_end();
-        prefetch(chain.flow->host, Host::head);
-        if (chain.flow->pace == nullptr) return;
-        prefetch_object(*chain.flow->pace);
-        prefetch(chain.flow->receiver, Host::head);
+        load_for_request(*chain.flow);
     }
 }
 

@@ -189,8 +189,7 @@ JobJudgement examine_jobs(const Summary& summary, std::uint64_t reported_drops) 
         if (const auto home = summary.is_job ? std::nullopt : group.capture_host()) {
             if (find_balanced_turns(group.hosts[*home], summary.turns) != nullptr)
                 coverage = Coverage::one_host;
-        } else if (std::optional<Job> job = find_job(group, summary.turns)) {
-            job->has_one_clock = !summary.is_job;
+        } else if (const std::optional<Job> job = find_job(group, summary)) {
             coverage = is_lossy                                   ? Coverage::lossy_capture
                        : job->members.size() < group.hosts.size() ? Coverage::some_hosts
                                                                   : Coverage::all_hosts;

@@ -10,6 +10,9 @@ using Sign = Lateness::Sign;
 /// A part of a round that is shorter than this may be no more than the hosts' jitter.
 constexpr double real_phase = 1.0 / 6;
 
+/// Where all send to all, a late host gets at least this share of its peers' messages before it sends.
+constexpr double nearly_all_peers = 0.7;
+
 bool is_near(double one, double other, double tolerance) {
     return std::abs(one - other) <= tolerance * std::max(one, other);
 }
@@ -183,7 +186,8 @@ private:
         };
         const bool may_be_result = is_like(0) || is_like(1) || is_like(tails_.others() / 2);
         // One other host may be late too.
-        const double many_messages = is_full_mesh(one) ? std::min(far_more, 0.7 * one.peers) : far_more;
+        const double many_messages =
+            is_full_mesh(one) ? std::min(far_more, nearly_all_peers * one.peers) : far_more;
         const double tails = tail_share(one);
         if (may_be_result &&
             (is_near(tails, tail_shares_.median_of_others(tails), like_computing) ||
@@ -195,11 +199,12 @@ private:
         return is_enough ? share - rivals[1] : 0;
     }
 
-    /// Where all send to all, it sits on nearly everyone's message, and the others only on its own.
+    /// Where all send to all, a late host has nearly everyone's message before it sends. Each of the others
+    /// has just one, the late host's.
     double as_lone_holder(const JobHost& one) const {
-        constexpr double nearly_all = 0.7, about_one = 1.3;
+        constexpr double about_one = 1.3;
         if (!is_full_mesh(one) || asks_for_data_ ||
-            one.gaps.after_lead.mean_bytes() < nearly_all * one.peers * message_size(one))
+            one.gaps.after_lead.mean_bytes() < nearly_all_peers * one.peers * message_size(one))
             return 0;
         const double own = messages_in_tail(one), theirs = held_messages_.of_others(0, own);
         return theirs <= std::max(about_one, own / 2) ? one.share(one.gaps.after_lead.time) : 0;

@@ -94,11 +94,11 @@ const HostTurns* find_balanced_turns(const wire::Address& host, const std::vecto
     return is_balanced ? &*found : nullptr;
 }
 
-std::optional<Job> find_job(const HostGroup& group, const std::vector<HostTurns>& turns) {
+std::optional<Job> find_job(const HostGroup& group, const Summary& summary) {
     if (group.hosts.size() < Job::fewest_members) return std::nullopt;
-    Job job{group};
+    Job job{.group = group, .has_one_clock = !summary.is_job};
     for (std::uint32_t host = 0; host < group.hosts.size(); ++host) {
-        const HostTurns* const found = find_balanced_turns(group.hosts[host], turns);
+        const HostTurns* const found = find_balanced_turns(group.hosts[host], summary.turns);
         if (found == nullptr) continue;
         if (const JobHost member = measure(*found, host); member.span > 0 && member.usual_gap > 0)
             job.members.push_back(member);

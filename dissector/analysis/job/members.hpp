@@ -61,9 +61,9 @@ struct Job {
 /// Null unless the host sends about as much as it receives, as in a collective and unlike a client or a
 /// server.
 const HostTurns* find_balanced_turns(const wire::Address& host, const std::vector<HostTurns>& turns);
-/// Nothing unless enough hosts take turns often enough. The capture must have all traffic of those in
-/// `turns`.
-std::optional<Job> find_job(const HostGroup& group, const std::vector<HostTurns>& turns);
+/// Nothing unless enough hosts take turns often enough. The summary must cover all traffic of the hosts in
+/// its `turns`.
+std::optional<Job> find_job(const HostGroup& group, const Summary& summary);
 
 /// Of two in the middle, the higher. 0 for none.
 double median(std::vector<double> values);
