@@ -71,6 +71,10 @@ struct SourceEvent {
     std::string message;
     /// No more packets will come.
     bool fatal = false;
+    /// Set if it tells of the link.
+    std::optional<bool> is_link_up;
+    /// The feed sets it.
+    std::uint32_t interface_id = 0;
 };
 
 /// What one polling thread empties, from before Source::start() until after Source::stop().

@@ -67,6 +67,11 @@ endif()
 
 if(TARGET rdmadump)
     install_command(rdmadump)
+    install(FILES packaging/always-on/alerts.yml packaging/always-on/dashboard.json packaging/always-on/daemonset.yaml
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/rdmadump COMPONENT rdmadump)
+endif()
+if(TARGET rdmadump AND NOT RDMASCOPE_PER_USER)
+    install(FILES packaging/always-on/rdmadump@.service DESTINATION lib/systemd/system COMPONENT rdmadump)
 endif()
 if(TARGET rdmadump AND extcap_folder)
     # A link, so that capabilities given to the command serve the extcap too.

@@ -9,6 +9,7 @@ add_library(extcap_select STATIC
     select/flight_recorder.cpp
     select/frame_places.cpp
     select/handshake_selector.cpp
+    select/monitor.cpp
     select/packet_cutter.cpp
     select/qp_selector.cpp
     select/queue_watch.cpp
@@ -23,12 +24,25 @@ target_link_libraries(extcap_select PUBLIC arguments records capture_pipeline Pk
 add_library(extcap_target STATIC target.cpp)
 target_link_libraries(extcap_target PRIVATE capture_netdev capture_verbs fmt::fmt)
 
+# What the packets do not show, and what is said of them as they pass.
+add_library(extcap_watch STATIC
+    host/host_watch.cpp
+    host/process.cpp
+    host/qp_owners.cpp
+    watch/event_file.cpp
+    watch/event_gate.cpp
+    watch/exposition.cpp
+)
+target_link_libraries(extcap_watch PUBLIC analysis PRIVATE capture_verbs extcap_health extcap_target fmt::fmt)
+
 add_library(extcap_control STATIC wireshark/control.cpp)
 
 add_executable(rdmadump
     arguments.cpp
     main.cpp
     options.cpp
+    print/packet_line.cpp
+    print/printer.cpp
     session/console.cpp
     session/counter_watch.cpp
     session/cpu_plan.cpp
@@ -40,9 +54,13 @@ add_executable(rdmadump
     session/signals.cpp
     session/statistics.cpp
     session/stats_file.cpp
+    watch/announcer.cpp
+    watch/event_line.cpp
+    watch/metrics.cpp
     wireshark/control_listener.cpp
     wireshark/protocol.cpp
     wireshark/toolbar.cpp
 )
 target_link_libraries(rdmadump PRIVATE
-    capture_netdev capture_output capture_verbs extcap_control extcap_health extcap_select extcap_target fmt::fmt)
+    capture_ibdump capture_netdev capture_output capture_verbs
+    extcap_control extcap_health extcap_select extcap_target extcap_watch fmt::fmt)

@@ -22,9 +22,11 @@ std::string wrapped(std::string text) {
 }
 
 constexpr const char* help_footer = R"(Examples:
+  rdmadump -i mlx5_0 -c 20
   rdmadump -i mlx5_0 -w out.pcapng --duration 10
   rdmadump -i mlx5_0 -w out.pcapng --trigger fault --before 20ms
   rdmadump -i mlx5_0,mlx5_1 -w '{host}.pcapng' -C 1000 -W 20
+  rdmadump -i mlx5_0 -w rec.pcapng --trigger fault --keep 7d,50G --events -
   rdmadump -r big.pcapng -w small.pcapng --qp 0x244
 
 Sizes, counts and times take units: 1G, 64MiB, 5k, 100ms, 1h.
@@ -143,8 +145,11 @@ void add_command_options(CLI::App& app, Options& options, Arguments& words) {
     input.value("-r,--read", "FILE", options.input, "Read a capture instead; - is standard input");
 
     Group output(app, "Output");
-    output.value("-w,--write", "FILE", options.output,
-                 "Write the packets here; - is standard output. {host} in the name becomes this host's name");
+    output.value(
+        "-w,--write", "FILE", options.output,
+        "Write the packets here; - is standard output. {host} in the name becomes this host's name. A name "
+        "that "
+        "ends in .gz or .zst is compressed. With no -w, --events or --metrics, print a line for each packet");
     output.value("--format", "pcapng|pcap", words.format,
                  "pcap has no room for drop counts or comments. Default: pcapng");
     output.value("-C,--file-size", "MB", words.file_megabytes,
@@ -153,9 +158,20 @@ void add_command_options(CLI::App& app, Options& options, Arguments& words) {
                  "Begin a new file this often; -w is a strftime pattern");
     output.value("-W,--file-count", "N", words.file_count,
                  "With -C, reuse N files in turn; with -G, stop after N");
+    output.list("--keep", "TIME|SIZE", words.keep,
+                "Go on for ever, and delete the oldest files beyond this age or total size: 7d, 50G, or "
+                "both. Each file gets its time in its name, so a restart overwrites nothing");
+    output.value("--events", "FILE", options.events_path,
+                 "Append a line of JSON for each fault, as it happens; - is standard output");
+    output.value("--metrics", "FILE", options.metrics_path,
+                 "Keep Prometheus metrics in this file, for node_exporter's textfile collector");
+    output.flag("-v,--verbose", options.line_style.is_verbose,
+                "In printed lines, show more of the headers, and round trips");
+    output.flag("-e,--link-header", options.line_style.shows_link,
+                "In printed lines, show MAC addresses and VLANs");
     output.flag("-q,--quiet", options.quiet, "Print only warnings and errors");
-    // tcpdump's -n and -U are habits, and ask for what is done anyway.
-    app.add_flag("-n,-U")->group("");
+    // These are habits from tcpdump, and ask for what is done anyway.
+    app.add_flag("-n,-U,-l")->group("");
 }
 
 void add_extcap_options(CLI::App& app, Options& options, Arguments& words) {

@@ -8,7 +8,7 @@ namespace rdmascope::extcap {
 /// The words of the command line. Numbers stay text until all is read, so that a mistake in Wireshark's
 /// dialog leaves the pipe's name known.
 struct Arguments {
-    std::vector<std::string> filter, hosts, qpns, ports, triggers, cpus;
+    std::vector<std::string> filter, hosts, qpns, ports, triggers, cpus, keep;
     std::string snap_length, count, duration, buffer_kib, queues, before, after, max_triggers;
     std::string file_megabytes, file_seconds, file_count, format = "pcapng";
     bool no_promiscuous = false;

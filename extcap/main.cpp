@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include "capture/ibdump/minder.hpp"
 #include "extcap/health/doctor.hpp"
 #include "extcap/health/privileges.hpp"
 #include "extcap/health/self_test.hpp"
@@ -28,11 +29,15 @@ int capture_for_command(const Options& options) {
         complain("-w - would write packets to the terminal: add a pipe or a redirection.");
         return exit_usage;
     }
-    Console console(options.quiet);
+    Console console(options);
     return run_session(options, console).failure.empty() ? 0 : exit_failed;
 }
 
 int act(const Options& options) {
+    if (options.action == Action::capture && options.is_live())
+        capture::ibdump::prepare_minders(std::max<std::size_t>(options.interfaces.size(), 1),
+                                         health::drop_added_capabilities);
+    health::limit_privileges();
     switch (options.action) {
         case Action::capture:
             catch_harmless_signals();
@@ -54,7 +59,7 @@ int act(const Options& options) {
 int main(int argc, char** argv) {
     using namespace rdmascope::extcap;
     try {
-        health::limit_privileges();
+        health::become_caller();
         fill_closed_standard_streams();
         const std::variant<Options, int> parsed = parse_options(argc, argv);
         const Options* options = std::get_if<Options>(&parsed);

@@ -101,9 +101,10 @@ void read_triggers(const Arguments& words, Options& options) {
     // A VLAN tag, IPv6, UDP, the BTH and a RETH.
     constexpr std::uint32_t shortest_for_analysis = 94;
     const std::uint32_t snap_length = options.cut.snap_length.value_or(0);
-    require((!trigger.enabled && options.qpns.empty()) || snap_length == 0 ||
+    require((!options.analyses() && options.qpns.empty()) || snap_length == 0 ||
                 snap_length >= shortest_for_analysis,
-            fmt::format("--trigger and --qp need the transport headers: leave out -s, or give at least {}",
+            fmt::format("{} the transport headers: leave out -s, or give at least {}",
+                        options.watches() ? "--events and --metrics need" : "--trigger and --qp need",
                         shortest_for_analysis));
     if (trigger.flags.has(analysis::Flag::bad_icrc)) {
         require(snap_length == 0 && !options.cut.keeps_commands,
@@ -117,7 +118,10 @@ void read_limits(const Arguments& words, Options& options) {
     if (const auto duration = number("--duration", words.duration, 0.001, 1e9, seconds))
         options.duration = std::chrono::nanoseconds(std::llround(*duration * 1e9));
     const auto buffer_kib = number<std::size_t>("-B", words.buffer_kib, 1, largest_number, kibibytes);
-    const std::size_t by_default = options.extcap ? default_extcap_buffer_kib : default_buffer_kib;
+    const std::size_t by_default = options.extcap ? default_extcap_buffer_kib
+                                   : options.output.empty() && options.action == Action::capture
+                                       ? default_fileless_buffer_kib
+                                       : default_buffer_kib;
     options.queues = number<std::uint32_t>("--queues", words.queues, 1, FramePlaces::most_queues).value_or(1);
     options.buffer_bytes = std::max(buffer_kib.value_or(by_default), smallest_buffer_kib * options.queues)
                            << 10;
@@ -125,6 +129,46 @@ void read_limits(const Arguments& words, Options& options) {
     options.promiscuous = !words.no_promiscuous;
     for (const std::string& text : items(words.cpus)) {
         options.cpus.push_back(number("--cpu", text, 0, CPU_SETSIZE - 1).value_or(0));
+    }
+}
+
+void read_keep(const std::string& text, capture::RotationOptions& rotation) {
+    constexpr double least_bytes = 1e6, most_bytes = 1e18, most_seconds = 1e9;
+    // The limit is the one place where case counts: a wrong guess would delete recordings.
+    require(
+        !text.ends_with('m') && std::isalpha(static_cast<unsigned char>(text.back())) != 0,
+        fmt::format("--keep {} needs a clear unit, such as min, h or d for an age, and M, G or T for a size",
+                    text));
+    const double size = parse_size(text, Prefixes::decimal).value_or(0);
+    const double age = text.ends_with('M') ? 0 : arguments::parse_seconds(text).value_or(0);
+    const bool is_size = size >= least_bytes && size <= most_bytes;
+    require(is_size || (age >= 1 && age <= most_seconds),
+            fmt::format("--keep takes an age from 1s or a size from 1M, such as 7d or 50G, not '{}'", text));
+    require(is_size ? rotation.keep_bytes == 0 : rotation.keep_seconds == 0,
+            "--keep takes one age and one size at most");
+    if (is_size) {
+        rotation.keep_bytes = static_cast<std::uint64_t>(size);
+    } else {
+        rotation.keep_seconds = static_cast<std::uint32_t>(age);
+    }
+}
+
+/// Files go whole, so each must be a small part of what is kept.
+void size_kept_files(capture::RotationOptions& rotation) {
+    constexpr std::uint32_t parts = 10, longest_file_seconds = 3600;
+    constexpr std::uint64_t largest_file = 1'000'000'000;
+    require(rotation.file_count == 0, "-W and --keep exclude each other");
+    require(rotation.keep_bytes == 0 || rotation.file_bytes <= rotation.keep_bytes / 2,
+            "-C must be no more than half the size of --keep");
+    require(rotation.keep_seconds == 0 || rotation.file_seconds <= rotation.keep_seconds,
+            "-G must be no longer than the age of --keep");
+    if (rotation.file_bytes == 0)
+        rotation.file_bytes =
+            rotation.keep_bytes == 0 ? largest_file : std::min(rotation.keep_bytes / parts, largest_file);
+    if (rotation.file_seconds == 0) {
+        rotation.file_seconds = rotation.keep_seconds == 0
+                                    ? longest_file_seconds
+                                    : std::clamp(rotation.keep_seconds / parts, 1U, longest_file_seconds);
     }
 }
 
@@ -138,9 +182,13 @@ void read_output(const Arguments& words, Options& options) {
     rotation.file_seconds =
         number<std::uint32_t>("-G", words.file_seconds, 1, 1'000'000'000, seconds).value_or(0);
     rotation.file_count = number<std::uint32_t>("-W", words.file_count, 1, 1'000'000'000).value_or(0);
+    for (const std::string& text : items(words.keep)) read_keep(text, rotation);
+    if (rotation.keeps()) size_kept_files(rotation);
+    options.trigger.is_endless = options.is_live() && (rotation.keeps() || options.watches());
     if (options.extcap) return;
-    boost::algorithm::replace_all(options.output, "{host}", host_name());
-    boost::algorithm::replace_all(options.stats_path, "{host}", host_name());
+    for (std::string* path :
+         {&options.output, &options.stats_path, &options.events_path, &options.metrics_path})
+        boost::algorithm::replace_all(*path, "{host}", host_name());
 }
 
 /// Rotated files are made beside the first: in /dev, for /dev/null or the link /dev/stdout.
@@ -150,8 +198,32 @@ bool can_have_siblings(const std::string& output) {
     return output != "-" && !is_other(status) && !is_symlink(status);
 }
 
+void check_outputs(const Options& options) {
+    const capture::RotationOptions& rotation = options.rotation;
+    const bool is_pcapng = options.format == capture::FileFormat::pcapng;
+    require(!options.output.empty() || options.action == Action::doctor ||
+                (!rotation.any() && !options.memory_first && is_pcapng),
+            "-C, -G, --keep, --format and --memory-first need a file to write: -w FILE");
+    require(!rotation.any() || can_have_siblings(options.output),
+            "-C, -G and --keep need a file name, not a pipe, a device or a symbolic link");
+    require(options.output != "-" || options.stats_path != "-",
+            "-w and --stats cannot share standard output");
+    require(options.events_path != "-" || (options.output != "-" && options.stats_path != "-"),
+            "--events cannot share standard output with -w or --stats");
+    require(!options.prints() || options.stats_path != "-" || options.action == Action::doctor,
+            "--stats cannot share standard output with the printed packets: give it a file, or add -w FILE");
+    require(options.metrics_path != "-", "--metrics needs a file, which it replaces every few seconds");
+    require(rotation.file_count == 0 || rotation.any(), "-W needs -C or -G");
+    require(is_pcapng || !options.trigger.enabled,
+            "--trigger needs pcapng: pcap cannot mark the packets left out, and they would look lost");
+    if (!rotation.keeps()) return;
+    require(is_pcapng, "--keep needs pcapng: it knows its own files by a comment in them");
+    require(std::filesystem::path(options.output).parent_path().string().find('%') == std::string::npos,
+            "--keep needs its files in one folder: leave the % out of the folder's name");
+}
+
 void check_capture(const Options& options) {
-    const bool live = options.input.empty();
+    const bool live = options.is_live();
     if (options.extcap) {
         require(options.interfaces.size() == 1 && !options.output.empty(),
                 "--capture needs --extcap-interface and --fifo");
@@ -160,8 +232,7 @@ void check_capture(const Options& options) {
                 "-o extcap.rdma_replay.file:FILE");
         return;
     }
-    require(!options.output.empty() || options.action == Action::doctor,
-            "say where to write the packets: -w FILE, or -w - for standard output");
+
     require(live || options.interfaces.empty(), "-i and -r exclude each other");
     require(options.cpus.size() <= std::max<std::size_t>(1, options.interfaces.size()) * options.queues,
             "--cpu takes one CPU for each interface, or with --queues for each queue");
@@ -169,13 +240,7 @@ void check_capture(const Options& options) {
     require(live || !options.memory_first, "--memory-first is for live captures");
     require(!options.memory_first || !options.trigger.enabled,
             "--memory-first and --trigger exclude each other");
-    require(!options.rotation.any() || can_have_siblings(options.output),
-            "-C and -G need a file name, not a pipe, a device or a symbolic link");
-    require(options.output != "-" || options.stats_path != "-",
-            "-w and --stats cannot share standard output");
-    require(options.rotation.file_count == 0 || options.rotation.any(), "-W needs -C or -G");
-    require(options.format == capture::FileFormat::pcapng || !options.trigger.enabled,
-            "--trigger needs pcapng: pcap cannot mark the packets left out, and they would look lost");
+    check_outputs(options);
 }
 
 void interpret(const Arguments& words, Options& options) {

@@ -10,6 +10,7 @@
 #include "capture/format/reader.hpp"
 #include "capture/output/rotation.hpp"
 #include "capture/verbs/sniffer.hpp"
+#include "extcap/print/packet_line.hpp"
 #include "extcap/select/cut_options.hpp"
 #include "extcap/select/trigger.hpp"
 
@@ -21,6 +22,8 @@ inline constexpr int exit_usage = 2;
 inline constexpr std::size_t default_buffer_kib = 512 << 10;
 /// Wireshark takes about three seconds to read this much. More would only put it further behind.
 inline constexpr std::size_t default_extcap_buffer_kib = 32 << 10;
+/// With no file to write, only a burst has to fit.
+inline constexpr std::size_t default_fileless_buffer_kib = 64 << 10;
 /// For each queue.
 inline constexpr std::size_t smallest_buffer_kib = 1024;
 inline constexpr const char* replay_interface = "rdma-replay";
@@ -45,6 +48,9 @@ struct Options {
     capture::FileFormat format = capture::FileFormat::pcapng;
     capture::RotationOptions rotation;
     std::string stats_path;
+    std::string events_path;
+    std::string metrics_path;
+    LineStyle line_style;
 
     CutOptions cut;
     std::vector<std::uint32_t> qpns;
@@ -71,13 +77,18 @@ struct Options {
     /// In Wireshark's dialog, what is wrong with a setting can be told only once the pipe is open.
     std::string refusal;
 
+    bool is_live() const { return input.empty(); }
+    bool watches() const { return !events_path.empty() || !metrics_path.empty(); }
+    bool prints() const { return output.empty() && !watches(); }
+    /// Whether every packet is analysed before it is written.
+    bool analyses() const { return trigger.enabled || watches(); }
     capture::verbs::SnifferOptions sniffer() const {
         return {{cut.bytes_needed(), promiscuous}, queues, direct, mirror, !cpus.empty()};
     }
-    /// For the flight recorder. A live capture has the ICRC of data packets only with -s 0.
+    /// For the analysis. A live capture has the ICRC of data packets only with -s 0.
     wire::Parser trigger_parser() const {
         return cut.parser(!input.empty() || trigger.flags.has(analysis::Flag::bad_icrc) ||
-                          (trigger.faults && cut.snap_length == 0U));
+                          ((trigger.faults || watches() || prints()) && cut.snap_length == 0U));
     }
 };
 

@@ -23,18 +23,32 @@ bool tells_of_trouble(std::string_view name) {
 
 }  // namespace
 
+capture::format::Counters Target::driver_counters() const {
+    const std::vector<std::string> members =
+        port ? port->bond_members : capture::verbs::read_bond_members("/sys/class/net/" + netdev);
+    if (members.empty()) return capture::netdev::read_driver_counters(netdev);
+    capture::format::Counters sums;
+    for (const std::string& member : members) {
+        for (const auto& [counter_name, value] : capture::netdev::read_driver_counters(member))
+            sums[counter_name] += value;
+    }
+    return sums;
+}
+
 capture::format::Counters Target::error_counters() const {
-    capture::format::Counters counters = capture::netdev::read_driver_counters(netdev);
+    capture::format::Counters counters = driver_counters();
     std::erase_if(counters, [](const auto& each) { return !tells_of_trouble(each.first); });
     if (port) counters.merge(read_error_counters(*port));
+    if (const std::string drops(capture::format::drop_counter); others_drops && counters.erase(drops) != 0) {
+        if (const std::optional<std::uint64_t> value = others_drops->read()) counters[drops] = *value;
+    }
     return counters;
 }
 
 std::optional<std::uint64_t> Target::counter(const std::string& counter_name) const {
+    if (others_drops && counter_name == capture::format::drop_counter) return others_drops->read();
     if (const auto value = port ? read_counter(*port, counter_name) : std::nullopt) return value;
-    const capture::format::Counters of_driver = capture::netdev::read_driver_counters(netdev);
-    const auto found = of_driver.find(counter_name);
-    return found != of_driver.end() ? std::optional(found->second) : std::nullopt;
+    return capture::format::find_counter(driver_counters(), counter_name);
 }
 
 Target find_target(const std::vector<Port>& ports, const std::string& name) {

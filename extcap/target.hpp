@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/verbs/devices.hpp"
+#include "capture/verbs/port_counters.hpp"
 
 namespace rdmascope::extcap {
 
@@ -16,15 +16,20 @@ struct Target {
     std::string netdev;
     /// -i named the network interface, and not the port.
     bool by_netdev = false;
+    /// Set once a sniffer with a counter of its own runs on the port.
+    std::shared_ptr<capture::verbs::OthersDrops> others_drops;
 
-    /// Else the netdev is captured, if anything is.
+    /// With neither of these two, the netdev is captured, if anything is.
     bool sniffed() const { return port && !by_netdev && port->method == capture::verbs::Method::sniffer; }
+    bool by_ibdump() const { return port && !by_netdev && port->method == capture::verbs::Method::ibdump; }
     /// Of what is captured.
-    std::string name() const { return port && sniffed() ? port->name() : netdev; }
+    std::string name() const { return port && (sniffed() || by_ibdump()) ? port->name() : netdev; }
     /// Those of the port and of the netdev's driver that tell of errors or congestion.
     capture::format::Counters error_counters() const;
     /// Any counter of either.
     std::optional<std::uint64_t> counter(const std::string& counter_name) const;
+    /// Of the netdev. A bond has none of its own, so there they are the sums over its members.
+    capture::format::Counters driver_counters() const;
 };
 
 /// A name that is no port's is taken for a network interface, whether or not there is one.

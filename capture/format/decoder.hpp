@@ -22,6 +22,7 @@ struct FileContents {
     std::vector<FileInterface> interfaces;
     std::vector<std::string> comments;
     std::vector<FileSummaryParts> summaries;
+    std::vector<std::vector<std::uint8_t>> host_notes;
 };
 
 /// How far a decoder came, and what stopped it if that is nowhere.

@@ -104,6 +104,14 @@ void append_statistics(Buffer& out, const InterfaceStatistics& statistics) {
     append_block(out, interface_statistics_block, std::move(body), statistics.comments);
 }
 
+void append_host_note(Buffer& out, std::span<const std::uint8_t> note) {
+    Buffer body;
+    // The record that ends the list of names.
+    append(body, std::uint32_t{0});
+    append_option(body, nrb_host_note, note);
+    append_block(out, name_resolution_block, std::move(body), {});
+}
+
 void append_packet(Buffer& out, const Record& record) {
     const std::size_t at = out.size();
     out.resize(at + encoded_size_limit(record));

@@ -62,6 +62,8 @@ struct InterfaceStatistics {
 void append_section_header(Buffer& out, const SectionDescription& section);
 void append_interface(Buffer& out, const InterfaceDescription& description);
 void append_statistics(Buffer& out, const InterfaceStatistics& statistics);
+/// A Name Resolution Block with no names, and one nrb_host_note option.
+void append_host_note(Buffer& out, std::span<const std::uint8_t> note);
 /// An Enhanced Packet Block: see encode_packet().
 void append_packet(Buffer& out, const Record& record);
 

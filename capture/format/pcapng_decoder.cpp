@@ -18,6 +18,8 @@ constexpr std::size_t max_name_length = 256;
 constexpr std::size_t max_comment_bytes = 1 << 20;
 /// The same for a recorder's summaries. A file has one, unless several files were joined with cat.
 constexpr std::size_t max_summaries = 256, max_summary_bytes = 16 << 20;
+/// The same for the notes of the capturing host.
+constexpr std::size_t max_note_bytes = 32 << 20;
 
 /// Journal entries, system call events and custom blocks take a frame number in Wireshark.
 constexpr bool counts_as_frame(std::uint32_t type) {
@@ -77,6 +79,7 @@ struct Section {
     std::int64_t last_time = 0;
     std::size_t comment_bytes = 0;
     std::size_t summary_bytes = 0;
+    std::size_t note_bytes = 0;
     std::uint64_t frames_before = 0;
 };
 
@@ -219,6 +222,7 @@ private:
             case section_header_block: decode_section_header(block); break;
             case interface_description_block: decode_interface(block); break;
             case interface_statistics_block: decode_statistics(block); break;
+            case name_resolution_block: decode_host_notes(block); break;
             default: contents_.frames += counts_as_frame(type) ? 1 : 0;
         }
     }
@@ -285,6 +289,18 @@ private:
         described.statistics_are_complete = complete;
         if (!summary.parts.empty() && contents_.summaries.size() < max_summaries)
             contents_.summaries.push_back(std::move(summary));
+    }
+
+    /// Ours have no names, so their options follow the record that ends the list.
+    void decode_host_notes(Bytes block) {
+        constexpr std::size_t options_at = 12;
+        if (block.size() <= options_at + 4 || word(&block[8]) != 0) return;
+        for_each_option<Order>(options_from(block, options_at), [&](std::uint16_t code, Bytes value) {
+            if (code != nrb_host_note) return;
+            section_.note_bytes += sizeof(std::vector<std::uint8_t>) + value.size();
+            if (section_.note_bytes <= max_note_bytes)
+                contents_.host_notes.emplace_back(value.begin(), value.end());
+        });
     }
 
     void keep_summary_part(Bytes part, FileSummaryParts& summary) {

@@ -10,6 +10,7 @@ inline constexpr std::uint32_t section_header_block = 0x0a0d0d0a;
 inline constexpr std::uint32_t interface_description_block = 1;
 inline constexpr std::uint32_t obsolete_packet_block = 2;
 inline constexpr std::uint32_t simple_packet_block = 3;
+inline constexpr std::uint32_t name_resolution_block = 4;
 inline constexpr std::uint32_t interface_statistics_block = 5;
 inline constexpr std::uint32_t enhanced_packet_block = 6;
 
@@ -43,6 +44,8 @@ inline constexpr std::uint16_t isb_osdrop = 7;
 inline constexpr std::uint16_t isb_usrdeliv = 8;
 /// For local use: a part of the flight recorder's summary.
 inline constexpr std::uint16_t isb_recorder_summary = 0x8052;
+/// For local use: a note of the capturing host. This block may stand anywhere, and takes no frame number.
+inline constexpr std::uint16_t nrb_host_note = 0x8053;
 
 constexpr bool is_packet_block(std::uint32_t type) {
     return type == enhanced_packet_block || type == simple_packet_block || type == obsolete_packet_block;

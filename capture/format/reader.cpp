@@ -150,6 +150,7 @@ void Reader::map_ahead() { state_->buffer.start_mapping(); }
 FileFormat Reader::format() const { return state_->format; }
 std::span<const FileInterface> Reader::interfaces() const { return state_->contents.interfaces; }
 std::span<const std::string> Reader::comments() const { return state_->contents.comments; }
+std::span<const std::vector<std::uint8_t>> Reader::host_notes() const { return state_->contents.host_notes; }
 std::span<const FileSummaryParts> Reader::summaries() const { return state_->contents.summaries; }
 const std::string& Reader::warning() const { return state_->warning; }
 std::uint64_t Reader::frames() const { return state_->contents.frames; }

@@ -118,6 +118,8 @@ public:
     std::span<const std::string> comments() const;
     /// The flight recorder's summaries that were met so far.
     std::span<const FileSummaryParts> summaries() const;
+    /// The nrb_host_note options that were met so far.
+    std::span<const std::vector<std::uint8_t>> host_notes() const;
     /// After the end: why reading stopped early (cut off, or damaged), or empty.
     const std::string& warning() const;
     /// The number of the last frame so far.

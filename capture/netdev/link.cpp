@@ -95,7 +95,8 @@ void LinkWatch::refresh() {
     if (now->running != link_.running) {
         events_.push_back(
             {link_.name + (now->running ? ": the link is up again."
-                                        : ": the link is down. The capture goes on when it returns.")});
+                                        : ": the link is down. The capture goes on when it returns."),
+             false, now->running});
     }
     // A driver's reset sets the count back to 0.
     if (counting_) missed_ += now->missed - (now->missed >= link_.missed ? link_.missed : 0);

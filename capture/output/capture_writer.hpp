@@ -8,12 +8,22 @@
 
 #include "capture/format/reader.hpp"
 #include "capture/output/closing_file.hpp"
-#include "capture/output/rotation.hpp"
+#include "capture/output/output.hpp"
+#include "capture/output/retention.hpp"
 #include "capture/output/write_queue.hpp"
 #include "capture/pipeline/feed.hpp"
 #include "capture/system/descriptor.hpp"
 
 namespace rdmascope::capture {
+
+/// Why the writer asks for the capturing host's notes.
+struct NoteRequest {
+    enum class Moment : std::uint8_t { file_begins, meanwhile, file_ends };
+
+    Moment moment = Moment::meanwhile;
+    /// Since it last asked.
+    bool has_written_packets = false;
+};
 
 struct WriterOptions {
     /// "-" is standard output.
@@ -24,25 +34,18 @@ struct WriterOptions {
     std::string input_path;
     FileFormat format = FileFormat::pcapng;
     RotationOptions rotation;
-    std::uint64_t packet_limit = std::numeric_limits<std::uint64_t>::max();
+    std::uint64_t packet_limit = Output::no_limit;
     std::size_t backlog_bytes = 0;
     format::SectionDescription section;
-};
-
-/// What became of the packets that reached the writer.
-struct WriterCounts {
-    std::uint64_t written = 0;
-    /// Lost to a failed write, or given up.
-    std::uint64_t unwritten = 0;
-    /// After the limit, or after the reader had left: no part of the capture.
-    std::uint64_t surplus = 0;
-    std::uint64_t files = 0;
+    /// Returns nrb_host_note options. It is called several times a second, on the thread that calls the
+    /// writer.
+    std::function<std::vector<format::Buffer>(NoteRequest)> host_notes;
 };
 
 /// Returns InterfaceStatistics::summary_parts. It is called from within write(), idle() and close().
 using Summariser = std::function<std::vector<format::Buffer>(const ClosingFile&)>;
 
-class CaptureWriter final : public Sink {
+class CaptureWriter final : public Output {
 public:
     /// Opens the first file and writes its header. `feed` describes the interfaces, and outlasts the writer.
     CaptureWriter(WriterOptions options, const Feed& feed);
@@ -50,32 +53,23 @@ public:
     void write(std::span<const Record> records) override;
     Uptake offer(const Backlog& backlog) override;
     void idle(std::int64_t time) override;
-    void finish() override {}
-    bool satisfied() const override { return state_.load(std::memory_order_relaxed) != State::writing; }
 
     /// Call it before the first packet.
     void summarise_with(Summariser summariser) { summariser_ = std::move(summariser); }
     /// Ends the last file with the feed's final counts.
-    void close();
-    std::uint64_t surplus(std::uint32_t interface_id) const {
-        return interface_id < interfaces_.size() ? interfaces_[interface_id].surplus : 0;
-    }
+    void close() override;
     /// After close(): whether pcap had no room for a packet's comment.
     bool lost_comments() const { return lost_comments_; }
-    /// After close(): why the output ended early, or empty.
-    const std::string& failure() const { return failure_; }
 
     // For any thread.
 
     /// Adds a comment to the statistics at the end of the current file.
     void remark(std::string comment);
-    WriterCounts counts() const { return {written_, unwritten_, surplus_, files_}; }
-    /// From now on packets are only counted, so that a slow reader does not hold up the end.
-    void give_up() { giving_up_ = true; }
+    std::uint64_t files() const { return files_; }
+    /// The file that has the packets of that time, if it is one of the latest. Empty for a pipe.
+    std::string file_at(std::int64_t time) const;
 
 private:
-    enum class State : std::uint8_t { writing, complete, reader_left, failed };
-
     struct Interface {
         // In the current file.
         std::uint64_t written = 0;
@@ -85,11 +79,12 @@ private:
         /// The start of the latest files that had no complete count, and the drops that they told of.
         std::optional<std::int64_t> uncounted_since;
         std::uint64_t drops_while_uncounted = 0;
-        std::uint64_t unwritten = 0;
-        std::uint64_t surplus = 0;
     };
 
     void open_file(std::int64_t time);
+    void begin_queue(std::uint64_t size, bool is_paddable);
+    void append_host_notes(NoteRequest::Moment moment);
+    void trim_kept_files();
     format::Buffer file_header();
     void describe_new_interfaces(format::Buffer& out);
     bool takes_whole(const Bundle& bundle) const;
@@ -98,15 +93,14 @@ private:
     void recover();
     format::Buffer statistics(std::int64_t time, bool last);
     std::vector<format::Buffer> summary(bool last);
-    void count_written(std::span<const Record> records);
-    void discard(std::uint32_t interface_id, std::uint64_t packets);
-    void fail(std::string message);
-    void fail(std::string_view action, int error);
+    void note_written(std::span<const Record> records);
+    void fail_to(std::string_view action, int error);
     void attend();
 
     WriterOptions options_;
     const Feed& feed_;
     Rotation rotation_;
+    std::optional<Retention> retention_;
     std::string name_;
     Descriptor file_;
     bool own_file_ = false;
@@ -117,7 +111,10 @@ private:
     std::int64_t file_start_ = 0;
     std::int64_t latest_time_ = 0;
     std::chrono::steady_clock::time_point next_flush_;
-    std::string failure_;
+    /// The count of written packets when the host was last asked for notes.
+    std::uint64_t written_at_last_notes_ = 0;
+    /// Notes have come since the size of the file was last looked at.
+    bool has_grown_by_notes_ = false;
     bool lost_comments_ = false;
 
     Summariser summariser_;
@@ -125,13 +122,11 @@ private:
     /// The earliest and the latest packet of the current file. Kept only for the summariser.
     std::optional<std::pair<std::int64_t, std::int64_t>> packet_times_;
 
-    std::mutex remarks_mutex_;
+    /// It guards the next two.
+    mutable std::mutex shared_mutex_;
     std::vector<std::string> remarks_;
-    std::atomic<State> state_ = State::writing;
-    std::atomic<bool> giving_up_ = false;
-    std::atomic<std::uint64_t> written_ = 0;
-    std::atomic<std::uint64_t> unwritten_ = 0;
-    std::atomic<std::uint64_t> surplus_ = 0;
+    /// Each with the time at which it began.
+    std::deque<std::pair<std::int64_t, std::string>> latest_files_;
     std::atomic<std::uint64_t> files_ = 0;
 };
 

@@ -1,4 +1,5 @@
-// When a long capture moves on to its next file, and what that is called: tcpdump's -C, -G and -W.
+// When a long capture moves on to its next file, and what that is called: tcpdump's -C, -G and -W, and
+// --keep.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +18,11 @@ struct RotationOptions {
     /// By both, it only sets how many digits the names have.
     std::uint32_t file_count = 0;
 
+    /// See Retention. With either, each name has the time of its file, and is never used again.
+    std::uint64_t keep_bytes = 0;
+    std::uint32_t keep_seconds = 0;
+
+    bool keeps() const { return keep_bytes != 0 || keep_seconds != 0; }
     bool any() const { return file_bytes != 0 || file_seconds != 0; }
 };
 
@@ -26,6 +32,10 @@ public:
     Rotation(std::string pattern, const RotationOptions& options, std::int64_t start_time);
 
     std::string file_name() const;
+    /// Under --keep: moves on to another name, because that one is taken.
+    void skip_name();
+    /// Whether --keep may have made the name.
+    static bool has_stamp(const std::string& name);
     /// If the pattern names it by the time, as in "%F/%H%M". A failure shows when the file is created.
     void make_folder() const;
     /// Whether the pattern is so coarse that a period gets the name of the one before.
@@ -44,6 +54,8 @@ private:
     std::string pattern_;
     RotationOptions options_;
     std::uint64_t size_limit_;
+    /// For the name under --keep.
+    std::int64_t stamp_;
     std::int64_t period_start_ = 0;
     /// Without -G it stays at end_of_time. No time is later than that, so time never rotates the file.
     std::int64_t last_time_in_period_ = end_of_time;

@@ -39,6 +39,7 @@ void WriteQueue::begin(const Destination& destination) {
     destination_ = destination;
     chunk_size_ = destination.own_file ? file_chunk_size : pipe_chunk_size;
     handed_over_ = written_ = destination.size;
+    compressor_ = make_compressor(destination.compression, destination.size != 0);
     direct_ = false;
     direct_works_ = destination.own_file && destination.paddable;
 }
@@ -132,8 +133,8 @@ WriteQueue::Failure WriteQueue::take_failure() {
     for (const Chunk& chunk : waiting_) {
         failure.bytes.insert(failure.bytes.end(), chunk.bytes.begin(), chunk.bytes.end());
     }
-    failure.offset = handed_over_ - failure.bytes.size();
-    failure.written = written_ - failure.offset;
+    failure.offset = chunk_offset_;
+    if (!compressor_) failure.written = written_ - chunk_offset_;
     waiting_.clear();
     use_direct_io(false);
     error_ = 0;
@@ -168,8 +169,15 @@ bool WriteQueue::use_direct_io(bool direct) {
 }
 
 int WriteQueue::write_chunk(const Chunk& chunk) {
-    for (std::size_t done = 0; done < chunk.bytes.size();) {
-        const std::span<const std::uint8_t> rest = chunk.bytes.subspan(done);
+    chunk_offset_ = written_;
+    if (!compressor_) return write_all(chunk.bytes);
+    const std::span<const std::uint8_t> bytes = compressor_->compress(chunk.bytes);
+    return bytes.empty() ? ENOMEM : write_all(bytes);
+}
+
+int WriteQueue::write_all(std::span<const std::uint8_t> bytes) {
+    for (std::size_t done = 0; done < bytes.size();) {
+        const std::span<const std::uint8_t> rest = bytes.subspan(done);
         const bool aligned =
             (written_ | rest.size()) % format::page_alignment == 0 && is_on_page(rest.data());
         if (!use_direct_io(direct_works_ && aligned)) direct_works_ = false;

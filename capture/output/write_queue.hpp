@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "capture/output/compression.hpp"
 #include "capture/system/memory.hpp"
 
 namespace rdmascope::capture {
@@ -21,6 +22,8 @@ struct Destination {
     bool paddable = false;
     /// What it holds already.
     std::uint64_t size = 0;
+    /// With any, it is not `paddable`.
+    Compression compression = Compression::none;
 };
 
 /// Every chunk ends where a block does, so the file is whole after each write. For one producing thread.
@@ -48,13 +51,15 @@ public:
     /// Like append(), but with no copy: the blocks must last until drain() has returned with no error(), or
     /// until take_failure(). A padding block of `padding` bytes follows them, up to a page boundary.
     void lend(std::span<const std::uint8_t> blocks, std::size_t padding);
-    /// The file's size once all is written.
+    /// The file's size once all is written, before any compression.
     std::uint64_t size() const { return handed_over_ + lent_.size() + (cursor_ - current_.memory.data()); }
 
     /// Hands over a chunk that is not full, unless earlier ones still wait: it can go on filling meanwhile.
     void flush();
     /// Returns when all has been written, or has failed.
     void drain();
+    /// After the last drain(): ends a compressed stream. Returns an errno value, or 0.
+    int end() { return compressor_ ? write_all(compressor_->ending()) : 0; }
 
     /// The errno value of the first write that failed. Nothing is written after it.
     int error() const { return error_.load(std::memory_order_relaxed); }
@@ -62,7 +67,7 @@ public:
     struct Failure {
         /// The first chunk that was not written whole, and all later ones.
         std::vector<std::uint8_t> bytes;
-        /// Where they belong in the file, and how many of them got there.
+        /// Where they belong in the file, and how many of them got there. Of a compressed chunk, none count.
         std::uint64_t offset = 0;
         std::size_t written = 0;
     };
@@ -83,6 +88,7 @@ private:
     void hand_over();
     void run();
     int write_chunk(const Chunk& chunk);
+    int write_all(std::span<const std::uint8_t> bytes);
     bool use_direct_io(bool direct);
 
     std::size_t backlog_bytes_;
@@ -99,6 +105,9 @@ private:
 
     // The writing thread's, while a chunk waits.
     std::uint64_t written_ = 0;
+    /// Where the chunk that is being written begins.
+    std::uint64_t chunk_offset_ = 0;
+    std::unique_ptr<Compressor> compressor_;
     bool direct_ = false;
     bool direct_works_ = false;
 

@@ -81,6 +81,8 @@ public:
     virtual FeedCounts counts(std::uint32_t interface_id) const = 0;
     /// The flight recorder's summary, if the input is one recording and has been read to its end.
     virtual std::vector<format::Buffer> summary_parts() const { return {}; }
+    /// The capturing host's notes that the input has had since the last call.
+    virtual std::vector<format::Buffer> take_host_notes() { return {}; }
 
     // For the control thread.
 

@@ -168,6 +168,12 @@ std::vector<format::Buffer> FileFeed::summary_parts() const {
     return all[0].parts;
 }
 
+std::vector<format::Buffer> FileFeed::take_host_notes() {
+    const std::span<const format::Buffer> all = reader_->host_notes();
+    const std::span<const format::Buffer> fresh = all.subspan(std::exchange(taken_notes_, all.size()));
+    return {fresh.begin(), fresh.end()};
+}
+
 std::vector<SourceEvent> FileFeed::supervise() {
     const std::lock_guard lock(mutex_);
     return std::exchange(events_, {});

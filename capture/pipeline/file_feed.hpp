@@ -33,6 +33,7 @@ public:
     std::vector<std::string> closing_comments(std::uint32_t interface_id) const override;
     FeedCounts counts(std::uint32_t interface_id) const override;
     std::vector<format::Buffer> summary_parts() const override;
+    std::vector<format::Buffer> take_host_notes() override;
 
     std::int64_t start_time() const override { return start_time_; }
     bool is_live() const override { return false; }
@@ -59,6 +60,7 @@ private:
     bool keep_waiting();
 
     std::string name_;
+    std::size_t taken_notes_ = 0;
     bool defers_cutting_ = false;
     MakeCutter make_cutter_;
     std::map<std::uint32_t, std::unique_ptr<Cutter>> cutters_;

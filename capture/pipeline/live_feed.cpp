@@ -198,7 +198,7 @@ std::vector<std::string> LiveFeed::closing_comments(std::uint32_t interface_id) 
     const bool bound = now.source.ring_is_upper_bound && now.source.ring != 0;
     comments.push_back(fmt::format("Drops since the capture began: adapter ring {}{}, oversize {}, buffer {}",
                                    now.source.ring ? std::to_string(*now.source.ring) : "unknown",
-                                   bound ? " (upper bound)" : "", now.source.failed.oversize,
+                                   bound ? format::upper_bound_mark : "", now.source.failed.oversize,
                                    now.buffer_drops));
     if (now.source.failed.errors != 0)
         comments.back() += fmt::format(", completion errors {}", now.source.failed.errors);
@@ -240,9 +240,11 @@ void LiveFeed::sample_drops(Interface& interface) {
 
 std::vector<SourceEvent> LiveFeed::supervise() {
     std::vector<SourceEvent> events;
-    for (Interface& interface : interfaces_) {
+    for (std::uint32_t id = 0; id < interfaces_.size(); ++id) {
+        Interface& interface = interfaces_[id];
         sample_drops(interface);
         for (SourceEvent& event : interface.source->events()) {
+            event.interface_id = id;
             if (event.fatal) stop(interface);
             events.push_back(std::move(event));
         }

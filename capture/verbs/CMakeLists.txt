@@ -7,12 +7,15 @@ add_library(capture_verbs STATIC
     direct_receiver.cpp
     failure.cpp
     flow_rules.cpp
+    netlink.cpp
+    port_counters.cpp
     private_counter.cpp
     queue.cpp
     receiver.cpp
+    resources.cpp
     rss.cpp
     sniffer.cpp
     verbs_receiver.cpp
 )
 target_link_libraries(capture_verbs PUBLIC capture_format
-                      PRIVATE capture_system PkgConfig::libibverbs PkgConfig::libmnl fmt::fmt ${CMAKE_DL_LIBS})
+                      PRIVATE capture_ibdump_minder capture_system PkgConfig::libibverbs PkgConfig::libmnl fmt::fmt ${CMAKE_DL_LIBS})

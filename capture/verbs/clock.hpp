@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+
+#include "capture/record.hpp"
 
 namespace rdmascope::capture::verbs {
 
@@ -42,6 +45,29 @@ private:
     ClockLine line_;
     /// Through the latest sample, at the rate that the clock really has.
     ClockLine measured_;
+};
+
+/// For an adapter that stamps its completions, and whose clock cannot be read: mlx5 on a host with 64 KiB
+/// pages. No packet is polled before it has arrived, so the least delay of a poll shows the clock. The times
+/// are late by that delay. The gaps between them are right to one part in a thousand.
+class LeastDelayClock {
+public:
+    LeastDelayClock(std::uint64_t kilohertz, std::uint64_t mask);
+
+    /// For the next batch. It turns ticks into ticks since the last batch, as stamp() wants them.
+    ClockLine tick_line() const { return {{last_.ticks, 0}, 1, unused_bits_}; }
+    /// Turns those into system time. The batch was polled by `now`, and has a packet.
+    void stamp(std::span<Record> batch, std::int64_t now, bool is_queue_empty);
+
+private:
+    double nanoseconds_per_tick_;
+    int unused_bits_;
+    /// The last packet, with the time that it was given. That is 0 before the first.
+    ClockSample last_;
+    /// How much later than that time it can have arrived, at most.
+    double error_ = 0;
+    /// Polls in a row that emptied the queue, and still were far later than their packets.
+    int late_polls_ = 0;
 };
 
 }  // namespace rdmascope::capture::verbs

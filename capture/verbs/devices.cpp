@@ -2,34 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <iterator>
 #include <system_error>
 
+#include "capture/ibdump/minder.hpp"
+#include "capture/system/sysfs.hpp"
 #include "capture/verbs/failure.hpp"
 #include "capture/verbs/handles.hpp"
+#include "capture/verbs/netlink.hpp"
 
 namespace rdmascope::capture::verbs {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <typename Value>
-std::optional<Value> read_value(const fs::path& path) {
-    Value value{};
-    if (std::ifstream(path) >> value) return value;
-    return std::nullopt;
-}
-
-std::vector<fs::path> entries(const fs::path& folder) {
-    std::error_code absent;
-    std::vector<fs::path> paths(fs::directory_iterator(folder, absent), fs::directory_iterator{});
-    std::ranges::sort(paths);
-    return paths;
-}
-
-fs::path port_folder(const Port& port) { return port.sysfs / "ports" / std::to_string(port.number); }
 
 /// From "0-15,32-47".
 std::vector<int> read_cpu_list(const fs::path& path) {
@@ -61,13 +50,31 @@ std::string find_driver(const Port& port, const ibv_device_attr& device) {
     return module;
 }
 
-std::string find_netdev(const Port& port) {
+/// The name may be one of another network namespace.
+std::string netdev_by_sysfs(const Port& port) {
     if (auto parent = read_value<std::string>(port.sysfs / "parent")) return *parent;
-    if (auto of_gid = read_value<std::string>(port_folder(port) / "gid_attrs/ndevs/0")) return *of_gid;
+    if (auto of_gid = read_value<std::string>(port.folder() / "gid_attrs/ndevs/0")) return *of_gid;
     for (const fs::path& netdev : entries(port.sysfs / "device/net")) {
-        if (read_value<int>(netdev / "dev_port").value_or(0) == port.number - 1) return netdev.filename();
+        // The uplink is "p0". The representors of its functions are "pf0vf1" and the like.
+        const std::string label = read_value<std::string>(netdev / "phys_port_name").value_or("");
+        if (port.is_switchdev ? !label.empty() && !label.starts_with("pf")
+                              : read_value<int>(netdev / "dev_port").value_or(0) == port.number - 1)
+            return netdev.filename();
     }
     return {};
+}
+
+/// Netlink names the netdev only to its own namespace. But of a bond it may name a member, so sysfs goes
+/// first.
+void find_netdev(Port& port) {
+    port.netdev = netdev_by_sysfs(port);
+    if (!port.device_index || port.infiniband) return;
+    NetlinkRequest request(RDMA_NLDEV_CMD_PORT_GET, *port.device_index, port.number);
+    const std::optional<Attributes> reply = request.ask(open_rdma_netlink());
+    if (!reply) return;
+    const std::optional<std::string> own = reply->text(RDMA_NLDEV_ATTR_NDEV_NAME);
+    port.has_netdev_elsewhere = !own && !port.netdev.empty();
+    if (!own || port.netdev.empty()) port.netdev = own.value_or("");
 }
 
 void add_upper_netdevs(const fs::path& netdev, std::vector<std::string>& names) {
@@ -80,20 +87,38 @@ void add_upper_netdevs(const fs::path& netdev, std::vector<std::string>& names) 
 }
 
 void read_sysfs(Port& port) {
-    port.netdev = find_netdev(port);
+    find_netdev(port);
     if (!port.netdev.empty()) {
         const fs::path of_device = port.sysfs / "device/net" / port.netdev;
         const fs::path netdev = fs::exists(of_device) ? of_device : "/sys/class/net" / fs::path(port.netdev);
         port.mtu = read_value<std::uint32_t>(netdev / "mtu");
         port.bond = fs::exists(netdev / "bonding");
+        port.bond_members = read_bond_members(netdev);
         add_upper_netdevs(netdev, port.upper_netdevs);
     }
     port.bond |= port.device.find("_bond_") != std::string::npos;
-    if (const auto gigabits = read_value<double>(port_folder(port) / "rate"); gigabits && port.active) {
+    if (const auto gigabits = read_value<double>(port.folder() / "rate"); gigabits && port.active) {
         port.bits_per_second = static_cast<std::uint64_t>(*gigabits * 1e9);
     }
     if (const auto node = read_value<int>(port.sysfs / "device/numa_node"); node >= 0) port.numa_node = node;
     port.local_cpus = read_cpu_list(port.sysfs / "device/local_cpulist");
+}
+
+std::string switchdev_obstacle(const Port& port) {
+    constexpr std::size_t most_named = 8;
+    std::vector<std::string> devices;
+    for (const fs::path& function : entries(port.sysfs / "device")) {
+        if (!function.filename().string().starts_with("virtfn")) continue;
+        for (const fs::path& device : entries(function / "infiniband")) devices.push_back(device.filename());
+    }
+    const bool has_more = devices.size() > most_named;
+    if (has_more) devices.resize(most_named);
+    return fmt::format(
+        "The adapter is in switchdev mode, and this device only stands for its switch. Capture on the device "
+        "of "
+        "the virtual function that has the traffic{}{}{}.",
+        devices.empty() ? ", in the guest or container that uses it" : ": ", fmt::join(devices, ", "),
+        has_more ? ", ..." : "");
 }
 
 void choose_method(Port& port) {
@@ -106,13 +131,22 @@ void choose_method(Port& port) {
     } else if (in_software) {
         port.method = Method::none;
         port.obstacle = fmt::format(
-            "{} has no sniffer flow. Give -i the network interface that `rdma link` shows for it.",
-            port.driver);
+            "{} has no sniffer flow. {}", port.driver,
+            port.has_netdev_elsewhere
+                ? "Its traffic crosses a network interface in another network namespace: run rdmadump there."
+                : "Give -i the network interface that `rdma link` shows for it.");
+    } else if (port.is_switchdev) {
+        port.method = Method::none;
+        port.obstacle = switchdev_obstacle(port);
+    } else if (port.infiniband && port.driver == "mlx5" && ibdump::find_program()) {
+        port.method = Method::ibdump;
+        port.obstacle = "It goes through ibdump, which needs root and does not count its drops.";
     } else if (port.infiniband && port.driver != "mlx4") {
         port.method = Method::none;
         port.obstacle =
-            "Verbs can sniff an InfiniBand port only on ConnectX-3. On later adapters capture with ibdump, "
-            "whose files rdmascope and the plugin read.";
+            "Verbs can sniff an InfiniBand port only on ConnectX-3. For later NVIDIA adapters, install "
+            "ibdump in "
+            "/usr/bin or /usr/local/bin, and rdmadump will use it.";
     } else if (std::ranges::count(without_flows, port.driver) != 0) {
         port.method = Method::none;
         port.obstacle = fmt::format(
@@ -120,6 +154,13 @@ void choose_method(Port& port) {
             "Capture on a switch's mirror port.",
             port.driver);
     }
+}
+
+/// Such a device has a port for each function of the embedded switch, and they have no GIDs.
+bool is_switchdev(ibv_context* context, const Port& port, const ibv_device_attr& device) {
+    ibv_port_attr first{};
+    return port.driver == "mlx5" && device.phys_port_cnt > 1 && ibv_query_port(context, 1, &first) == 0 &&
+           first.link_layer == IBV_LINK_LAYER_ETHERNET && first.gid_tbl_len == 0;
 }
 
 void add_ports(ibv_device* device, std::vector<Port>& ports) {
@@ -135,7 +176,11 @@ void add_ports(ibv_device* device, std::vector<Port>& ports) {
         return;
     }
     common.driver = find_driver(common, attributes);
-    for (int number = 1; number <= attributes.phys_port_cnt; ++number) {
+    if (const int index = ibv_get_device_index(device); index >= 0) common.device_index = index;
+    common.is_switchdev = is_switchdev(context.get(), common, attributes);
+    // The uplink is the last port.
+    for (int number = common.is_switchdev ? attributes.phys_port_cnt : 1; number <= attributes.phys_port_cnt;
+         ++number) {
         Port port = common;
         port.number = static_cast<std::uint8_t>(number);
         ibv_port_attr state{};
@@ -150,16 +195,13 @@ void add_ports(ibv_device* device, std::vector<Port>& ports) {
     }
 }
 
-bool counts_traffic(std::string_view name) {
-    constexpr std::array endings{"_requests", "_req",  "_resp",  "_pkts",  "_packets",
-                                 "_bytes",    "_data", "_sends", "_recvs", "lifespan"};
-    const bool congestion = name.find("cnp") != name.npos || name.find("ecn") != name.npos;
-    return !congestion && std::ranges::any_of(endings, [&](const char* end) { return name.ends_with(end); });
-}
-
-constexpr std::array counter_folders{"hw_counters", "counters"};
-
 }  // namespace
+
+std::uint32_t Port::buffer_mtu() const {
+    // The netdev's MTU may be raised during the capture, and a mirror port hears other hosts' packets.
+    constexpr std::uint32_t longest_roce = 4200, jumbo = 9216;
+    return std::max(mtu.value_or(jumbo), longest_roce);
+}
 
 std::string Port::name() const { return fmt::format("{}:{}", device, number); }
 
@@ -183,28 +225,14 @@ std::vector<Port> list_ports() {
 std::optional<Port> find_port(const std::vector<Port>& ports, std::string_view name) {
     for (const Port& port : ports) {
         if (name == port.device || name == port.name() || name == port.extcap_name()) return port;
+        if (port.is_switchdev && name.starts_with(port.device + ':')) return port;
     }
     return std::nullopt;
 }
 
-format::Counters read_error_counters(const Port& port) {
-    format::Counters counters;
-    for (const char* folder : counter_folders) {
-        for (const fs::path& path : entries(port_folder(port) / folder)) {
-            const std::string name = path.filename();
-            if (counts_traffic(name)) continue;
-            if (const auto value = read_value<std::uint64_t>(path)) counters.emplace(name, *value);
-        }
-    }
-    return counters;
-}
-
-std::optional<std::uint64_t> read_counter(const Port& port, std::string_view name) {
-    if (name.find('/') != std::string_view::npos) return std::nullopt;
-    for (const char* folder : counter_folders) {
-        if (const auto value = read_value<std::uint64_t>(port_folder(port) / folder / name)) return value;
-    }
-    return std::nullopt;
+std::vector<std::string> read_bond_members(const fs::path& netdev) {
+    std::ifstream list(netdev / "bonding/slaves");
+    return {std::istream_iterator<std::string>(list), {}};
 }
 
 }  // namespace rdmascope::capture::verbs

@@ -25,14 +25,32 @@ std::string_view action(Step step) {
     return {};
 }
 
+std::string_view without_sniffer(std::string_view driver) {
+    if (driver == "mlx4") {
+        return "ConnectX-3 has flows only with mlx4_core's option log_num_mgm_entry_size=-1: put it into "
+               "/etc/modprobe.d, and load the driver again.";
+    }
+    if (driver == "bnxt_re") {
+        return "Broadcom's sniffer needs rdma-core 60 or later, a driver from after August 2025, and "
+               "firmware that "
+               "mirrors RoCE. Without them, use a switch's mirror port.";
+    }
+    return "This driver or firmware has no sniffer, and RDMA bypasses the network interface: try the "
+           "physical function, newer firmware, or a switch's mirror port.";
+}
+
 }  // namespace
 
-std::string_view remedy(Step step, int error) {
+std::string_view remedy(Step step, int error, std::string_view driver) {
     if (step == Step::open_device) {
         return "Check that ib_uverbs is loaded and that you may read and write /dev/infiniband/uverbs*.";
     }
     const bool makes_ring = step == Step::register_memory || step == Step::create_cq ||
                             step == Step::create_qp || step == Step::create_work_queue;
+    // These two steps need no CAP_NET_RAW. They pin memory, which a limit of 0 forbids altogether.
+    if (error == EPERM && (step == Step::create_cq || step == Step::register_memory))
+        return "This process may lock no memory at all: raise `ulimit -l`, or grant CAP_IPC_LOCK with "
+               "setcap.";
     switch (error) {
         case EPERM:
         case EACCES:
@@ -50,14 +68,10 @@ std::string_view remedy(Step step, int error) {
                 return "This driver or firmware has no RSS for verbs: leave out --queues.";
             if (step == Step::create_mirror_rule)
                 return "This driver has no flow rules: capture on its network interface, without --mirror.";
-            return "This driver or firmware has no sniffer, and RDMA bypasses the network interface: try the "
-                   "physical function, newer firmware, or a switch's mirror port.";
+            return without_sniffer(driver);
         case EBUSY: return "This adapter allows one sniffer at a time: stop the other capture.";
         case EINVAL:
-            if (step == Step::create_flow) {
-                return "Check the port number with `rdmadump -D`. ConnectX-3 also needs mlx4_core's option "
-                       "log_num_mgm_entry_size=-1.";
-            }
+            if (step == Step::create_flow) return "Check the port number with `rdmadump -D`.";
             if (step == Step::spread) return "Try fewer queues, or leave out --queues.";
             if (!makes_ring) break;
             return "The driver refused even a small ring: `dmesg` may say why.";
@@ -77,7 +91,7 @@ std::string explain(CompletionError error, const SnifferFeatures& features) {
     return text;
 }
 
-StepError::StepError(std::string_view port, Step step, int error)
-    : SourceError(port, action(step), error, remedy(step, error)), step_(step) {}
+StepError::StepError(const Port& port, Step step, int error)
+    : SourceError(port.name(), action(step), error, remedy(step, error, port.driver)), step_(step) {}
 
 }  // namespace rdmascope::capture::verbs

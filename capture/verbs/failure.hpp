@@ -24,11 +24,12 @@ enum class Step : std::uint8_t {
     create_mirror_rule,
 };
 
-std::string_view remedy(Step step, int error);
+/// `driver` is Port::driver.
+std::string_view remedy(Step step, int error, std::string_view driver = {});
 
 class StepError : public SourceError {
 public:
-    StepError(std::string_view port, Step step, int error);
+    StepError(const Port& port, Step step, int error);
 
     Step step() const { return step_; }
 
@@ -48,7 +49,7 @@ std::string explain(CompletionError error, const SnifferFeatures& features);
 template <typename Object>
 Handle<Object> created(Object* object, const Port& port, Step step) {
     const int error = errno;
-    if (object == nullptr) throw StepError(port.name(), step, error);
+    if (object == nullptr) throw StepError(port, step, error);
     return Handle<Object>(object);
 }
 

@@ -40,6 +40,11 @@ std::set<IpVersion> versions_in_use(const Port& port) {
 void require_mirror_port(const Port& port) {
     if (port.infiniband)
         throw SourceError(port.name(), "use --mirror", EOPNOTSUPP, "It is for Ethernet ports.");
+    if (port.has_netdev_elsewhere) {
+        throw SourceError(
+            port.name(), "use --mirror", EADDRINUSE,
+            "Its network interface is in another network namespace, and may be in use: run rdmadump there.");
+    }
     // A bridge or a bond may carry traffic without an address of its own.
     const bool has_upper = !port.upper_netdevs.empty();
     if (!has_upper && versions_in_use(port).empty()) return;

@@ -1,20 +1,9 @@
 // A counter set for one QP alone, through RDMA netlink, as `rdma statistic qp bind` makes it.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <vector>
+#include "capture/verbs/netlink.hpp"
 
 namespace rdmascope::capture::verbs {
-
-/// Sends one netlink message and returns the reply, or nothing.
-using NetlinkExchange = std::function<std::vector<std::uint8_t>(std::span<const std::uint8_t>)>;
-
-/// Talks to the kernel's RDMA subsystem, on a socket that lasts as long as the function does.
-NetlinkExchange open_rdma_netlink();
 
 /// The kernel frees it together with the QP.
 class PrivateCounter {
@@ -24,7 +13,7 @@ public:
     static std::optional<PrivateCounter> bind(NetlinkExchange exchange, std::uint32_t device_index,
                                               std::uint32_t port, std::uint32_t qpn);
 
-    /// Needs no privileges.
+    /// For any thread. Needs no privileges.
     std::optional<std::uint64_t> read(std::string_view name) const;
 
 private:

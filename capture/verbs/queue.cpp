@@ -12,7 +12,6 @@ namespace {
 constexpr std::uint32_t deepest_ring = 32'768;
 constexpr std::uint32_t shallowest_ring = 64;
 constexpr std::uint32_t cache_line = 64;
-constexpr std::uint32_t jumbo_mtu = 9216;
 // An Ethernet header, two VLAN tags and an FCS.
 constexpr std::uint32_t link_overhead = 26;
 constexpr std::uint32_t longest_tail = 64 << 10;
@@ -71,9 +70,9 @@ ReceiveQueue::ReceiveQueue(ibv_pd* pd, const Port& port, const ibv_device_attr& 
         make_wq_ready(port);
         return;
     }
-    if (const int index = ibv_get_device_index(pd->context->device); index >= 0) {
-        private_counter_ = PrivateCounter::bind(open_rdma_netlink(), index, port.number, qp_->qp_num);
-    }
+    if (port.device_index)
+        private_counter_ =
+            PrivateCounter::bind(open_rdma_netlink(), *port.device_index, port.number, qp_->qp_num);
     features_.private_counter = private_counter_.has_value();
     make_qp_ready(port);
 }
@@ -86,7 +85,7 @@ void ReceiveQueue::plan_buffers(const Port& port, std::uint32_t snap_length, con
         buffer_size_ = stride_ - cache_line;
     } else {
         // Frames that are not RDMA are sniffed too, so the netdev's MTU counts, not the RDMA one.
-        buffer_size_ = whole_lines(port.mtu.value_or(jumbo_mtu) + link_overhead);
+        buffer_size_ = whole_lines(port.buffer_mtu() + link_overhead);
         if (snap_length != 0 && snap_length < buffer_size_ && device.max_sge >= 2) {
             buffer_size_ = whole_lines(snap_length);
             tail_size_ = longest_tail;
@@ -155,7 +154,7 @@ void ReceiveQueue::make_qp_ready(const Port& port) {
     int error = ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE | IBV_QP_PORT | of_type);
     attributes.qp_state = IBV_QPS_RTR;
     if (error == 0) error = ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE);
-    if (error != 0) throw StepError(port.name(), Step::modify_qp, error);
+    if (error != 0) throw StepError(port, Step::modify_qp, error);
 }
 
 void ReceiveQueue::make_wq_ready(const Port& port) {
@@ -163,7 +162,7 @@ void ReceiveQueue::make_wq_ready(const Port& port) {
     attributes.attr_mask = IBV_WQ_ATTR_STATE;
     attributes.wq_state = IBV_WQS_RDY;
     if (const int error = ibv_modify_wq(wq_.get(), &attributes))
-        throw StepError(port.name(), Step::create_work_queue, error);
+        throw StepError(port, Step::create_work_queue, error);
 }
 
 std::array<ibv_sge, 2> ReceiveQueue::entries(std::size_t number) const {

@@ -41,6 +41,10 @@ std::span<const Record> Receiver::next() {
     if (polled_.packets == 0) return {};
 
     const std::span<Record> batch = std::span(records_).first(polled_.packets);
+    if (estimate_) {
+        estimate_->stamp(batch, system_time(), polled_.buffers < max_batch);
+        clock_ = estimate_->tick_line();
+    }
     if (queue_.features().hardware_timestamps) {
         look_for_dry_spell(batch.back().time);
     } else {

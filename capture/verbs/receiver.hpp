@@ -20,6 +20,8 @@ public:
 
     /// Before the first poll.
     void assume_own_cpu() { has_own_cpu_ = true; }
+    /// Before the first poll, and in place of set_clock().
+    void estimate_clock(const LeastDelayClock& clock) { clock_ = estimate_.emplace(clock).tick_line(); }
 
     // For any thread.
     FailedPackets failed() const final { return {oversize_, errors_}; }
@@ -82,6 +84,7 @@ private:
     Batch records_;
     Polled polled_;
     ClockLine clock_;
+    std::optional<LeastDelayClock> estimate_;
     /// For each buffer that began a full batch: when that was posted.
     std::vector<std::int64_t> posted_at_;
     std::int64_t latest_time_ = 0;

@@ -28,7 +28,7 @@ std::uint32_t table_size(const ibv_device_attr_ex& device) {
 }  // namespace
 
 void check_queue_count(const Port& port, const ibv_device_attr_ex& device, std::uint32_t queues) {
-    if (queues > 1 && port.infiniband) throw StepError(port.name(), Step::spread, EOPNOTSUPP);
+    if (queues > 1 && port.infiniband) throw StepError(port, Step::spread, EOPNOTSUPP);
     if (queues > table_size(device)) {
         throw SourceError(port.name(), "spread the packets over so many queues", EINVAL,
                           fmt::format("--queues can be at most {} here.", table_size(device)));

@@ -24,7 +24,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view drop_counter = "out_of_buffer";
+using format::drop_counter;
 
 Handle<ibv_context> open_device(const Port& port) {
     const DeviceList list;
@@ -34,13 +34,13 @@ Handle<ibv_context> open_device(const Port& port) {
         if (Handle<ibv_context> context{ibv_open_device(device)}) return context;
         error = errno;
     }
-    throw StepError(port.name(), Step::open_device, error);
+    throw StepError(port, Step::open_device, error);
 }
 
 ibv_device_attr_ex query_device(ibv_context* context, const Port& port) {
     ibv_device_attr_ex device{};
     const int error = ibv_query_device_ex(context, nullptr, &device);
-    if (error != 0) throw StepError(port.name(), Step::open_device, error);
+    if (error != 0) throw StepError(port, Step::open_device, error);
     return device;
 }
 
@@ -62,8 +62,12 @@ std::optional<ClockSample> sample_clocks(ibv_context* context) {
     return best;
 }
 
+bool stamps_completions(const ibv_device_attr_ex& device) {
+    return device.hca_core_clock != 0 && device.completion_timestamp_mask != 0;
+}
+
 std::optional<ClockCalibration> calibrate(ibv_context* context, const ibv_device_attr_ex& device) {
-    if (device.hca_core_clock == 0 || device.completion_timestamp_mask == 0) return std::nullopt;
+    if (!stamps_completions(device)) return std::nullopt;
     const std::optional<ClockSample> first = sample_clocks(context);
     if (!first) return std::nullopt;
     return ClockCalibration(device.hca_core_clock, device.completion_timestamp_mask, *first);
@@ -88,6 +92,10 @@ public:
     }
 
     const SnifferFeatures& features() const override { return features_; }
+    std::shared_ptr<OthersDrops> others_drops() const override {
+        const auto& counter = queues_.front().private_counter();
+        return counter ? std::make_shared<OthersDrops>(port_, *counter) : nullptr;
+    }
     const format::InterfaceDescription& description() const override { return description_; }
     std::chrono::milliseconds delivery_delay() const override { return 2ms; }
 
@@ -147,7 +155,7 @@ public:
 private:
     void make_queues(const SnifferOptions& options) {
         check_queue_count(port_, device_, options.queues);
-        const QueuePlan plan{options.snap_length, calibration_.has_value()};
+        const QueuePlan plan{options.snap_length, stamps_completions(device_)};
         ReceiveQueues made = make_receive_queues(pd_.get(), port_, device_.orig_attr, plan, options.queues);
         queues_ = std::move(made.queues);
         wanted_depth_ = made.wanted_depth;
@@ -160,6 +168,10 @@ private:
         }
         features_ = queues_.front().features();
         features_.direct = direct;
+        features_.estimated_clock = features_.hardware_timestamps && !calibration_;
+        if (!features_.estimated_clock) return;
+        for (const auto& receiver : receivers_)
+            receiver->estimate_clock({device_.hca_core_clock, device_.completion_timestamp_mask});
     }
 
     std::optional<std::uint64_t> read_drop_counter() const {
@@ -186,6 +198,11 @@ private:
         packet_mreq request{};
         request.mr_ifindex = static_cast<int>(if_nametoindex(port_.netdev.c_str()));
         request.mr_type = PACKET_MR_PROMISC;
+        if (port_.has_netdev_elsewhere) {
+            say("its network interface is in another network namespace, and stays as it is. A mirror port "
+                "must be "
+                "made promiscuous there.");
+        }
         if (request.mr_ifindex == 0) return;
         Descriptor holder(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
         if (holder &&
@@ -210,6 +227,8 @@ private:
                         features().hardware_timestamps ? "hardware" : "software", promiscuous_ ? "" : "not ",
                         features().direct ? "direct" : "verbs",
                         options.queues > 1 ? fmt::format(", {} queues", options.queues) : ""));
+        if (features().estimated_clock)
+            description_.comments.back() += ". The adapter's clock cannot be read, and was set by the least delay of a poll";
     }
 
     void warn_of_limits() {
@@ -218,17 +237,21 @@ private:
                             features().ring_depth, *wanted_depth_, remedy(Step::register_memory, ENOMEM)));
         }
         if (port_.bond) say("this is a bond: the sniffer may see the traffic of only one of its members.");
-        if (!port_.active) say("the link is down; the capture waits for it.");
+        if (stamps_completions(device_) && !features().hardware_timestamps)
+            say("the adapter refused its timestamps. Times come from the host, and are too coarse for "
+                "latencies.");
+        if (!port_.active) say_of_link(false, "the link is down; the capture waits for it.");
     }
 
     void report(const ibv_async_event& event) {
         switch (event.event_type) {
             case IBV_EVENT_PORT_ERR:
                 if (event.element.port_num == port_.number)
-                    say("the link went down; the capture waits for it.");
+                    say_of_link(false, "the link went down; the capture waits for it.");
                 break;
             case IBV_EVENT_PORT_ACTIVE:
-                if (event.element.port_num == port_.number) say("the link is up; the capture goes on.");
+                if (event.element.port_num == port_.number)
+                    say_of_link(true, "the link is up; the capture goes on.");
                 break;
             case IBV_EVENT_DEVICE_FATAL: report_failure("the device reported a fatal error"); break;
             case IBV_EVENT_CQ_ERR: report_failure("the completion queue reported a fatal error"); break;
@@ -256,6 +279,11 @@ private:
     }
 
     void say(std::string_view message) { events_.push_back({fmt::format("{}: {}", port_.name(), message)}); }
+
+    void say_of_link(bool is_up, std::string_view message) {
+        say(message);
+        events_.back().is_link_up = is_up;
+    }
 
     Port port_;
     Handle<ibv_context> context_;
@@ -286,7 +314,8 @@ private:
 
 std::unique_ptr<Sniffer> open_sniffer(const Port& port, const SnifferOptions& options) {
     // Not even tried where it cannot work: on InfiniBand, mlx5 would take a UD QP for a raw one.
-    if (port.method == Method::none) throw SourceError(port.name(), "capture", EOPNOTSUPP, port.obstacle);
+    if (port.method == Method::none || port.method == Method::ibdump)
+        throw SourceError(port.name(), "capture", EOPNOTSUPP, port.obstacle);
     return std::make_unique<FlowSniffer>(port, options);
 }
 

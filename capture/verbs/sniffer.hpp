@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "capture/source.hpp"
-#include "capture/verbs/devices.hpp"
+#include "capture/verbs/port_counters.hpp"
 
 namespace rdmascope::capture::verbs {
 
@@ -25,6 +25,8 @@ struct SnifferFeatures {
     /// Of each queue.
     std::uint32_t ring_depth = 0;
     bool hardware_timestamps = false;
+    /// The adapter's clock cannot be read, and follows from a LeastDelayClock.
+    bool estimated_clock = false;
     /// The bytes past the snap length never cross PCIe.
     bool null_memory_region = false;
     /// The ring is in reserved huge pages.
@@ -38,6 +40,8 @@ struct SnifferFeatures {
 class Sniffer : public Source {
 public:
     virtual const SnifferFeatures& features() const = 0;
+    /// Null without a private counter. It may outlast the sniffer.
+    virtual std::shared_ptr<OthersDrops> others_drops() const = 0;
 };
 
 /// Makes the queue and posts its buffers; start() attaches the flow. Either throws SourceError, with

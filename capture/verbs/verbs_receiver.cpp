@@ -19,7 +19,7 @@ public:
         for (std::uint32_t first = 0; first < depth; first += max_batch) {
             std::iota(taken_.begin(), taken_.end(), first);
             if (const int error = post(std::min(max_batch, depth - first)))
-                throw StepError(port.name(), Step::post_buffers, error);
+                throw StepError(port, Step::post_buffers, error);
         }
     }
 

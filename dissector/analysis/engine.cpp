@@ -32,6 +32,10 @@ std::optional<std::uint32_t> Engine::source_qp_of(FlowId flow) const {
     return tracker_->table().source_qp_of(flow);
 }
 
+std::optional<Ends> Engine::ends_of(const Event& event) const { return tracker_->ends_of(event); }
+
+Meters Engine::meters() const { return tracker_->meters(); }
+
 void Engine::limit_to(Interval period) { tracker_->limit_to(period); }
 
 void Engine::advance(Nanoseconds now) { tracker_->advance(now); }

@@ -10,6 +10,7 @@
 #include "dissector/analysis/frame.hpp"
 #include "dissector/analysis/report.hpp"
 #include "dissector/analysis/selection.hpp"
+#include "dissector/analysis/summaries/meters.hpp"
 
 namespace rdmascope::analysis {
 
@@ -22,7 +23,10 @@ struct Options {
     Nanoseconds slow_command = 100 * millisecond;
     /// Past this many flows and closed connections, some are forgotten, and counted in Report::evicted_flows.
     std::uint32_t max_flows = 500'000;
-    /// Called for each event as it happens. It must not call the engine.
+    /// The capture may go on for months. Memory then follows the connections that are open: idle ones are
+    /// closed sooner, few closed ones stay listed, and the FlowId of a closed flow is used again.
+    bool is_endless = false;
+    /// Called for each event as it happens. Of the engine it may call only ends_of().
     std::function<void(const Event&)> on_event;
     /// Whether it is also told of each request that is acknowledged, and each storage command that is sent.
     /// That costs time.
@@ -63,6 +67,12 @@ public:
     std::optional<std::uint32_t> stream_of(FlowId flow) const;
     /// The QP number of the flow's sender, once it is known.
     std::optional<std::uint32_t> source_qp_of(FlowId flow) const;
+
+    /// For an event that Options::on_event is being told of: the sender and the receiver of its flow, or of
+    /// the packet that it speaks of. Nothing for a pause.
+    std::optional<Ends> ends_of(const Event& event) const;
+    /// Only with Options::is_endless do they include the connections that have been closed.
+    Meters meters() const;
 
     /// Everything so far, as if the capture ended here. More frames may follow.
     Summary summary() const;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view omission_prefix = "rdmadump: packets left out on purpose before this one: ";
 constexpr std::string_view remark_prefix = "Flight recorder: ", remark_suffix = " left out on purpose";
-constexpr std::string_view trigger_prefix = "rdmadump trigger: ", fault_prefix = "fault ", separator = ", ";
+constexpr std::string_view trigger_prefix = "rdmadump trigger: ", separator = ", ";
 constexpr std::string_view elsewhere_suffix = " (not of this packet)";
 
 }  // namespace
@@ -30,7 +30,7 @@ std::optional<std::uint64_t> parse_omission_comment(std::string_view comment) {
 std::string trigger_comment(std::string_view cause) { return std::string(trigger_prefix).append(cause); }
 
 std::string trigger_cause(const RecordedTrigger& trigger) {
-    std::string text = trigger.fault ? std::string(fault_prefix).append(name(*trigger.fault)) : "";
+    std::string text = trigger.fault ? std::string(fault_cause_prefix).append(name(*trigger.fault)) : "";
     for (const FlagDefinition& definition : flag_definitions) {
         if (trigger.flags.has(definition.flag))
             text.append(text.empty() ? "" : separator).append(definition.name);
@@ -81,14 +81,14 @@ std::uint64_t read_recorder_mark(std::string_view comment, Frame& frame) {
         if (trigger.fault) return 0;
         trigger.is_fault_elsewhere = true;
         comment.remove_suffix(elsewhere_suffix.size());
-    } else if (comment.find(fault_prefix) != std::string_view::npos) {
+    } else if (comment.find(fault_cause_prefix) != std::string_view::npos) {
         trigger.is_fault_elsewhere = false;
     }
     for (std::size_t at = trigger_prefix.size(); at < comment.size();) {
         const std::string_view word = comment.substr(at, comment.find(separator, at) - at);
         if (const auto flag = find_flag(word)) trigger.flags.set(*flag);
-        if (word.starts_with(fault_prefix))
-            trigger.fault = find_finding_kind(word.substr(fault_prefix.size()));
+        if (word.starts_with(fault_cause_prefix))
+            trigger.fault = find_finding_kind(word.substr(fault_cause_prefix.size()));
         at += word.size() + separator.size();
     }
     return 0;

@@ -12,6 +12,8 @@ std::string omission_comment(std::uint64_t packets);
 /// The number of packets left out, if `comment` is such a mark.
 std::optional<std::uint64_t> parse_omission_comment(std::string_view comment);
 
+inline constexpr std::string_view fault_cause_prefix = "fault ";
+
 /// "rdmadump trigger: SIGUSR1".
 std::string trigger_comment(std::string_view cause);
 /// "fault network_loss, nak_seq".

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dissector/analysis/findings/judgement.hpp"
+#include "dissector/analysis/host/host_note.hpp"
 #include "dissector/analysis/report_rows.hpp"
 #include "dissector/analysis/wording/findings.hpp"
 
@@ -42,16 +43,24 @@ struct Connection : ConnectionSummary {
     Interval longest_silence() const;
     /// A display filter for both directions, on Wireshark's own fields.
     std::string filter() const;
+    /// For `a` or `b`. Null if unknown.
+    const Owner* owner_of(const End& end) const {
+        if (!owners) return nullptr;
+        const std::optional<Owner>& owner = owners->at(&end == &a ? 0 : 1);
+        return owner ? &*owner : nullptr;
+    }
     bool operator==(const Connection&) const = default;
 
     std::optional<Latency> ack_latency;
     /// False for samples, and if a recorder left packets out that nobody has counted. Rates and shares are
     /// unknown then.
     bool is_counted_in_full;
+    /// Of `a` and `b`. See name_owners().
+    Boxed<std::array<std::optional<Owner>, 2>> owners;
 };
 
 /// A Conclusion in words. Its text is printable. Nothing in it is copied from a capture but numbers,
-/// addresses, and the name of the capturing host.
+/// addresses, the name of the capturing host, and `owners`.
 struct Finding {
     FindingKind kind{};
     Severity severity = Severity::info;
@@ -73,6 +82,8 @@ struct Finding {
     std::string others;
     /// The host or stretch of path to suspect.
     std::string suspect;
+    /// A line for each of the first few owners of its QPs. See name_owners().
+    std::vector<std::string> owners;
     /// What to check, in order.
     std::vector<CheckStep> steps;
     /// On a knock-on effect: the index of its cause in the same list, which comes before it.

@@ -10,7 +10,7 @@ if(RDMASCOPE_RDMADUMP)
     file(CREATE_LINK ../../bin/rdmadump ${folder}/extcap/rdmadump SYMBOLIC)
 endif()
 
-add_library(plugin MODULE annotate.cpp builtin.cpp fields.cpp frame_store.cpp hooks.cpp plugin.cpp recording.cpp
+add_library(plugin MODULE annotate.cpp builtin.cpp fields.cpp frame_store.cpp hooks.cpp host_notes.cpp plugin.cpp recording.cpp
             session.cpp statistics.cpp tables.cpp)
 target_link_libraries(plugin PRIVATE analysis ${FMT_FOR_PLUGIN} PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
 target_compile_options(plugin PRIVATE -fno-plt)

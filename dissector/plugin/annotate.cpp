@@ -2,8 +2,11 @@
 
 #include <optional>
 
+#include "dissector/analysis/wording/host.hpp"
+#include "dissector/analysis/wording/printable.hpp"
 #include "dissector/plugin/builtin.hpp"
 #include "dissector/plugin/fields.hpp"
+#include "dissector/plugin/host_notes.hpp"
 #include "dissector/plugin/session.hpp"
 
 namespace rdmascope::plugin {
@@ -150,6 +153,23 @@ void add_command(const Visit& visit, const CommandFacts& facts, const Branch& pa
     if (facts.has_failed()) expert_add_info(visit.pinfo, command.tree, expert_item(CommandAlarm::failed));
 }
 
+void add_owner(const Visit& visit, const wire::Address& address, std::uint32_t qpn, const Branch& parent) {
+    const analysis::Owner* const owner = host_log().owner_of(address, qpn, nanoseconds(visit.pinfo->abs_ts));
+    if (owner == nullptr) return;
+    const char* const whole = pooled(visit, describe(*owner));
+    proto_item* item =
+        Branch::generated(proto_tree_add_string(parent.tree, id(Field::owner), parent.tvb, 0, 0, whole));
+    const Branch branch{parent.tvb, proto_item_add_subtree(item, id(Subtree::owner))};
+    if (owner->pid) branch.count(Field::owner_pid, *owner->pid);
+    for (const auto& [field, text] :
+         {std::pair(Field::owner_command, &owner->command),
+          std::pair(Field::owner_container, &owner->container), std::pair(Field::owner_pod, &owner->pod),
+          std::pair(Field::owner_module, &owner->module)}) {
+        const char* const shown = pooled(visit, analysis::printable(*text));
+        if (!text->empty()) branch.text(field, shown);
+    }
+}
+
 void add_connection(const Visit& visit, const FrameAnalysis& result, const Branch& top) {
     if (const auto stream = session->stream_of(result.flow)) {
         top.count(Field::stream, *stream);
@@ -158,8 +178,10 @@ void add_connection(const Visit& visit, const FrameAnalysis& result, const Branc
     if (const auto source_qp = session->source_qp_of(result.flow)) {
         top.count(Field::source_qp, *source_qp);
         proto_item_set_hidden(top.count(Field::qp, *source_qp));
+        add_owner(visit, visit.packet.source, *source_qp, top);
     }
     proto_item_set_hidden(top.count(Field::qp, visit.packet.destination_qp));
+    add_owner(visit, visit.packet.destination, visit.packet.destination_qp, top);
     top.count(Field::len, visit.packet.payload_length);
     proto_item_append_text(top.tree, ", PSN: %u, Len: %u", visit.packet.psn, visit.packet.payload_length);
 }

@@ -4,6 +4,7 @@
 // call that takes a tvb or a tree. C++ exceptions must never reach Wireshark.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 // Wireshark's other headers count on this one coming first.
@@ -47,7 +48,7 @@ extern "C" void register_pcapng_option_handler(
                       int* error, char** error_text),
     std::uint32_t (*sizer)(unsigned option_code, wtap_optval_t* value),
     Boolean (*writer)(wtap_dumper* dumper, unsigned option_code, wtap_optval_t* value, int* error));
-inline constexpr unsigned interface_statistics_block = 5;
+inline constexpr unsigned name_resolution_block = 4, interface_statistics_block = 5;
 
 template <bool (*applies)(packet_info*), char* (*build)(packet_info*)>
 void add_conversation_filter(const char* protocol, const char* title) {
@@ -74,6 +75,12 @@ inline bool is_tshark() { return g_strcmp0(g_get_prgname(), "tshark") == 0; }
 
 inline nstime_t to_nstime(std::int64_t nanoseconds) {
     return {nanoseconds / 1'000'000'000, static_cast<int>(nanoseconds % 1'000'000'000)};
+}
+
+inline std::int64_t nanoseconds(const nstime_t& time) {
+    // A damaged file can hold any time; this much fits.
+    constexpr std::int64_t latest = 9'000'000'000;
+    return std::clamp<std::int64_t>(time.secs, 0, latest) * 1'000'000'000 + time.nsecs;
 }
 
 /// Runs `after` even if `body` throws one of Wireshark's exceptions, which then goes on its way.

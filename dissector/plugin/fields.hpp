@@ -38,6 +38,12 @@ enum class Field : std::uint8_t {
     command_latency,
     command_status,
     command_cause,
+    owner,
+    owner_pid,
+    owner_command,
+    owner_container,
+    owner_pod,
+    owner_module,
 };
 
 struct FieldDefinition {
@@ -110,9 +116,19 @@ inline constexpr auto field_definitions = std::to_array<FieldDefinition>({
      "On a reply: the protocol's own status. 0 is success"},
     {Field::command_cause, "rdma.command.cause", "Held up by", FT_STRING, BASE_NONE,
      "On a slow command and its reply: server, network or client"},
+    {Field::owner, "rdma.owner", "Owner", FT_STRING, BASE_NONE,
+     "Who has this connection's QP on the capturing host. For a QP made during the capture, tshark needs -2"},
+    {Field::owner_pid, "rdma.owner.pid", "Process ID", FT_UINT32, BASE_DEC, "The process that has the QP"},
+    {Field::owner_command, "rdma.owner.command", "Command", FT_STRING, BASE_NONE, "The name of that process"},
+    {Field::owner_container, "rdma.owner.container", "Container", FT_STRING, BASE_NONE,
+     "The ID of its container"},
+    {Field::owner_pod, "rdma.owner.pod", "Pod", FT_STRING, BASE_NONE,
+     "Its Kubernetes pod: namespace/name, or else the UID"},
+    {Field::owner_module, "rdma.owner.module", "Kernel module", FT_STRING, BASE_NONE,
+     "The kernel module that has the QP"},
 });
 
-enum class Subtree : std::uint8_t { protocol, header, analysis, command, flags };
+enum class Subtree : std::uint8_t { protocol, header, analysis, command, owner, flags };
 
 /// Registers the protocol with its fields, expert items and subtrees.
 void register_fields();

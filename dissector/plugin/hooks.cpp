@@ -54,12 +54,6 @@ bool wanted(const packet_info* pinfo) {
     return session && !pinfo->flags.in_error_pkt && !is_payload && proto_is_protocol_enabled(rdma_protocol);
 }
 
-analysis::Nanoseconds nanoseconds(const nstime_t& time) {
-    // A damaged file can hold any time; this much fits.
-    constexpr std::int64_t latest = 9'000'000'000;
-    return std::clamp<std::int64_t>(time.secs, 0, latest) * 1'000'000'000 + time.nsecs;
-}
-
 Boolean read_packet_option(wtap_block_t, unsigned option, wtap_opttype_e, wtap_optval_t* value, void*) {
     if (option == OPT_PKT_DROPCOUNT) session->add_reported_drops(value->uint64val);
     if (option == OPT_COMMENT) session->read_comment(value->stringval);

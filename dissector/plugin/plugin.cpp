@@ -4,6 +4,7 @@
 #include "dissector/plugin/builtin.hpp"
 #include "dissector/plugin/fields.hpp"
 #include "dissector/plugin/hooks.hpp"
+#include "dissector/plugin/host_notes.hpp"
 #include "dissector/plugin/session.hpp"
 #include "dissector/plugin/statistics.hpp"
 
@@ -75,6 +76,7 @@ void register_protocol() {
     register_init_routine(open_capture);
     register_cleanup_routine(close_capture);
     register_summary_reader();
+    register_host_note_reader();
 }
 
 void register_handoff() {

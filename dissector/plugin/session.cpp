@@ -3,7 +3,9 @@
 #include <exception>
 #include <utility>
 
+#include "dissector/analysis/wording/host.hpp"
 #include "dissector/analysis/wording/report.hpp"
+#include "dissector/plugin/host_notes.hpp"
 
 namespace rdmascope::plugin {
 namespace {
@@ -108,6 +110,11 @@ Diagnosis Session::diagnose() const {
     }
     if (numbered_before_ != 0) summary.renumber_frames([](analysis::FrameNumber) { return 0; });
     diagnosis.report = make_report(std::move(summary), diagnosis.reading.facts());
+    name_owners(diagnosis.report, host_log());
+    const std::vector<const analysis::PortLog*> ports = host_log().ports_during(seen_.time);
+    for (const auto& lines :
+         {describe_addresses(ports, diagnosis.report), describe_link_changes(ports), describe_rises(ports)})
+        diagnosis.host_remarks.insert(diagnosis.host_remarks.end(), lines.begin(), lines.end());
     for (std::string& warning :
          limit_warnings(diagnosis.report, diagnosis.reading, analysis::Options{}.max_flows))
         warnings.push_back(std::move(warning));

@@ -19,6 +19,8 @@ struct Diagnosis {
     analysis::Report report;
     analysis::Reading reading;
     std::vector<std::string> warnings;
+    /// What the capturing host says of its link and its counters.
+    std::vector<std::string> host_remarks;
 };
 
 class Session {

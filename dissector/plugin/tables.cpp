@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "dissector/analysis/wording/headline.hpp"
+#include "dissector/analysis/wording/host.hpp"
 #include "dissector/analysis/wording/limits.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/analysis/wording/units.hpp"
@@ -42,6 +43,7 @@ constexpr auto connection_columns = std::to_array<Column>({
     {"ACK p50 us", true},
     {"ACK p99 us", true},
     {"Limited by"},
+    {"Owner"},
     {"Filter"},
 });
 constexpr auto commands_columns = std::to_array<Column>({{"Protocol"},
@@ -92,6 +94,16 @@ std::string limit_cell(const analysis::Connection& connection) {
                                                 connection.last_time - connection.first_time));
 }
 
+/// "A: python3 (pid 4242)".
+std::string owner_cell(const analysis::Connection& connection) {
+    std::vector<std::string> parts;
+    for (const auto& [side, end] : {std::pair('A', &connection.a), std::pair('B', &connection.b)}) {
+        if (const analysis::Owner* owner = connection.owner_of(*end))
+            parts.push_back(fmt::format("{}: {}", side, describe(*owner)));
+    }
+    return parts.empty() ? std::string(unknown) : fmt::to_string(fmt::join(parts, "; "));
+}
+
 Row connection_row(const analysis::Connection& connection) {
     const auto& latency = connection.ack_latency;
     return {{connection.stream},
@@ -113,6 +125,7 @@ Row connection_row(const analysis::Connection& connection) {
                 latency ? scaled(latency->p50, 1e3) : std::string(unknown),
                 latency ? scaled(latency->p99, 1e3) : std::string(unknown),
                 limit_cell(connection),
+                owner_cell(connection),
                 has_frames(connection)  ? fmt::format("rdma.stream == {}", connection.stream)
                 : connection.a.tcp_port ? connection.filter()
                                         : std::string(unknown),
@@ -190,6 +203,7 @@ std::string details(const analysis::Finding& finding) {
     std::string text = wrap(heading(finding)) + '\n' + wrap(finding.summary());
     if (finding.when) text += "\nWhen: " + finding_time(finding);
     if (!finding.suspect.empty()) text += '\n' + wrap("Suspect: " + finding.suspect);
+    for (const std::string& owner : finding.owners) text += '\n' + wrap("Owner: " + owner);
     for (std::size_t i = 0; i < finding.steps.size(); ++i) {
         const analysis::CheckStep& step = finding.steps[i];
         text +=
@@ -209,6 +223,7 @@ std::string remarks(const Diagnosis& diagnosis) {
     if (diagnosis.report.job_coverage == analysis::JobJudgement::Coverage::one_host)
         add(job_note(diagnosis.report));
     if (const std::string note = commands_note(diagnosis.report); !note.empty()) add(note);
+    for (const std::string& remark : diagnosis.host_remarks) add(remark);
     for (const std::string& warning : diagnosis.warnings) add("Warning: " + warning + ".");
     return text;
 }

@@ -13,6 +13,7 @@
 namespace rdmascope::records {
 
 static_assert(capture::pcapng::isb_recorder_summary == analysis::summary_option_code);
+static_assert(capture::pcapng::nrb_host_note == analysis::host_note_option_code);
 
 class FrameMaker {
 public:

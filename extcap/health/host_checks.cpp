@@ -51,7 +51,7 @@ void check_capabilities(Checklist& list) {
 std::uint64_t ring_bytes(const Options& options, const capture::verbs::Port& port) {
     constexpr std::uint64_t deepest = 32'768;
     constexpr std::uint32_t queue_entries_and_padding = 256;
-    const std::uint32_t whole = port.infiniband ? 8192 : port.mtu.value_or(9216);
+    const std::uint32_t whole = port.infiniband ? 8192 : port.buffer_mtu();
     const std::uint32_t wanted = port.infiniband ? 0 : options.cut.bytes_needed();
     return deepest * ((wanted == 0 ? whole : std::min(wanted, whole)) + queue_entries_and_padding);
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <sched.h>
 
+#include <unistd.h>
 #include <algorithm>
 
 #include "capture/netdev/link.hpp"
@@ -92,10 +93,12 @@ void tell_features(const Options& options, const Port& port, capture::verbs::Sni
             features.direct ? Status::ok : Status::note, "receive path",
             features.direct ? "Direct." : "Through the verbs, which takes more CPU than the direct path.");
     }
-    list.add(features.hardware_timestamps ? Status::ok : Status::note, "timestamps",
-             features.hardware_timestamps
-                 ? "From the adapter."
-                 : "From the host, when a batch is polled: too coarse for latencies.");
+    list.add(
+        features.hardware_timestamps ? Status::ok : Status::note, "timestamps",
+        features.estimated_clock
+            ? "From the adapter. Its clock cannot be read, so they are late by the least delay of a poll."
+        : features.hardware_timestamps ? "From the adapter."
+                                       : "From the host, when a batch is polled: too coarse for latencies.");
     if (options.cut.bytes_needed() != 0) {
         list.add(features.null_memory_region ? Status::ok : Status::note, "payloads",
                  features.null_memory_region ? "The adapter discards them."
@@ -166,15 +169,20 @@ bool check_interface(const Options& options, const Target& target, Checklist& li
     if (target.by_netdev) {
         list.add(
             Status::warning, "link layer", "This host's own RDMA traffic bypasses the network interface.",
-            port.method == Method::sniffer ? fmt::format("rdmadump -i {} ...", shell_word(port.name())) : "");
+            port.method != Method::none ? fmt::format("rdmadump -i {} ...", shell_word(port.name())) : "");
         return check_netdev(options, port.netdev, list);
     }
     if (port.method == Method::none) {
-        list.add(Status::failed, "link layer", port.obstacle,
-                 port.infiniband ? fmt::format("sudo ibdump -d {} -i {} -w out.pcap", shell_word(port.device),
-                                               port.number)
-                                 : "");
+        list.add(Status::failed, "link layer", port.obstacle);
         return false;
+    }
+    if (port.method == Method::ibdump) {
+        // A trial would switch the firmware's sniffer, which another ibdump may be using.
+        list.add(getuid() == 0 ? Status::note : Status::warning, "link layer",
+                 port.obstacle + " It was not tried.",
+                 getuid() == 0 ? "" : fmt::format("sudo rdmadump -i {} ...", shell_word(port.name())));
+        check_link(port.active, port.netdev, list);
+        return true;
     }
     list.add(Status::ok, "link layer", port.infiniband ? "InfiniBand on ConnectX-3." : "Ethernet.");
     check_link(port.active, port.netdev, list);

@@ -52,23 +52,39 @@ void forget_library_settings() {
         unsetenv(name);
 }
 
-}  // namespace
+/// By file capabilities, set-user-ID or set-group-ID.
+bool has_added_rights() { return getauxval(AT_SECURE) != 0; }
 
-void limit_privileges() {
-    if (getauxval(AT_SECURE) != 0) forget_library_settings();
-    const uid_t user = getuid();
-    const gid_t group = getgid();
+void keep_what_a_capture_needs() {
     std::vector<cap_value_t> wanted(for_capture.begin(), for_capture.end());
     // An ambient capability comes from the caller, and never from how this program was installed.
     for (const cap_value_t capability : for_files) {
-        if (user == 0 || cap_get_ambient(capability) > 0) wanted.push_back(capability);
+        if (getuid() == 0 || cap_get_ambient(capability) > 0) wanted.push_back(capability);
     }
+    keep_only(wanted);
+}
+
+}  // namespace
+
+void become_caller() {
+    if (!has_added_rights()) return;
+    forget_library_settings();
+    const uid_t user = getuid();
+    const gid_t group = getgid();
     if (getegid() != group) check(setresgid(group, group, group) == 0);
     if (geteuid() != user) {
         check(prctl(PR_SET_KEEPCAPS, 1L, 0L, 0L, 0L) == 0);
         check(setresuid(user, user, user) == 0);
     }
-    keep_only(wanted);
+    keep_what_a_capture_needs();
+}
+
+void drop_added_capabilities() {
+    if (has_added_rights()) drop_capabilities();
+}
+
+void limit_privileges() {
+    keep_what_a_capture_needs();
     // Or root would get everything back by starting a program.
     check(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0);
 }

@@ -18,6 +18,10 @@ enum class Capability : std::uint8_t {
 
 /// Call first in main(), before any thread exists or any file is opened. However the program was installed,
 /// it then is the user who started it, with at most those four capabilities added. Throws std::system_error.
+void become_caller();
+/// For a child process: it keeps the caller's own rights, and none of those that were added.
+void drop_added_capabilities();
+/// Call next, still before any thread exists. Even root then has only those four, and its rights to files.
 void limit_privileges();
 
 /// Gives those four up for good, in the calling thread and in those that it starts later. Rights to

@@ -149,6 +149,7 @@ void FlightRecorder::idle(std::int64_t time) {
         if (live_) own_watch_->analyser().advance(time);
         if (const Cause cause = own_watch_->take_unplaced(); cause && accepts_triggers())
             open_window(std::max(time, latest_time_), cause.text(), true);
+        own_watch_->post_meters(false);
     }
     if (!accepts_triggers() && !in_window(time)) done_ = true;
     outlet_.next().idle(std::max(time, quiet_until_));
@@ -158,6 +159,7 @@ void FlightRecorder::finish() {
     collect_alarms();
     serve_requests(end_of_time);
     forget_all();
+    if (own_watch_) own_watch_->post_meters(true);
     outlet_.next().finish();
 }
 
@@ -242,6 +244,10 @@ void FlightRecorder::open_window(std::int64_t time, std::string_view cause, bool
     squeezed_out_.reset();
     if (std::exchange(left_out_before_window_, outlet_.left_out()) != outlet_.left_out())
         capture::add(windows_, 1);
+    {
+        const std::lock_guard lock(latest_mutex_);
+        latest_trigger_ = {std::string(cause), time};
+    }
     capture::add(triggers_, 1);
 
     const auto pass_remembered = [&](std::uint64_t but) {

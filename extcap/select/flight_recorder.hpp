@@ -43,6 +43,10 @@ public:
 
     TriggerRequests& requests() { return requests_; }
     Counts counts() const { return {triggers_, windows_, outlet_.left_out(), short_windows_}; }
+    TriggerRequests::Request latest_trigger() const {
+        const std::lock_guard lock(latest_mutex_);
+        return latest_trigger_;
+    }
 
 private:
     bool accepts_triggers() const { return options_.limit == 0 || triggers_ < options_.limit; }
@@ -100,6 +104,8 @@ private:
 
     bool live_;
     TriggerRequests requests_{live_};
+    mutable std::mutex latest_mutex_;
+    TriggerRequests::Request latest_trigger_;
     std::atomic<bool> done_ = false;
     std::atomic<std::uint64_t> triggers_ = 0;
     std::atomic<std::uint64_t> windows_ = 0;

@@ -58,9 +58,9 @@ void QueueWatch::raise(const Alarm& alarm) {
 }
 
 std::unique_lock<std::mutex> QueueWatch::claim() {
-    is_wanted_ = true;
+    ++claims_;
     std::unique_lock lock(mutex_);
-    is_wanted_ = false;
+    --claims_;
     return lock;
 }
 
@@ -74,6 +74,11 @@ std::vector<Alarm> QueueWatch::take_alarms() {
 std::pair<analysis::Summary, std::uint64_t> QueueWatch::summary() {
     const auto lock = claim();
     return {watch_.analyser().engine().summary(), watch_.analyser().frame_count()};
+}
+
+analysis::Meters QueueWatch::meters() {
+    const auto lock = claim();
+    return watch_.analyser().engine().meters();
 }
 
 }  // namespace rdmascope::extcap

@@ -1,4 +1,4 @@
-// The flight recorder's analysis of one queue, on that queue's polling thread.
+// The analysis of one queue, on that queue's polling thread.
 #pragma once
 
 #include <atomic>
@@ -23,7 +23,7 @@ public:
                const capture::format::InterfaceDescription& link);
 
     void begin(std::int64_t start_time) override;
-    bool try_lock() override { return !is_wanted_.load(std::memory_order_relaxed) && mutex_.try_lock(); }
+    bool try_lock() override { return claims_.load(std::memory_order_relaxed) == 0 && mutex_.try_lock(); }
     void unlock() override { mutex_.unlock(); }
     void measure_and_watch(std::span<const capture::Record> records,
                            std::span<std::uint32_t> lengths) override;
@@ -37,6 +37,9 @@ public:
     /// Of all packets so far, and how many those are.
     std::pair<analysis::Summary, std::uint64_t> summary();
 
+    /// For any other thread.
+    analysis::Meters meters();
+
 private:
     /// Takes the mutex, and keeps the polling thread from taking it again before this thread has woken.
     std::unique_lock<std::mutex> claim();
@@ -48,7 +51,7 @@ private:
     std::vector<capture::Record> kept_;
     std::vector<Alarm> alarms_;
     std::mutex mutex_;
-    alignas(64) std::atomic<bool> is_wanted_ = false;
+    alignas(64) std::atomic<int> claims_ = 0;
     std::atomic<bool> has_alarms_ = false;
 };
 

@@ -10,6 +10,8 @@
 
 namespace rdmascope::extcap {
 
+class FaultBoard;
+
 /// One side of a window.
 struct Extent {
     enum class Unit : std::uint8_t { packets, nanoseconds };
@@ -33,6 +35,10 @@ struct TriggerOptions {
     Extent after{1'000};
     /// The capture ends with the window of this trigger; 0 is no limit.
     std::uint64_t limit = 0;
+    /// See analysis::Options.
+    bool is_endless = false;
+    /// If it is set, the analysis posts each fault there, trigger or not. It outlasts the capture.
+    FaultBoard* board = nullptr;
 
     /// "fault", a flag, "nak", "rnr", "counter:NAME" or "signal". Throws std::invalid_argument.
     void add(std::string_view typed);

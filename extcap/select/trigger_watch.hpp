@@ -1,8 +1,10 @@
-// Runs the analysis, and tells which packets are triggers.
+// Runs the analysis, tells which packets are triggers, and posts the faults.
 #pragma once
 
-#include "dissector/analysis/findings/fault_watch.hpp"
+#include <chrono>
+
 #include "extcap/select/batch_analyser.hpp"
+#include "extcap/select/fault_board.hpp"
 #include "extcap/select/trigger.hpp"
 
 namespace rdmascope::extcap {
@@ -24,7 +26,7 @@ public:
     TriggerWatch& operator=(const TriggerWatch&) = delete;
 
     /// Before the first packet.
-    void begin(std::int64_t start_time) { watch_ = analysis::FaultWatch(start_time); }
+    void begin(std::int64_t start_time) { watch_ = analysis::FaultWatch(start_time, is_endless_); }
 
     /// For each record in order, calls no_trigger(record) or trigger(record, frame number, cause).
     template <class NoTrigger, class Trigger>
@@ -44,23 +46,24 @@ public:
 
     /// Takes the faults that no packet has fired, such as a silence that advance() found.
     Cause take_unplaced();
+    /// On the recording thread: gives the board its meters, once a second and after the last packet.
+    void post_meters(bool is_last);
 
     BatchAnalyser& analyser() { return analyser_; }
 
 private:
-    struct Fault {
-        analysis::FindingKind kind{};
-        analysis::FrameNumber frame = 0;
-        analysis::FlowId flow = 0;
-    };
-
-    analysis::Options engine_options(bool wants_faults);
+    analysis::Options engine_options();
+    void post(std::span<const analysis::Fault> faults, bool is_trigger);
     Cause take_cause(analysis::FrameNumber frame, const analysis::Result& result);
 
     analysis::Flags flags_;
-    analysis::FaultWatch watch_{0};
+    bool faults_trigger_;
+    bool is_endless_;
+    FaultBoard* board_;
+    std::chrono::steady_clock::time_point next_meters_;
+    analysis::FaultWatch watch_{0, false};
     /// Those that the engine has told of, and that have not fired yet.
-    std::vector<Fault> faults_;
+    std::vector<analysis::Fault> faults_;
     BatchAnalyser analyser_;
 };
 

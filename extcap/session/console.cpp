@@ -55,7 +55,12 @@ std::vector<std::string_view> advice(const Statistics& statistics) {
 
 void complain(std::string_view line) { print(fmt::format("rdmadump: {}\n", analysis::printable(line))); }
 
-Console::Console(bool quiet) : quiet_(quiet), terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console(const Options& options)
+    : quiet_(options.quiet),
+      terminal_(isatty(STDERR_FILENO) != 0 && !options.prints() && options.events_path != "-"),
+      output_verb_(options.prints()         ? "printed"
+                   : options.output.empty() ? ""
+                                            : "written") {}
 
 void Console::clear_status() {
     if (std::exchange(status_shown_, false)) print("\r\033[K");
@@ -104,8 +109,10 @@ void Console::show_summary(const Statistics& statistics) {
                             format_count(recorder->triggers, "trigger"),
                             format_count(recorder->windows, "window"));
     }
-    text += format_count(statistics.written, "packet") + " written";
-    text += statistics.files > 1 ? fmt::format(" to {}\n", format_count(statistics.files, "file")) : "\n";
+    if (!output_verb_.empty()) {
+        text += fmt::format("{} {}{}\n", format_count(statistics.written, "packet"), output_verb_,
+                            statistics.files > 1 ? " to " + format_count(statistics.files, "file") : "");
+    }
     if (statistics.live || statistics.known_drops() != 0) {
         text += fmt::format("packets dropped: {} ({})\n", dropped_text(statistics), places_text(statistics));
     }

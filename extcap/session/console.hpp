@@ -1,6 +1,7 @@
 // The command's messages, status line and summary, on standard error.
 #pragma once
 
+#include "extcap/options.hpp"
 #include "extcap/session/front_end.hpp"
 
 namespace rdmascope::extcap {
@@ -10,7 +11,7 @@ void complain(std::string_view line);
 
 class Console final : public FrontEnd {
 public:
-    explicit Console(bool quiet);
+    explicit Console(const Options& options);
 
     void note(std::string_view line) override;
     void warn(std::string_view line) override;
@@ -21,7 +22,10 @@ private:
     void clear_status();
 
     bool quiet_;
+    /// Whether a status line can stand there. It would get between the lines on standard output.
     bool terminal_;
+    /// What the output does with packets, or empty.
+    std::string_view output_verb_;
     bool status_shown_ = false;
     std::uint64_t last_received_ = 0;
     double last_seconds_ = 0;

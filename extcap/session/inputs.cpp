@@ -1,8 +1,11 @@
 #include "extcap/session/inputs.hpp"
 
 #include <fmt/format.h>
+#include <random>
 
-#include "capture/format/host_comment.hpp"
+#include "capture/format/section_comments.hpp"
+#include "capture/ibdump/minder.hpp"
+#include "capture/ibdump/source.hpp"
 #include "capture/netdev/netdev.hpp"
 #include "capture/pipeline/file_feed.hpp"
 #include "capture/pipeline/live_feed.hpp"
@@ -25,13 +28,32 @@ void require_memory(std::uint64_t buffers) {
                     analysis::format_bytes(buffers), analysis::format_bytes(available)));
 }
 
-std::unique_ptr<capture::Source> open_source(const Target& target, const Options& options) {
-    if (target.port && target.sniffed()) return capture::verbs::open_sniffer(*target.port, options.sniffer());
+std::unique_ptr<capture::Source> open_source(Target& target, const Options& options) {
+    if (target.port && target.sniffed()) {
+        std::unique_ptr<capture::verbs::Sniffer> sniffer = open_sniffer(*target.port, options.sniffer());
+        target.others_drops = sniffer->others_drops();
+        return sniffer;
+    }
+    if (target.port && target.by_ibdump()) {
+        if (options.queues != 1 || options.mirror)
+            throw std::runtime_error(target.name() + ": --queues and --mirror are for Ethernet ports.");
+        return capture::ibdump::open_ibdump(*target.port);
+    }
     require_one_queue(target.netdev, options);
     return capture::netdev::open_netdev(target.netdev, options.sniffer());
 }
 
-capture::LiveInput open_target(const Target& target, const Options& options) {
+void warn_of_shared_counter(const Target& target, const Options& options, FrontEnd& front_end) {
+    if (!target.sniffed() || target.others_drops ||
+        std::ranges::count(options.trigger.counters, capture::format::drop_counter) == 0)
+        return;
+    front_end.warn(
+        target.name() +
+        ": out_of_buffer also counts this capture's own drops, so they fire the trigger too. To keep them "
+        "apart, use one queue, and grant CAP_NET_ADMIN.");
+}
+
+capture::LiveInput open_target(Target& target, const Options& options) {
     capture::LiveInput input{.source = open_source(target, options)};
     input.read_counters = [target] { return target.error_counters(); };
     capture::PollerOptions poller{.buffer_bytes = options.buffer_bytes / options.queues,
@@ -49,25 +71,36 @@ capture::LiveInput open_target(const Target& target, const Options& options) {
     return input;
 }
 
-/// Moves the flight recorder's analysis to the polling threads, if each of them sees whole connections. With
-/// several ports it may not, as on a bond. And --qp decides only later which packets count.
-void watch_queues(const Options& options, std::vector<capture::LiveInput>& opened,
-                  std::deque<QueueWatch>& watches) {
-    if (!options.trigger.enabled || opened.size() != 1 || !options.qpns.empty()) return;
+/// Moves the analysis to the polling threads, if each of them sees whole connections. With several ports it
+/// may not, as on a bond. And --qp decides only later which packets count.
+void watch_queues(const Options& options, std::vector<capture::LiveInput>& opened, Inputs& inputs) {
+    if (!options.analyses() || opened.size() != 1 || !options.qpns.empty()) return;
     for (capture::LiveQueue& queue : opened.front().queues) {
-        queue.options.watcher = &watches.emplace_back(options.cut, options.trigger, options.trigger_parser(),
-                                                      opened.front().source->description());
+        queue.options.watcher = &inputs.watches.emplace_back(
+            options.cut, inputs.trigger, options.trigger_parser(), opened.front().source->description());
     }
 }
 
-Inputs open_live(const Options& options, FrontEnd& front_end) {
-    Inputs inputs{.targets = choose_targets(options, front_end),
-                  .comments = {capture::format::host_comment(host_name())}};
+/// Adds what the files say of this host and this run.
+void watch_host(const Options& options, Inputs& inputs) {
+    namespace format = capture::format;
+    const std::uint32_t run = std::random_device()();
+    inputs.comments = {format::make_comment(format::section_comment::host, host_name())};
+    if (options.rotation.any())
+        inputs.comments.push_back(
+            format::make_comment(format::section_comment::run, fmt::format("{:08x}", run)));
+    const bool is_written = !options.output.empty() && options.format == capture::FileFormat::pcapng;
+    if (is_written || inputs.board)
+        inputs.host = std::make_unique<HostWatch>(inputs.targets, run, is_written);
+}
+
+void open_live(const Options& options, FrontEnd& front_end, Inputs& inputs) {
+    inputs.targets = choose_targets(options, front_end);
     require_memory(options.buffer_bytes * inputs.targets.size());
     std::vector<capture::LiveInput> opened;
     CpuPlan plan;
     auto wanted_cpu = options.cpus.begin();
-    for (const Target& target : inputs.targets) {
+    for (Target& target : inputs.targets) {
         const std::vector<int> near = target.port ? target.port->local_cpus : std::vector<int>{};
         std::optional<cpu_set_t> shared;
         for (capture::LiveQueue& queue : opened.emplace_back(open_target(target, options)).queues) {
@@ -79,23 +112,34 @@ Inputs open_live(const Options& options, FrontEnd& front_end) {
                 health::drop_capabilities();
             };
         }
+        warn_of_shared_counter(target, options, front_end);
     }
+    capture::ibdump::dismiss_spare_minders();
     plan.leave_reserved();
-    watch_queues(options, opened, inputs.watches);
+    watch_queues(options, opened, inputs);
+    watch_host(options, inputs);
     inputs.feed = std::make_unique<capture::LiveFeed>(std::move(opened), options.duration);
     health::drop_capabilities();
-    return inputs;
+}
+
+void open_file(const Options& options, Inputs& inputs) {
+    health::drop_capabilities();
+    auto file = std::make_unique<capture::FileFeed>(
+        options.input, [cut = options.cut](std::uint32_t link_type) { return make_cutter(cut, link_type); });
+    inputs.comments = file->comments();
+    inputs.feed = std::move(file);
 }
 
 }  // namespace
 
 Inputs open_inputs(const Options& options, FrontEnd& front_end) {
-    if (options.input.empty()) return open_live(options, front_end);
-    health::drop_capabilities();
-    auto file = std::make_unique<capture::FileFeed>(
-        options.input, [cut = options.cut](std::uint32_t link_type) { return make_cutter(cut, link_type); });
-    std::vector<std::string> comments = file->comments();
-    return {.feed = std::move(file), .comments = std::move(comments)};
+    Inputs inputs{.trigger = options.trigger};
+    if (options.watches() || (options.is_live() && options.trigger.faults)) {
+        inputs.board = std::make_unique<FaultBoard>(!options.metrics_path.empty());
+        inputs.trigger.board = inputs.board.get();
+    }
+    options.is_live() ? open_live(options, front_end, inputs) : open_file(options, inputs);
+    return inputs;
 }
 
 }  // namespace rdmascope::extcap

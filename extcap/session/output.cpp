@@ -25,6 +25,9 @@ capture::WriterOptions writer_options(const Options& options, const Inputs& inpu
     writer.section.application = "rdmadump " RDMASCOPE_VERSION;
     if (inputs.feed->is_live()) writer.section.os = fmt::format("{} {}", system.sysname, system.release);
     writer.section.comments = inputs.comments;
+    writer.host_notes = [&inputs](capture::NoteRequest request) {
+        return inputs.host ? inputs.host->take_notes(request) : inputs.feed->take_host_notes();
+    };
     return writer;
 }
 

@@ -6,7 +6,7 @@
 
 namespace rdmascope::extcap {
 
-/// `output_fd` is written instead of -w, if it is open.
+/// `output_fd` is written instead of -w, if it is open. `inputs` outlast the writer.
 capture::WriterOptions writer_options(const Options& options, const Inputs& inputs, int output_fd);
 
 /// Of those that would lose files or fill the disk.

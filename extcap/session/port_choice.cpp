@@ -24,7 +24,7 @@ void tell_of_method(const Target& target, const Port& port, FrontEnd& front_end)
         if (port.method == Method::netdev) return;
         front_end.warn(
             fmt::format("{}: this host's own RDMA traffic bypasses the network interface. {}", target.netdev,
-                        port.method == Method::sniffer ? "To see it, use -i " + port.name() : port.obstacle));
+                        port.method != Method::none ? "To see it, use -i " + port.name() : port.obstacle));
     } else if (port.method == Method::none) {
         throw std::runtime_error(fmt::format("{}: cannot capture. {}", port.name(), port.obstacle));
     } else if (port.method == Method::netdev) {
@@ -60,9 +60,9 @@ void print_ports() {
     if (ports.empty())
         fmt::print("{}\n-i also takes a network interface, such as one on a mirror port.\n", no_devices);
     for (const Port& port : ports) {
-        const std::string verdict = port.method == Method::sniffer  ? "can capture"
-                                    : port.method == Method::netdev ? "can capture. " + port.obstacle
-                                                                    : "cannot capture. " + port.obstacle;
+        const std::string verdict = port.method == Method::sniffer ? "can capture"
+                                    : port.method != Method::none  ? "can capture. " + port.obstacle
+                                                                   : "cannot capture. " + port.obstacle;
         fmt::print("{} ({}): {}\n", port.name(), port.summary(), verdict);
     }
     if (health::has_capability(health::Capability::net_raw)) return;

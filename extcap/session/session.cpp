@@ -9,6 +9,8 @@
 
 #include "capture/system/time.hpp"
 #include "dissector/analysis/recorder_marks.hpp"
+#include "extcap/print/printer.hpp"
+#include "extcap/select/monitor.hpp"
 #include "extcap/select/qp_selector.hpp"
 #include "extcap/session/counter_watch.hpp"
 #include "extcap/session/inputs.hpp"
@@ -16,6 +18,7 @@
 #include "extcap/session/port_discards.hpp"
 #include "extcap/session/signals.hpp"
 #include "extcap/session/stats_file.hpp"
+#include "extcap/watch/announcer.hpp"
 
 namespace rdmascope::extcap {
 namespace {
@@ -44,21 +47,26 @@ public:
           counters_(inputs_.targets, options.trigger.counters),
           port_discards_(inputs_.targets),
           stats_file_(options),
-          writer_(writer_options(options, inputs_, output_fd), feed_) {
+          announcer_(options, inputs_, front_end,
+                     [this](std::int64_t time) { return writer_ != nullptr ? writer_->file_at(time) : ""; }) {
+        open_output(output_fd);
         Bell* const button = front_end.listen();
+        if (options.analyses() || options.prints()) feed_.defer_cutting();
         if (options.trigger.enabled) {
             add_recorder(button);
-        } else if (!feed_.is_live()) {
-            writer_.summarise_with(
-                [this](const capture::ClosingFile& file) { return inherited_summary(file); });
+        } else if (options.watches()) {
+            head_ = &monitor_.emplace(inputs_.trigger, feed_, options.trigger_parser(),
+                                      !inputs_.watches.empty(), *head_);
         }
+        if (writer_ != nullptr && (recorder_ || !feed_.is_live()))
+            writer_->summarise_with(std::bind_front(&Session::summarise, this));
         if (!options.qpns.empty())
             head_ = &selector_.emplace(options.qpns, feed_, options.cut.parser(false), *head_);
     }
 
     Statistics run() {
         announce();
-        warn_of_rotation(options_, feed_.start_time(), front_end_);
+        if (writer_ != nullptr) warn_of_rotation(options_, feed_.start_time(), front_end_);
         std::future<void> recording = std::async(std::launch::async, [this] { record(); });
         try {
             auto next_progress = start_ + 500ms;
@@ -78,18 +86,32 @@ public:
     }
 
 private:
+    void open_output(int output_fd) {
+        const std::uint64_t limit = options_.count.value_or(capture::Output::no_limit);
+        if (options_.prints()) {
+            output_ = std::make_unique<Printer>(feed_, options_.trigger_parser(), options_.line_style, limit);
+        } else if (options_.output.empty()) {
+            output_ = std::make_unique<capture::NoOutput>(limit);
+        } else {
+            auto writer =
+                std::make_unique<capture::CaptureWriter>(writer_options(options_, inputs_, output_fd), feed_);
+            writer_ = writer.get();
+            output_ = std::move(writer);
+        }
+        head_ = output_.get();
+    }
+
     void add_recorder(Bell* button) {
-        feed_.defer_cutting();
-        FlightRecorder& recorder = recorder_.emplace(options_.trigger, memory_for_past(options_), feed_,
+        FlightRecorder& recorder = recorder_.emplace(inputs_.trigger, memory_for_past(options_), feed_,
                                                      options_.trigger_parser(), inputs_.watches, *head_);
         recorder.requests().listen_to(user_signal(), "SIGUSR1");
         if (button != nullptr) recorder.requests().listen_to(*button, "the toolbar's button");
-        writer_.summarise_with([&](const capture::ClosingFile& file) { return recorder.summarise(file); });
         head_ = &recorder;
     }
 
-    /// A copy of a recording keeps its summary if it has every packet.
-    std::vector<capture::format::Buffer> inherited_summary(const capture::ClosingFile& file) const {
+    std::vector<capture::format::Buffer> summarise(const capture::ClosingFile& file) {
+        if (recorder_) return recorder_->summarise(file);
+        // A copy of a recording keeps its summary if it has every packet.
         if (!file.is_last || file.packets != feed_.totals().received) return {};
         return feed_.summary_parts();
     }
@@ -125,7 +147,7 @@ private:
             stop();
             backlog_note_ = "the time is up; writing what is in the buffer.";
         }
-        if (head_->satisfied()) stop();
+        if (head_->satisfied() || announcer_.has_reader_left()) stop();
         if (stop_signals() > 0) obey_stop_signals();
         tell_of_backlog();
         report(feed_.supervise());
@@ -135,6 +157,7 @@ private:
         } else {
             user_signal().answer([this](std::int64_t) { show_counts(); });
         }
+        announcer_.attend(statistics());
     }
 
     /// Only if the user has to wait. Packets may lie in the buffer on purpose, and those are gone at once.
@@ -156,7 +179,7 @@ private:
         }
         const bool out_of_time = options_.extcap && Clock::now() > *signalled_at_ + extcap_patience;
         if ((stop_signals() > 1 || out_of_time) && !std::exchange(gave_up_, true)) {
-            writer_.give_up();
+            output_->give_up();
             front_end_.note("dropping what is in the buffer.");
         }
     }
@@ -165,6 +188,7 @@ private:
         recorder.requests().answer_bells();
         for (const CounterWatch::Rise& rise : counters_.risen())
             recorder.requests().add(rise.text(), capture::system_time());
+        if (feed_.is_live()) announcer_.tell_of_triggers(recorder);
     }
 
     void show_counts() {
@@ -176,8 +200,13 @@ private:
     void report(const std::vector<capture::SourceEvent>& events) {
         for (const capture::SourceEvent& event : events) {
             event.fatal ? fail(event.message) : front_end_.warn(event.message);
-            writer_.remark(fmt::format("{:%F %T} UTC: {}", fmt::gmtime(std::time(nullptr)), event.message));
+            if (event.is_link_up) announcer_.tell_of_link(event, *event.is_link_up);
+            remark(fmt::format("{:%F %T} UTC: {}", fmt::gmtime(std::time(nullptr)), event.message));
         }
+    }
+
+    void remark(std::string comment) {
+        if (writer_ != nullptr) writer_->remark(std::move(comment));
     }
 
     void stop() {
@@ -188,15 +217,16 @@ private:
     }
 
     Statistics statistics() const {
-        const capture::WriterCounts output = writer_.counts();
+        const capture::OutputCounts output = output_->counts();
         Statistics result{.feed = feed_.totals(),
                           .written = output.written,
                           .output_drops = output.unwritten,
                           .port_discards = port_discards_.count(),
-                          .files = output.files,
+                          .files = writer_ != nullptr ? writer_->files() : 0,
                           .live = feed_.is_live(),
                           .backlog = feed_.backlog()};
         result.feed.received -= output.surplus;
+        if (writer_ == nullptr && !options_.prints()) std::swap(result.written, result.only_watched);
         if (selector_) result.feed.filtered += selector_->left_out();
         if (recorder_) result.recorder = recorder_->counts();
         result.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
@@ -209,21 +239,22 @@ private:
         head_->finish();
         if (recorder_) {
             const FlightRecorder::Counts counts = recorder_->counts();
-            writer_.remark(analysis::closing_remark(counts.triggers, counts.left_out));
+            remark(analysis::closing_remark(counts.triggers, counts.left_out));
             if (counts.short_windows != 0)
                 front_end_.warn("the buffer could not hold all that --before asks for: raise -B.");
         }
-        writer_.close();
-        tell_what_the_files_lack(options_, writer_, statistics(), front_end_);
+        if (const std::string problem = announcer_.finish(statistics()); !problem.empty()) fail(problem);
+        output_->close();
+        if (writer_ != nullptr) tell_what_the_files_lack(options_, *writer_, statistics(), front_end_);
 
         Statistics result = statistics();
         result.seconds = std::chrono::duration<double>(stopped_at_.value_or(start_) - start_).count();
         for (std::uint32_t id = 0; id < feed_.interface_count(); ++id) {
             result.interfaces.push_back(
                 {feed_.description(id).name, feed_.counts(id), feed_.received_by_queue(id)});
-            result.interfaces.back().counts.received -= writer_.surplus(id);
+            result.interfaces.back().counts.received -= output_->surplus(id);
         }
-        if (!writer_.failure().empty()) fail(writer_.failure());
+        if (!output_->failure().empty()) fail(output_->failure());
         result.failure = failure_;
         front_end_.show_summary(result);
         stats_file_.write(result);
@@ -243,10 +274,14 @@ private:
     CounterWatch counters_;
     PortDiscards port_discards_;
     StatsFile stats_file_;
-    capture::CaptureWriter writer_;
+    Announcer announcer_;
+    std::unique_ptr<capture::Output> output_;
+    /// The output, if it is a file.
+    capture::CaptureWriter* writer_ = nullptr;
     std::optional<FlightRecorder> recorder_;
+    std::optional<Monitor> monitor_;
     std::optional<QpSelector> selector_;
-    capture::Sink* head_ = &writer_;
+    capture::Sink* head_ = nullptr;
 
     std::optional<Clock::time_point> stopped_at_;
     std::optional<Clock::time_point> signalled_at_;

@@ -64,7 +64,7 @@ std::string to_json(const Statistics& statistics) {
               {"drops", places(feed)},
               {"port_discards", or_null(statistics.port_discards)},
               {"filtered", feed.filtered},
-              {"omitted", recorder ? recorder->left_out : 0},
+              {"omitted", statistics.omitted()},
               {"triggers", recorder ? recorder->triggers : 0},
               {"windows", recorder ? recorder->windows : 0},
               {"files", statistics.files},

@@ -17,11 +17,14 @@ struct InterfaceCounts {
     std::vector<std::uint64_t> received_by_queue;
 };
 
-/// At the end, received = written + filtered + left out by the flight recorder + buffer and output drops.
+/// At the end, received = written + filtered + omitted() + buffer and output drops.
 struct Statistics {
     /// `filtered` includes what --qp left out.
     capture::FeedCounts feed;
+    /// Or printed.
     std::uint64_t written = 0;
+    /// Analysed for --events or --metrics, with no -w to take them.
+    std::uint64_t only_watched = 0;
     std::uint64_t output_drops = 0;
     /// No part of the drops: see PortDiscards.
     std::optional<std::uint64_t> port_discards;
@@ -37,6 +40,7 @@ struct Statistics {
     /// Why the capture ended early, or empty.
     std::string failure;
 
+    std::uint64_t omitted() const { return only_watched + (recorder ? recorder->left_out : 0); }
     std::uint64_t known_drops() const { return feed.known_drops() + output_drops; }
 };
 

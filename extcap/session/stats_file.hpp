@@ -1,4 +1,4 @@
-// --stats FILE.
+// --stats FILE, and the names of all files that are written beside the capture.
 #pragma once
 
 #include "extcap/options.hpp"
@@ -8,7 +8,8 @@ namespace rdmascope::extcap {
 
 class StatsFile {
 public:
-    /// Throws now, not after a night's capture, if the file cannot be written.
+    /// Throws now, not after a night's capture, if the file cannot be written. So it does if --stats,
+    /// --events or --metrics would overwrite a capture, or each other.
     explicit StatsFile(const Options& options);
 
     void write(const Statistics& statistics) const;

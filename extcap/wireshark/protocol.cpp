@@ -98,6 +98,7 @@ void print_extcap_interfaces() {
     for (const Port& port : capture::verbs::list_ports()) {
         const char* remark = port.method == Method::none     ? ", cannot capture"
                              : port.method == Method::netdev ? ", no sniffer: uses the netdev"
+                             : port.method == Method::ibdump ? ", through ibdump"
                                                              : "";
         // Wireshark names its temporary file after whatever follows the last slash.
         const std::string summary = boost::algorithm::replace_all_copy(port.summary(), "Gb/s", "Gbps");

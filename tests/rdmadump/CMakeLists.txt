@@ -1,3 +1,3 @@
-foreach(script adapters drops extcap files mlx5 queues recordings triggers)
+foreach(script adapters drops events extcap files hosts ibdump keep lines mlx5 owners queues recordings triggers)
     add_script_tests(${script}.sh)
 endforeach()

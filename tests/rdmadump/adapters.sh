@@ -55,7 +55,7 @@ test_lesser_adapters_get_a_lesser_queue() {
     done <<'END'
 SIMNIC_PROFILE=bnxt_re|16384 buffers, software timestamps
 SIMNIC_CLOCK=real-time|32768 buffers, software timestamps
-SIMNIC_FAIL=query_rt_values:EOPNOTSUPP|software timestamps
+SIMNIC_FAIL=query_rt_values:EOPNOTSUPP|set by the least delay
 SIMNIC_FAIL=create_cq_ex:EOPNOTSUPP|software timestamps
 SIMNIC_FAIL=reg_mr:ENOMEM:2|8192 buffers, hardware timestamps
 SIMNIC_MAX_WR=5000|4096 buffers, hardware timestamps
@@ -95,11 +95,7 @@ END
 }
 
 test_soft_roce_falls_back_to_its_netdev() {
-    if [[ -z ${INSIDE:-} ]]; then
-        unshare -rn true || skip 'no network namespace'
-        INSIDE=1 unshare -rn bash "$ROOT/tests/rdmadump/adapters.sh" "${FUNCNAME[0]}"
-        return
-    fi
+    went_inside -rn && return
     ip link set lo up
     SIMNIC_DEVICES=rxe0 SIMNIC_NETDEV=lo start -i rxe0 -w out.pcapng -c 1 udp port 4791
     echo hello >/dev/udp/127.0.0.1/4791

@@ -36,6 +36,28 @@ driver_counts() { # name value...
     mv ethtool.new "$SIMNIC_ETHTOOL"
 }
 
+# With $netlink in LD_PRELOAD, the adapter has RDMA netlink. The kernel then knows these QPs.
+export SIMNIC_QPS=qps.txt netlink=$BUILD/simnic/libnetlink.so
+host_has_qps() { # [number process-or-module]...
+    echo "$@" >qps.new
+    mv qps.new "$SIMNIC_QPS"
+}
+
+# One series of a metrics file.
+metric() { # file name [label="value"]
+    awk -v name="$2{" -v label="${3:-}" 'index($0, name) == 1 && (label == "" || index($0, label)) { print $NF }' "$1"
+}
+
+has_lines() { [[ -f $1 ]] && (($(wc -l <"$1") >= $2)); } # file count
+
+# Runs the test again in namespaces of its own, and returns false there.
+went_inside() { # unshare's-options
+    [[ -z ${INSIDE:-} ]] || return 1
+    unshare "$1" true || skip "unshare $1 does not work"
+    INSIDE=1 unshare "$1" bash "$script" "${FUNCNAME[1]}" || exit
+}
+script=$(realpath "$0")
+
 # Expects a failure, and prints its message.
 refusal() { # status option...
     { expect_status "$1" rdmadump -B 1024 "${@:2}" >/dev/null; } 2>&1 || fail "rdmadump ${*:2} did not end with $1"

@@ -245,7 +245,7 @@ test_wrong_usage() {
         read -ra options <<<"$options"
         expect_contains "$(refusal 2 "${options[@]}")" "$message"
     done <<'END'
--i mlx5_0|say where to write
+-i mlx5_0 -C 10|need a file to write
 -w -q|--write lacks its value before -q
 -w out --stats --memory-first|--stats lacks its value
 -D --doctor|exclude each other

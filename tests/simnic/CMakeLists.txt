@@ -1,4 +1,4 @@
-pkg_check_modules(SIMNIC_LIBRARIES REQUIRED IMPORTED_TARGET libpcap libdeflate)
+pkg_check_modules(SIMNIC_LIBRARIES REQUIRED IMPORTED_TARGET libpcap libdeflate libmnl)
 
 # What the model in tests/mlx5 uses too.
 add_library(simnic_common STATIC
@@ -7,7 +7,7 @@ add_library(simnic_common STATIC
 target_link_libraries(simnic_common PUBLIC PkgConfig::SIMNIC_LIBRARIES fmt::fmt Threads::Threads)
 
 add_library(simnic_objects OBJECT
-    device.cpp flow.cpp host.cpp objects.cpp verbs_cq.cpp verbs_device.cpp verbs_memory.cpp verbs_qp.cpp)
+    device.cpp flow.cpp host.cpp netlink.cpp objects.cpp verbs_cq.cpp verbs_device.cpp verbs_memory.cpp verbs_qp.cpp)
 target_link_libraries(simnic_objects PUBLIC simnic_common)
 # The version script decides what is exported.
 set_target_properties(simnic_objects PROPERTIES CXX_VISIBILITY_PRESET default)
@@ -22,6 +22,11 @@ set_target_properties(simnic PROPERTIES
 
 add_library(simnic_ethtool MODULE ethtool.cpp)
 set_target_properties(simnic_ethtool PROPERTIES OUTPUT_NAME ethtool LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simnic)
+
+add_library(simnic_netlink MODULE netlink_sockets.cpp)
+target_link_libraries(simnic_netlink PRIVATE simnic)
+set_target_properties(simnic_netlink PROPERTIES
+    OUTPUT_NAME netlink CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/simnic)
 
 add_unit_test(simnic.adapter SOURCES adapter_test.cpp LIBRARIES simnic_objects wire)
 add_script_tests(tcpdump.sh)

@@ -1,5 +1,6 @@
 // For LD_PRELOAD: gives every network interface the driver's counters that the file $SIMNIC_ETHTOOL lists, a
-// name and a value on each line. A test makes one rise by replacing the file.
+// name and a value on each line. A test makes one rise by replacing the file. If it is a folder, each
+// interface has the file of its own name there, or no counters.
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -8,6 +9,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -20,7 +22,7 @@ struct Counter {
 };
 
 /// As the kernel does, it trusts that there is room for the arrays.
-bool answer(void* command, const char* path) {
+bool answer(void* command, const std::filesystem::path& path) {
     std::vector<Counter> counters;
     std::ifstream file(path);
     for (Counter counter; file >> counter.name >> counter.value;) counters.push_back(counter);
@@ -50,7 +52,10 @@ bool answer(void* command, const char* path) {
 
 extern "C" [[gnu::visibility("default")]] int ioctl(int fd, unsigned long request, void* argument) {
     const char* path = std::getenv("SIMNIC_ETHTOOL");
-    if (request == SIOCETHTOOL && path != nullptr && answer(static_cast<ifreq*>(argument)->ifr_data, path))
-        return 0;
+    if (request == SIOCETHTOOL && path != nullptr) {
+        const auto& asked = *static_cast<ifreq*>(argument);
+        const std::filesystem::path file = path;
+        if (answer(asked.ifr_data, is_directory(file) ? file / asked.ifr_name : file)) return 0;
+    }
     return static_cast<int>(syscall(SYS_ioctl, fd, request, argument));
 }

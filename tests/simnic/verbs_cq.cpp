@@ -94,7 +94,7 @@ Cq* create(ibv_context* context, std::int64_t depth, void* cq_context, ibv_comp_
     if (depth < 1 || depth > max_cqe || vector < 0 || vector >= context->num_comp_vectors)
         return refuse(EINVAL);
     const std::size_t size = std::bit_ceil<std::size_t>(depth + 1);
-    if (!Host::get().pin(size * cqe_size)) return refuse(ENOMEM);
+    if (const int error = Host::get().pin(size * cqe_size)) return refuse(error);
     auto* cq = new Cq{};
     cq->context = context;
     cq->cq_context = cq_context;

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <dlfcn.h>
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -17,18 +18,25 @@ using namespace rdmascope::simnic;
 
 namespace {
 
+std::uint8_t port_count(const Device& device) {
+    return device.settings.host == HostKind::switchdev ? switchdev_ports : 1;
+}
+
 int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attributes, std::size_t size) {
     if (const int error = Host::get().fault("query_port")) return error;
-    if (port != 1) return EINVAL;
     Device& device = Device::of(context);
+    const bool is_switch = device.settings.host == HostKind::switchdev;
+    if (port < 1 || port > port_count(device)) return EINVAL;
+    // Of a switch, only the uplink has a cable.
+    const bool has_link = port == port_count(device);
     const std::lock_guard lock(device.mutex);
     const bool infiniband = device.settings.profile.infiniband;
     ibv_port_attr result{};
-    result.state = device.link_is_up() ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
-    result.phys_state = device.link_is_up() ? 5 : 3;
+    result.state = has_link && device.link_is_up() ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
+    result.phys_state = result.state == IBV_PORT_ACTIVE ? 5 : 3;
     result.max_mtu = IBV_MTU_4096;
     result.active_mtu = infiniband || device.settings.mtu >= 4200 ? IBV_MTU_4096 : IBV_MTU_1024;
-    result.gid_tbl_len = 1;
+    result.gid_tbl_len = is_switch ? 0 : 1;
     result.pkey_tbl_len = 1;
     result.max_msg_sz = 1U << 30;
     result.lid = infiniband ? 2 * device.index + 1 : 0;
@@ -47,13 +55,14 @@ int query_device_ex(ibv_context* context, const ibv_query_device_ex_input* /*inp
     if (const int error = ibv_query_device(context, &result.orig_attr)) return error;
     result.completion_timestamp_mask = profile.timestamp_mask;
     result.hca_core_clock = profile.clock_khz;
-    result.phys_port_cnt_ex = 1;
+    result.phys_port_cnt_ex = result.orig_attr.phys_port_cnt;
     std::memcpy(attributes, &result, std::min(size, sizeof result));
     return 0;
 }
 
 int query_rt_values(ibv_context* context, ibv_values_ex* values) {
     if (const int error = Host::get().fault("query_rt_values")) return error;
+    if (Device::of(context).settings.host == HostKind::large_pages) return EOPNOTSUPP;
     if ((values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK) != 0) return EINVAL;
     // As the provider does: ticks in the field that is named for nanoseconds.
     const Device& device = Device::of(context);
@@ -81,7 +90,12 @@ ibv_device** ibv_get_device_list(int* count) {
 
 void ibv_free_device_list(ibv_device** list) { delete[] list; }
 const char* ibv_get_device_name(ibv_device* device) { return device->name; }
-int ibv_get_device_index(ibv_device* /*device*/) { return -1; }  // No netlink knows this device.
+/// Without libnetlink.so, a question about this device would go to the real kernel.
+int ibv_get_device_index(ibv_device* device) {
+    const bool has_netlink = dlsym(RTLD_DEFAULT, "simnic_netlink_is_loaded") != nullptr;
+    return has_netlink ? static_cast<int>(static_cast<Device*>(device)->index) : -1;
+}
+
 int ibv_fork_init() { return 0; }
 
 __be64 ibv_get_device_guid(ibv_device* device) {
@@ -146,7 +160,7 @@ int ibv_query_device(ibv_context* context, ibv_device_attr* attributes) {
     attributes->max_qp_wr = static_cast<int>(profile.max_qp_wr);
     attributes->max_sge = max_sge;
     attributes->max_cqe = max_cqe;
-    attributes->phys_port_cnt = 1;
+    attributes->phys_port_cnt = port_count(Device::of(context));
     return 0;
 }
 

@@ -79,7 +79,7 @@ ibv_qp* rdmascope::simnic::create_qp_ex(ibv_context* context, ibv_qp_init_attr_e
     ibv_qp_cap& capacity = attributes->cap;
     const std::size_t depth = std::bit_ceil(capacity.max_recv_wr);
     const std::uint32_t entries = std::bit_ceil(capacity.max_recv_sge);
-    if (!Host::get().pin(depth * entries * descriptor_size)) return refuse(ENOMEM);
+    if (const int error = Host::get().pin(depth * entries * descriptor_size)) return refuse(error);
     capacity.max_recv_wr =
         capacity.max_recv_wr == 0 ? 0 : std::min<std::uint32_t>(depth, device.settings.max_wr);
     capacity.max_recv_sge = entries;

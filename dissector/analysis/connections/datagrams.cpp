@@ -25,7 +25,9 @@ Flow* Tracker::datagram(Flow* flow, Step& step) {
         if (!cm.repeated) connect(*handshake, *message, step);
         handshake->last_frame = step.frame;
         Flow* about = table_.find(handshake->flow);
-        publish(about, event);
+        // A connection's first flow leads to the side that sent the REQ.
+        const Ends hosts{{handshake->summary.passive}, {handshake->summary.active}};
+        about != nullptr ? publish(about, event) : publish_about(hosts, event);
         if (about != nullptr && cm.type >= wire::CmType::dreq) disconnect(*about, cm.type, step);
         if (handshake->flow != 0) {
             step.result.flow = flow->last_cm_flow = handshake->flow;

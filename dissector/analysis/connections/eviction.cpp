@@ -1,4 +1,4 @@
-// Forgetting connections, when there are more than Options::max_flows.
+// Forgetting connections: when there are more than Options::max_flows, and in an endless analysis.
 #include <tuple>
 
 #include "dissector/analysis/connections/description.hpp"
@@ -51,6 +51,26 @@ void load_worth(const Flow* flow) {
 }
 
 }  // namespace
+
+/// Its work grows with the table, so it waits until enough flows have gone.
+void Tracker::forget_closed() {
+    constexpr std::size_t most_kept = 1024;
+    if (table_.generation() - forgotten_.generation < std::max(most_kept, table_.size() / 4)) return;
+    forgotten_.generation = table_.generation();
+    if (closed_.size() > most_kept) {
+        const auto cut = closed_.begin() + most_kept;
+        std::ranges::nth_element(closed_, cut, std::greater(),
+                                 [](const ConnectionSummary& one) { return worth_of(one); });
+        for (const ConnectionSummary& connection : std::span(cut, closed_.end())) {
+            ++forgotten_.connections;
+            forgotten_.troubles += connection.is_troubled() ? 1 : 0;
+            totals_.evicted_missed_packets += connection.missed_packets();
+        }
+        closed_.erase(cut, closed_.end());
+    }
+    forgotten_.troubles += handshakes_.forget_closed(table_, most_kept);
+    table_.reuse_ids();
+}
 
 /// Forgets the quarter that is worth least. A live connection counts once for each of its flows.
 void Tracker::evict() {

@@ -10,8 +10,14 @@ FlowTable::~FlowTable() {
 }
 
 Flow& FlowTable::create(const FlowKey& key, const Step& step) {
-    const auto id = static_cast<FlowId>(identities_.size());
-    identities_.push_back({.slot = static_cast<std::uint32_t>(flows_.size())});
+    auto id = static_cast<FlowId>(identities_.size());
+    if (free_ids_.empty()) {
+        identities_.emplace_back();
+    } else {
+        id = free_ids_.back();
+        free_ids_.pop_back();
+    }
+    identities_[id] = {.slot = static_cast<std::uint32_t>(flows_.size())};
     prune_hosts();
     Flow& flow = *pool_.make(key, id, budget_);
     flows_.push_back({&flow, id});
@@ -67,6 +73,13 @@ void FlowTable::destroy_closed() {
         destroy(*flow);
     }
     closed_.clear();
+}
+
+void FlowTable::reuse_ids() {
+    free_ids_.clear();
+    for (auto id = static_cast<FlowId>(identities_.size() - 1); id != 0; --id) {
+        if (identities_[id].slot == none) free_ids_.push_back(id);
+    }
 }
 
 void FlowTable::abandon_flows() {

@@ -57,6 +57,8 @@ public:
     void free_closed() {
         if (!closed_.empty()) destroy_closed();
     }
+    /// From now on create() may give out the IDs of the flows that have been freed.
+    void reuse_ids();
     /// When no frame will follow. The caller must then destroy() each flow.
     void abandon_flows();
     /// Only after abandon_flows(). The memory goes back to the system, so that the summary can use it.
@@ -117,6 +119,7 @@ private:
     LargeVector<Slot> flows_;
     std::vector<Flow*> closed_;
     LargeVector<Identity> identities_{1};
+    std::vector<FlowId> free_ids_;
     Hosts hosts_;
     std::uint32_t streams_ = 0;
     std::uint64_t generation_ = 0;

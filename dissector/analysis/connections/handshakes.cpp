@@ -59,7 +59,7 @@ std::vector<HandshakeSummary> Handshakes::troubled(const FlowTable& table) const
         std::vector<HandshakeSummary> attempts;
         for (; from != to; ++from) {
             HandshakeSummary& attempt = attempts.emplace_back(from->second.summary);
-            attempt.stream = table.stream_of(from->second.flow);
+            if (from->second.flow != 0) attempt.stream = table.stream_of(from->second.flow);
             // Its packets show that it came up, though the capture lacks the REP and the RTU.
             const Flow* flow = table.find(from->second.flow);
             attempt.answered |= flow != nullptr && flow->traffic.packets != 0;
@@ -67,6 +67,26 @@ std::vector<HandshakeSummary> Handshakes::troubled(const FlowTable& table) const
         add_troubled(std::move(attempts), all);
     }
     return all;
+}
+
+std::uint64_t Handshakes::forget_closed(const FlowTable& table, std::size_t count) {
+    std::vector<Iterator> closed;
+    for (auto at = handshakes_.begin(); at != handshakes_.end(); ++at) {
+        Handshake& handshake = at->second;
+        if (table.find(handshake.flow) != nullptr) continue;
+        if (handshake.flow != 0) handshake.summary.stream = table.stream_of(std::exchange(handshake.flow, 0));
+        closed.push_back(at);
+    }
+    if (closed.size() <= count) return 0;
+    const auto cut = closed.begin() + static_cast<std::ptrdiff_t>(count);
+    std::ranges::nth_element(closed, cut, std::greater(),
+                             [](Iterator one) { return one->second.last_frame; });
+    std::uint64_t troubled = 0;
+    for (const Iterator old : std::span(cut, closed.end())) {
+        troubled += old->second.summary.is_troubled() ? 1 : 0;
+        handshakes_.erase(old);
+    }
+    return troubled;
 }
 
 /// The exchange with this key, or else the same one under another tag.

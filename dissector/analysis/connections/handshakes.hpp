@@ -38,6 +38,9 @@ public:
     Handshake* find(const wire::CmMessage& message, const wire::Packet& packet, event::CmStep& step);
     /// Those that failed or had to be repeated. Attempts that an application began anew count as one.
     std::vector<HandshakeSummary> troubled(const FlowTable& table) const;
+    /// Of those whose flow is gone, it keeps the `count` latest, and takes the flow's ID from them. Returns
+    /// how many of the others had trouble.
+    std::uint64_t forget_closed(const FlowTable& table, std::size_t count);
 
 private:
     static constexpr std::size_t most_handshakes = 250'000;

@@ -12,6 +12,8 @@ namespace {
 constexpr Nanoseconds ended_lifetime = 10 * second;
 /// A live connection may rest, as through a checkpoint. If it goes on after this, it counts as a new one.
 constexpr Nanoseconds idle_lifetime = 30 * 60 * second;
+/// Without CM, nothing on the wire ends a connection. An endless analysis would hold too many dead ones.
+constexpr Nanoseconds endless_idle_lifetime = 3 * 60 * second;
 
 std::array<Flow*, 2> both_sides(Flow& flow) { return {&flow, flow.peer}; }
 
@@ -70,6 +72,7 @@ void Tracker::close(Flow& flow, CloseReason reason) {
         closed_.emplace_back(describe(leader, *stream, pauses_.silent_time())).close_reason = reason;
     for (Flow* side : both_sides(flow)) {
         if (side == nullptr) continue;
+        if (options_.is_endless) add_to_meters(*side, forgotten_.meters);
         side->life = Life::closed;
         pairer_.withdraw(*side);
         table_.remove(*side);
@@ -112,6 +115,7 @@ void Tracker::advance(Nanoseconds now) {
     }
     plan_next_look();
     table_.free_closed();
+    if (options_.is_endless) forget_closed();
 }
 
 void Tracker::look_at(Flow& flow, Nanoseconds now) {
@@ -123,8 +127,10 @@ void Tracker::look_at(Flow& flow, Nanoseconds now) {
         const bool awaits_answer = flow.requester.answers().any && !flow.space().all_acknowledged();
         publish(&flow, {event::Silence{last_request, awaits_answer}, silent_from, 0, flow.run.last_frame});
     }
-    const Nanoseconds expiry =
-        add_time(last_time_of(flow), flow.life == Life::ended ? ended_lifetime : idle_lifetime);
+    const Nanoseconds lifetime = flow.life == Life::ended ? ended_lifetime
+                                 : options_.is_endless    ? endless_idle_lifetime
+                                                          : idle_lifetime;
+    const Nanoseconds expiry = add_time(last_time_of(flow), lifetime);
     expiry <= now ? close(flow, CloseReason::expired) : look_again(flow, expiry);
 }
 

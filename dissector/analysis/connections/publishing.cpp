@@ -40,6 +40,19 @@ void Tracker::publish(Flow* flow, Event event) {
     if (options_.on_event) options_.on_event(event);
 }
 
+void Tracker::publish_about(const Ends& ends, const Event& event) {
+    flowless_ends_ = &ends;
+    publish(nullptr, event);
+    flowless_ends_ = nullptr;
+}
+
+std::optional<Ends> Tracker::ends_of(const Event& event) const {
+    if (const Flow* flow = table_.find(event.flow))
+        return Ends{{flow->key.source, table_.source_qp_of(flow->id)},
+                    {flow->key.destination, flow->key.qpn}};
+    return flowless_ends_ != nullptr ? std::optional(*flowless_ends_) : std::nullopt;
+}
+
 void Tracker::publish_pending(Flow* flow) {
     for (const Event& event : events_) publish(flow, event);
     events_.clear();

@@ -56,6 +56,27 @@ ConnectionSummary Tracker::describe_at_end(const Flow& flow, std::uint32_t strea
     return connection;
 }
 
+void Tracker::add_to_meters(const Flow& flow, Meters& meters) {
+    meters.bytes += flow.traffic.bytes;
+    meters.missed_packets += flow.troubles[Trouble::missed_packets].count;
+    meters.time_lost = add_time(meters.time_lost, flow.troubles.time_lost());
+    meters.ack_latencies.merge(flow.latencies);
+    if (flow.upper && flow.upper->summary) meters.add_commands(*flow.upper->summary);
+}
+
+Meters Tracker::meters() const {
+    Meters all = forgotten_.meters;
+    visit_connections(table_.connections(), [&](const FlowTable::Connection& connection) {
+        add_to_meters(*connection.flow, all);
+        if (connection.flow->peer != nullptr) add_to_meters(*connection.flow->peer, all);
+    });
+    all.packets = totals_.rdma_packets;
+    all.flags = totals_.flags;
+    all.flows = table_.size();
+    all.evicted_flows = totals_.evicted_flows;
+    return all;
+}
+
 Summary Tracker::summary() const {
     const auto describe_live = std::bind_front(&Tracker::describe_at_end, this);
     return summary_with(list_connections(table_.connections(), closed_, describe_live, [](const Flow&) {}),
@@ -83,7 +104,9 @@ Summary Tracker::summary_with(std::vector<ConnectionSummary> connections,
     Summary all{.totals = totals_,
                 .connections = std::move(connections),
                 .handshakes = std::move(handshakes),
-                .pauses = pauses_.summaries(totals_.time.to, requests_)};
+                .pauses = pauses_.summaries(totals_.time.to, requests_),
+                .unlisted_connections = forgotten_.connections,
+                .unlisted_troubles = forgotten_.troubles};
     for (const auto& [address, host] : table_.hosts()) {
         if (host->summary.unproven_icrcs.count != 0) all.hosts.push_back(host->summary);
     }

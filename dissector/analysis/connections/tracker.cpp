@@ -75,7 +75,9 @@ void Tracker::take_other(const Frame& frame, Nanoseconds now) {
     latest_other_frame_ = std::max(latest_other_frame_, now);
     if (frame.packet.content != wire::Content::other) return;
     other_traffic_.take(frame, now, period_.contains(now), events_);
-    publish_pending(nullptr);
+    for (std::size_t i = 0; i < events_.size(); ++i)
+        publish_about(other_traffic_.ends_of_event(i, frame.packet), events_[i]);
+    events_.clear();
 }
 
 void Tracker::apply_rules(const Frame& frame, Nanoseconds now, Flow* flow, Result& result) {

@@ -35,6 +35,8 @@ public:
     /// The same, when no frame will follow.
     Summary finish();
     const FlowTable& table() const { return table_; }
+    std::optional<Ends> ends_of(const Event& event) const;
+    Meters meters() const;
 
     /// Nearly every packet is the next SEND or WRITE in turn, or its ACK, and gets no flag.
     /// A `whole` message is a `start` that is known to end too.
@@ -134,6 +136,8 @@ private:
 
     // publishing.cpp: the way of an event
     void publish(Flow* flow, Event event);
+    /// For an event that has no flow.
+    void publish_about(const Ends& ends, const Event& event);
     /// Empties `events_`.
     void publish_pending(Flow* flow);
     void release_held(Flow& flow);
@@ -160,8 +164,10 @@ private:
 
     // eviction.cpp
     void evict();
+    void forget_closed();
 
     // summarising.cpp
+    static void add_to_meters(const Flow& flow, Meters& meters);
     ConnectionSummary describe_at_end(const Flow& flow, std::uint32_t stream) const;
     /// The latest time at which the capture is known to have been running.
     Nanoseconds watched_until() const {
@@ -193,6 +199,16 @@ private:
     /// What the rules have told for the current frame, and has not been published yet.
     Events events_;
     std::vector<ConnectionSummary> closed_;
+    /// Set during publish_about().
+    const Ends* flowless_ends_ = nullptr;
+    /// These are for Options::is_endless alone.
+    struct {
+        Meters meters;
+        std::uint64_t connections = 0;
+        std::uint64_t troubles = 0;
+        /// The table's generation at the last forget_closed().
+        std::uint64_t generation = 0;
+    } forgotten_;
     using Look = std::pair<Nanoseconds, FlowId>;
     std::priority_queue<Look, LargeVector<Look>, std::greater<>> looks_;
 };

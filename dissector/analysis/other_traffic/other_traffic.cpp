@@ -24,6 +24,7 @@ std::uint64_t mac_number(const std::uint8_t* mac) { return boost::endian::load_b
 
 void OtherTraffic::take(const Frame& frame, Nanoseconds now, bool counts, Events& events) {
     const wire::Other& other = frame.packet.other;
+    dropped_.clear();
     // A router sends ICMP and routing protocols of its own, so only TCP is taken as the sign of a host.
     if (other.kind == OtherKind::tcp) note_neighbour(frame.packet, false);
     if (iwarp_.take(frame, now, counts, table_, events) || !counts || take_icmp_error(frame, now, events))
@@ -47,7 +48,7 @@ bool OtherTraffic::take_icmp_error(const Frame& frame, Nanoseconds now, Events& 
     if (content != wire::Content::transport && content != wire::Content::cut_short) return false;
     const event::DropNotice notice{
         .reporter = frame.packet.source, .reason = error->reason, .mtu = error->mtu};
-    notices_.note(events.emplace_back(Event{notice, now, frame.number}), notice, dropped);
+    tell_drop({notice, now, frame.number}, notice, dropped, events);
     return true;
 }
 
@@ -61,7 +62,20 @@ void OtherTraffic::take_sflow(const wire::SflowPacket& told, const Frame& frame,
                                    .reason = *told.drop_reason,
                                    .input_port = told.input_port,
                                    .output_port = told.output_port};
-    notices_.note(events.emplace_back(Event{notice, now, frame.number}), notice, packet);
+    tell_drop({notice, now, frame.number}, notice, packet, events);
+}
+
+void OtherTraffic::tell_drop(const Event& event, const event::DropNotice& notice, const wire::Packet& dropped,
+                             Events& events) {
+    notices_.note(events.emplace_back(event), notice, dropped);
+    Ends& ends = dropped_.emplace_back(Ends{{dropped.source}, {dropped.destination}});
+    if (dropped.content == wire::Content::transport) ends.receiver.qpn = dropped.destination_qp;
+}
+
+Ends OtherTraffic::ends_of_event(std::size_t nth, const wire::Packet& packet) const {
+    if (nth < dropped_.size()) return dropped_[nth];
+    return {{.address = packet.source, .tcp_port = packet.source_port},
+            {.address = packet.destination, .tcp_port = packet.other.number}};
 }
 
 void OtherTraffic::take_sample(const wire::Packet& packet, std::uint32_t rate, FrameNumber frame,

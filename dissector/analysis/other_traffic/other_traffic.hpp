@@ -14,6 +14,8 @@ public:
 
     /// For a frame whose content is `other`. Unless it `counts`, it is only learnt from.
     void take(const Frame& frame, Nanoseconds now, bool counts, Events& events);
+    /// For the nth event of the latest take(): the ends of the packet that was dropped, or of iWARP's own.
+    Ends ends_of_event(std::size_t nth, const wire::Packet& packet) const;
     /// For the first RDMA packet of each host.
     void note_host(const wire::Packet& packet);
     void note_loss(const Notices::Loss& loss) { notices_.note(loss); }
@@ -26,6 +28,8 @@ private:
 
     bool take_icmp_error(const Frame& frame, Nanoseconds now, Events& events);
     void take_sflow(const wire::SflowPacket& told, const Frame& frame, Nanoseconds now, Events& events);
+    void tell_drop(const Event& event, const event::DropNotice& notice, const wire::Packet& dropped,
+                   Events& events);
     void take_sample(const wire::Packet& packet, std::uint32_t rate, FrameNumber frame, Nanoseconds now);
     void count_stranger(Stranger::Kind kind, std::uint16_t number);
     void count_unknown(const wire::Other& other);
@@ -36,6 +40,8 @@ private:
     /// For the packets that ICMP and sFlow quote.
     wire::Parser quote_parser_;
     Notices notices_;
+    /// Of the packets that the latest frame says were dropped.
+    std::vector<Ends> dropped_;
     IwarpConnections iwarp_;
     /// Samples lack most packets, so they never reach the rules. Each direction is listed alone.
     boost::unordered_flat_map<FlowKey, ConnectionSummary, KeyHash> sampled_;

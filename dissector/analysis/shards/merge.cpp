@@ -79,6 +79,8 @@ Summary merge_shards(std::vector<Summary> shards) {
     Summary all{.connections = join_connections(shards)};
     for (const Summary& shard : shards) {
         add_totals(all.totals, shard.totals);
+        all.unlisted_connections += shard.unlisted_connections;
+        all.unlisted_troubles += shard.unlisted_troubles;
         all.handshakes.insert(all.handshakes.end(), shard.handshakes.begin(), shard.handshakes.end());
     }
     std::ranges::stable_sort(all.handshakes, {},

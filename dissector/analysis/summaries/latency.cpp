@@ -74,6 +74,11 @@ std::optional<Latency> LatencyHistogram::percentiles() const {
     return Latency{samples, min, percentile(50), percentile(90), percentile(99), max};
 }
 
+void LatencyHistogram::for_each_bucket(const std::function<void(Nanoseconds, std::uint64_t)>& visit) const {
+    for (const std::uint16_t bucket : list) visit(middle_of(bucket), 1);
+    for (std::uint32_t i = 0; i < counts.size(); ++i) visit(middle_of(lowest + i), counts[i]);
+}
+
 bool LatencyHistogram::operator==(const LatencyHistogram& other) const {
     const auto counted = [](LatencyHistogram one) {
         one.count_list();

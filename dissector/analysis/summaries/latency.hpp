@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,6 +53,9 @@ struct LatencyHistogram {
     /// Moves the list into the counts.
     void count_list();
     std::optional<Latency> percentiles() const;
+    /// Calls visit(time, samples) for each bucket, with the time in its middle. No bucket spans a power of
+    /// two.
+    void for_each_bucket(const std::function<void(Nanoseconds, std::uint64_t)>& visit) const;
     /// Whether they have the same samples, in either form.
     bool operator==(const LatencyHistogram& other) const;
 

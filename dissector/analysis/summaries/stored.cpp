@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <set>
+#include <utility>
 
 namespace rdmascope::analysis {
 namespace {
@@ -112,8 +113,10 @@ void shorten(StoredSummary& stored, std::size_t count) {
     keep_best(summary.notices, count, [](const NoticeSummary& one) { return one.notices.count; });
     keep_best(summary.handshakes, count,
               [](const HandshakeSummary& one) { return std::pair(!one.answered, one.requests.time_lost); });
-    stored.unlisted_connections += connections - summary.connections.size();
-    stored.unlisted_troubles += troubles - count_troubles(summary);
+    stored.unlisted_connections +=
+        std::exchange(summary.unlisted_connections, 0) + connections - summary.connections.size();
+    stored.unlisted_troubles +=
+        std::exchange(summary.unlisted_troubles, 0) + troubles - count_troubles(summary);
 }
 
 OptionValues pack_summary(StoredSummary stored, const std::function<FrameNumber(FrameNumber)>& find_in_file,

@@ -46,6 +46,14 @@ struct Party {
     bool operator==(const Party&) const = default;
 };
 
+/// The two ends that an event is about.
+struct Ends {
+    Party sender;
+    Party receiver;
+
+    bool operator==(const Ends&) const = default;
+};
+
 /// One end of a connection, and what it sent.
 struct End : Party, Traffic {
     /// The flow of the packets from this end; 0 if it sent none.
@@ -270,6 +278,9 @@ struct Summary {
     /// It was made from many hosts' captures. `turns` then has only hosts whose traffic one of them has
     /// whole.
     bool is_job = false;
+    /// What an endless analysis no longer lists: closed connections, and anything that had trouble.
+    std::uint64_t unlisted_connections = 0;
+    std::uint64_t unlisted_troubles = 0;
 
     /// `later` covers the time after this one. A connection that was open at the end of this one, and that
     /// `later` has too, becomes one. The others get the next free stream numbers.

@@ -121,10 +121,12 @@ std::string connections_html(const analysis::Report& report, const std::set<std:
     const std::string shown = count > max_connections ? fmt::format("The worst {} of {}; --json lists all.",
                                                                     grouped(max_connections), grouped(count))
                                                       : "Worst first.";
+    const Table owners = owner_table(report, max_connections);
     return fmt::format(
         "<section><h2>Connections</h2><p class=note>{} Click a heading to "
-        "sort.</p>{}<h3>Headers</h3>{}</section>\n",
+        "sort.</p>{}{}<h3>Headers</h3>{}</section>\n",
         shown, to_html(connection_table(report, max_connections), "connections", plotted),
+        owners.rows.empty() ? "" : "<h3>Owners of the QPs</h3>" + to_html(owners, "owners", plotted),
         to_html(header_table(report, max_findings), "headers"));
 }
 

@@ -41,6 +41,24 @@ bool overlap(const FileSummary& earlier, const FileSummary& later) {
     return earlier.last_time - *later.first_time > std::max<Nanoseconds>(shorter / 2, 0);
 }
 
+/// A ring that is started again overwrites its files one by one, and the rest stay from before.
+std::optional<std::string> describe_mixed_runs(const std::vector<FileSummary>& files) {
+    std::set<std::string> runs;
+    const FileSummary* latest = nullptr;
+    const FileSummary* first_of_later = nullptr;
+    for (const FileSummary& file : files) {
+        if (file.run.empty() || (latest != nullptr && file.host != latest->host)) continue;
+        if (runs.insert(file.run).second) first_of_later = &file;
+        latest = &file;
+    }
+    if (runs.size() < 2) return std::nullopt;
+    return fmt::format(
+        "the files are from {} runs of rdmadump, and the last run begins with {}; nothing was captured "
+        "between "
+        "the runs, so read each run by itself",
+        runs.size(), first_of_later->name);
+}
+
 }  // namespace
 
 std::optional<Nanoseconds> CaptureSummary::first_time() const {
@@ -76,6 +94,7 @@ std::vector<std::string> CaptureSummary::warnings() const {
             "interfaces with mergecap, and use rdmascope compare for two capture points",
             earlier->name, std::next(earlier)->name));
     }
+    if (std::optional<std::string> mixed = describe_mixed_runs(files)) all.push_back(std::move(*mixed));
     for (const auto& [link_type, count] : unsupported_packets)
         all.push_back(describe_unsupported(link_type, count));
     if (cut_packets != 0) all.push_back(describe_cut(*this));

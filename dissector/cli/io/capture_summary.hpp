@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "capture/format/counters.hpp"
 #include "capture/format/reader.hpp"
 #include "dissector/analysis/frame.hpp"
+#include "dissector/analysis/host/host_log.hpp"
 
 namespace rdmascope::cli {
 
@@ -24,6 +26,8 @@ struct FileSummary {
     std::optional<analysis::Nanoseconds> stop_time;
     /// Where it was captured, or empty.
     std::string host;
+    /// Which run of rdmadump it is a rotated file of, or empty.
+    std::string run;
     /// Why reading stopped before its end, or empty.
     std::string warning;
     std::vector<capture::FileSummaryParts> recorder_summaries;
@@ -55,10 +59,16 @@ struct CaptureSummary {
     std::map<std::uint32_t, std::uint64_t> unsupported_packets;
     /// How far each adapter counter rose, by interface.
     std::map<std::string, capture::format::Counters> adapter_counters;
+    /// The interfaces whose out_of_buffer also counts what the capture itself dropped.
+    std::set<std::string> sharing_drop_counter;
+    analysis::HostLog host_log;
 
     std::optional<analysis::Nanoseconds> first_time() const;
     std::optional<analysis::Nanoseconds> last_time() const;
     std::optional<analysis::Nanoseconds> duration() const;
+    std::vector<const analysis::PortLog*> ports() const {
+        return host_log.ports_during({0, analysis::latest_time});
+    }
     /// One sentence for each thing that kept a part of the capture from the analysis.
     std::vector<std::string> warnings() const;
     /// For a capture that yielded no RDMA packet: throws with the cause if that is because it could not be

@@ -4,12 +4,14 @@
 #include <stdexcept>
 #include <utility>
 
-#include "capture/format/host_comment.hpp"
+#include "capture/format/section_comments.hpp"
 
 namespace rdmascope::cli {
 namespace {
 
 using capture::format::Counters;
+using capture::format::find_comment;
+namespace section_comment = capture::format::section_comment;
 
 /// Ethernet, IPv4 and UDP: a packet cut shorter cannot even be told to be RDMA.
 constexpr std::size_t shortest_recognisable = 42;
@@ -37,6 +39,15 @@ std::map<std::string, Counters> counter_changes(std::span<const capture::FileInt
         }
     }
     return changes;
+}
+
+std::set<std::string> find_shared_drop_counters(std::span<const capture::FileInterface> interfaces) {
+    std::set<std::string> names;
+    for (const capture::FileInterface& described : interfaces) {
+        if (std::ranges::any_of(described.comments, capture::format::tells_of_shared_drops))
+            names.insert(described.name);
+    }
+    return names;
 }
 
 /// The closing remark also counts the packets after the last window, which no packet is there to mark.
@@ -94,6 +105,7 @@ bool FrameReader::next() {
     summary_.omitted_packets = std::max(maker_.omitted_packets(), left_out_in_all(interfaces_));
     summary_.has_switch_times = maker_.has_switch_times();
     summary_.adapter_counters = counter_changes(interfaces_);
+    summary_.sharing_drop_counter = find_shared_drop_counters(interfaces_);
     return false;
 }
 
@@ -137,8 +149,10 @@ void FrameReader::close_file(const capture::Reader& reader) {
     file.frames = reader.frames();
     file.warning = reader.warning();
     file.recorder_summaries.assign(reader.summaries().begin(), reader.summaries().end());
-    for (const std::string& comment : reader.comments()) {
-        if (file.host.empty()) file.host = capture::format::parse_host_comment(comment);
+    file.host = find_comment(reader.comments(), section_comment::host);
+    file.run = find_comment(reader.comments(), section_comment::run);
+    for (const std::vector<std::uint8_t>& option : reader.host_notes()) {
+        if (const auto note = analysis::unpack_note(option)) summary_.host_log.add(*note);
     }
     if (summary_.host.empty()) summary_.host = file.host;
     file.stop_time = find_stop_time(reader.interfaces(), file);

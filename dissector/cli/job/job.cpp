@@ -4,7 +4,7 @@
 #include <random>
 
 #include "capture/format/encoder.hpp"
-#include "capture/format/host_comment.hpp"
+#include "capture/format/section_comments.hpp"
 #include "dissector/analysis/job/points.hpp"
 #include "dissector/analysis/wording/printable.hpp"
 
@@ -82,6 +82,7 @@ Diagnosis diagnose_job(std::span<const InputFile> files, const Options& options)
             [&](analysis::FrameNumber frame) { return frame + file.frames_before; });
         summaries.push_back(
             {analysis::printable(file.host.empty() ? file.name : file.host), std::move(point.summary)});
+        all.capture.host_log.merge(std::move(own.capture.host_log));
         all.capture.packets += own.capture.packets;
         all.capture.omitted_packets += own.capture.omitted_packets;
         all.rdma_packets += own.rdma_packets;
@@ -143,7 +144,8 @@ std::vector<std::string> write_summary(std::span<const InputFile> files, const O
         .application = "rdmascope " RDMASCOPE_VERSION,
         .comments = {"A capture's summary for rdmascope job. It has no packets."}};
     if (!diagnosis.capture.host.empty())
-        section.comments.push_back(format::host_comment(diagnosis.capture.host));
+        section.comments.push_back(
+            format::make_comment(format::section_comment::host, diagnosis.capture.host));
     const format::InterfaceStatistics statistics{
         .start_time = time.from,
         .end_time = time.to,

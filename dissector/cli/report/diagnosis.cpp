@@ -1,5 +1,6 @@
 #include "dissector/cli/report/diagnosis.hpp"
 
+#include "dissector/analysis/wording/host.hpp"
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/io/engine_pass.hpp"
@@ -40,6 +41,7 @@ analysis::Summary summarise(std::span<const InputFile> files, const Options& opt
 void conclude(analysis::Summary summary, const Options& options, Diagnosis& diagnosis) {
     analysis::Reading& reading = diagnosis.reading;
     diagnosis.report = make_report(std::move(summary), reading.facts(), options.selection);
+    name_owners(diagnosis.report, diagnosis.capture.host_log);
     for (std::string& warning : limit_warnings(diagnosis.report, reading, options.engine.max_flows))
         diagnosis.warnings.push_back(std::move(warning));
     reading.has_warnings = !diagnosis.warnings.empty();

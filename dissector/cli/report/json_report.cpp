@@ -16,7 +16,7 @@ namespace {
 using analysis::Connection;
 using analysis::Finding;
 
-/// Connections are formatted, not built as trees: there may be 100,000, and they hold only numbers and
+/// Connections are formatted, not built as trees: there may be 100,000, and few hold more than numbers and
 /// addresses.
 class ConnectionFormatter {
 public:
@@ -90,6 +90,8 @@ private:
                                         : std::nullopt);
         add_member("tcp_port", end.tcp_port);
         add_envelope(end.envelope);
+        const analysis::Owner* owner = connection.owner_of(end);
+        add_member("owner", owner != nullptr ? std::optional(owner_json(*owner)) : std::nullopt);
         if (!connection.is_tracked())
             return add(FMT_COMPILE(R"(,"packets":{},"bytes":{},"operations":null}})"), end.packets,
                        end.bytes);
@@ -145,6 +147,24 @@ Json recorder_json(const analysis::RecorderFacts& recorder) {
             {"finished", recorder.is_finished}};
 }
 
+Json port_json(const analysis::PortLog& port) {
+    Json addresses = Json::array(), link_changes = Json::array(), rises = Json::object();
+    for (const analysis::PortAddress& one : port.addresses) {
+        addresses.push_back({{"address", to_string(one.address)},
+                             {"gid_index", or_null(one.gid_index)},
+                             {"type", one.type},
+                             {"netdev", one.netdev.empty() ? Json(nullptr) : Json(one.netdev)}});
+    }
+    for (const auto& [time, is_up] : port.link_changes)
+        link_changes.push_back({{"time_ns", time}, {"up", is_up}});
+    for (const auto& [counter, readings] : port.rises) {
+        for (const auto& [time, amount] : readings)
+            rises[counter].push_back({{"time_ns", time}, {"rose_by", amount}});
+    }
+    return {
+        {"name", port.name}, {"addresses", addresses}, {"link_changes", link_changes}, {"counters", rises}};
+}
+
 Json capture_json(const Diagnosis& diagnosis) {
     const CaptureSummary& capture = diagnosis.capture;
     const std::optional<analysis::RecorderFacts>& recorder = diagnosis.reading.recorder;
@@ -153,6 +173,8 @@ Json capture_json(const Diagnosis& diagnosis) {
         files.push_back(
             {{"name", file.name}, {"first_frame", file.frames_before + 1}, {"frames", file.frames}});
     }
+    Json ports = Json::array();
+    for (const analysis::PortLog* port : capture.ports()) ports.push_back(port_json(*port));
     return {{"files", files},
             {"host", capture.host.empty() ? Json(nullptr) : Json(capture.host)},
             {"packets", capture.packets},
@@ -165,6 +187,8 @@ Json capture_json(const Diagnosis& diagnosis) {
             {"duration_ns", or_null(capture.duration())},
             {"adapter_counters",
              capture.adapter_counters.empty() ? Json(nullptr) : Json(capture.adapter_counters)},
+            {"counters_include_own_drops", !capture.sharing_drop_counter.empty()},
+            {"ports", ports},
             {"switch_times", capture.has_switch_times},
             {"recorder", recorder ? recorder_json(*recorder) : Json(nullptr)},
             {"warnings", diagnosis.warnings}};
@@ -210,6 +234,7 @@ Json finding_json(const Finding& finding) {
     json["time_lost_ns"] = or_null(finding.time_lost);
     json["summary"] = finding.summary();
     json["suspect"] = finding.suspect.empty() ? Json(nullptr) : Json(finding.suspect);
+    json["owners"] = finding.owners;
     json["advice"] = list_steps(finding.steps, "\n");
     Json& steps = json["steps"] = Json::array();
     for (const analysis::CheckStep& step : finding.steps)

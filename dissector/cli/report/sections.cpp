@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "dissector/analysis/wording/fault.hpp"
+#include "dissector/analysis/wording/host.hpp"
 #include "dissector/analysis/wording/limits.hpp"
 #include "dissector/analysis/wording/printable.hpp"
 #include "dissector/analysis/wording/units.hpp"
@@ -125,6 +127,11 @@ void add_files(const CaptureSummary& capture, bool is_job, std::vector<Fact>& fa
     }
 }
 
+/// The label stands beside the first.
+void add_lines(const char* label, const std::vector<std::string>& lines, std::vector<Fact>& facts) {
+    for (const std::string& line : lines) facts.push_back({&line == &lines.front() ? label : "", line});
+}
+
 std::string flag_totals(const FlagCounts& totals) {
     std::vector<std::string> parts;
     for (const FlagDefinition& flag : flag_definitions) {
@@ -142,10 +149,7 @@ std::string more_rows(std::size_t count, std::size_t top) {
     return count > top ? fmt::format("  {} more; --top 0 shows all.\n", grouped(count - top)) : "";
 }
 
-std::string describe(const Party& end) {
-    if (end.tcp_port) return fmt::format("{} port {}", to_string(end.address), *end.tcp_port);
-    return to_string(end.address) + (end.qpn ? fmt::format(" QP {:#x}", *end.qpn) : " QP ?");
-}
+std::string describe(const Party& end) { return party_name(end) + (end.qpn || end.tcp_port ? "" : " QP ?"); }
 
 std::vector<Fact> finding_facts(const Finding& finding, const CaptureSummary& capture) {
     std::vector<Fact> facts;
@@ -153,6 +157,7 @@ std::vector<Fact> finding_facts(const Finding& finding, const CaptureSummary& ca
     if (!finding.evidence.empty()) facts.push_back({"Evidence", finding.evidence});
     if (!finding.others.empty()) facts.push_back({"Others", finding.others});
     if (!finding.suspect.empty()) facts.push_back({"Suspect", finding.suspect});
+    add_lines("Owner", finding.owners, facts);
     if (const std::size_t count = finding.streams.size(); count != 0) {
         const auto listed = std::span(finding.streams).first(std::min(count, max_listed_streams));
         std::string text = fmt::to_string(fmt::join(listed, ", "));
@@ -193,6 +198,9 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
     if (has_connections) facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
     if (std::string note = commands_note(diagnosis.report); !note.empty())
         facts.push_back({"Commands", std::move(note)});
+    add_lines("Address", describe_addresses(capture.ports(), diagnosis.report), facts);
+    add_lines("Link", describe_link_changes(capture.ports()), facts);
+    add_lines("Counter", describe_rises(capture.ports()), facts);
     const auto listed =
         std::span(diagnosis.warnings).first(std::min(diagnosis.warnings.size(), max_listed_files));
     for (const std::string& warning : listed) facts.push_back({"Warning", analysis::printable(warning)});
@@ -209,11 +217,28 @@ Table counter_table(const Diagnosis& diagnosis) {
             const std::optional<Flag> flag = related_flag(counter);
             const std::uint64_t seen = flag ? diagnosis.report.totals[*flag] : 0;
             if ((change == 0 && seen == 0) || table.rows.size() == max_counter_rows) continue;
+            const bool has_own_drops = counter == capture::format::drop_counter &&
+                                       diagnosis.capture.sharing_drop_counter.contains(interface_name);
             table.rows.push_back(
                 {{analysis::printable(interface_name)},
-                 {analysis::printable(counter.substr(0, 64))},
+                 {analysis::printable(counter.substr(0, 64)) +
+                  (has_own_drops ? " (with this capture's own drops)" : "")},
                  number_cell(change),
                  {flag ? fmt::format("{} {}", grouped(seen), definition(*flag).name) : "-"}});
+        }
+    }
+    return table;
+}
+
+Table owner_table(const Report& report, std::size_t rows) {
+    Table table{{{"Stream", true}, {"QP"}, {"Owner"}}, {}};
+    for (const Connection& connection :
+         std::span(report.connections).first(std::min(rows, report.connections.size()))) {
+        for (const End* end : {&connection.a, &connection.b}) {
+            if (const Owner* owner = connection.owner_of(*end))
+                table.rows.push_back({{std::to_string(connection.stream), connection.stream},
+                                      {describe(*end)},
+                                      {analysis::describe(*owner)}});
         }
     }
     return table;

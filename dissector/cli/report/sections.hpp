@@ -21,6 +21,8 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis);
 Table counter_table(const Diagnosis& diagnosis);
 /// The first `rows` connections.
 Table connection_table(const analysis::Report& report, std::size_t rows);
+/// The known owners of their QPs. No rows if there are none.
+Table owner_table(const analysis::Report& report, std::size_t rows);
 
 /// "192.0.2.1 QP 0x2d".
 std::string describe(const analysis::Party& end);

@@ -34,6 +34,8 @@ public:
             write_part(count == 1 ? "Connection" : "Connections, worst first",
                        to_text(connection_table(report, style_.top), "  ") + more_rows(count, style_.top));
         }
+        if (const Table owners = owner_table(report, style_.top); !owners.rows.empty())
+            write_part("Owners of the QPs", to_text(owners, "  "));
         write_time();
         if (const Table headers = header_table(report, style_.top); !headers.rows.empty()) {
             write_part(headers.rows.size() < style_.top ? "Headers" : "Headers, as far as --top allows",

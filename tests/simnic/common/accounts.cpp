@@ -38,13 +38,16 @@ int Accounts::fault(std::string_view verb) {
 
 bool Accounts::may_sniff() const { return !check_privileges_ || has_capability(CAP_NET_RAW); }
 
-bool Accounts::pin(std::size_t bytes) {
+bool Accounts::may_bind_counters() const { return !check_privileges_ || has_capability(CAP_NET_ADMIN); }
+
+int Accounts::pin(std::size_t bytes) {
     const std::lock_guard lock(mutex_);
     rlimit limit{};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (check_privileges_ && pinned_ + bytes > limit.rlim_cur && !has_capability(CAP_IPC_LOCK)) return false;
+    if (check_privileges_ && pinned_ + bytes > limit.rlim_cur && !has_capability(CAP_IPC_LOCK))
+        return limit.rlim_cur == 0 ? EPERM : ENOMEM;
     pinned_ += bytes;
-    return true;
+    return 0;
 }
 
 void Accounts::unpin(std::size_t bytes) {
@@ -56,7 +59,7 @@ Accounts::Pinned Accounts::pin_pages(void* address, std::size_t length, bool wri
     const std::size_t page = sysconf(_SC_PAGESIZE);
     const std::size_t lead = reinterpret_cast<std::uintptr_t>(address) % page;
     const std::size_t bytes = (lead + length + page - 1) / page * page;
-    if (!pin(bytes)) return {ENOMEM, 0};
+    if (const int error = pin(bytes)) return {error, 0};
     // Pinning faults every page in, and fails where there is none. EINVAL is a kernel before 5.14.
     if (madvise(static_cast<char*>(address) - lead, bytes,
                 writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) != 0 &&

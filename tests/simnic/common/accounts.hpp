@@ -15,8 +15,9 @@ public:
     int fault(std::string_view verb);
     /// Whether the calling thread may use raw queues and flows.
     [[nodiscard]] bool may_sniff() const;
-    /// Charges memory to RLIMIT_MEMLOCK; false if that is exceeded.
-    bool pin(std::size_t bytes);
+    [[nodiscard]] bool may_bind_counters() const;
+    /// Charges memory to RLIMIT_MEMLOCK. Returns an errno value, or 0.
+    int pin(std::size_t bytes);
     void unpin(std::size_t bytes);
 
     struct Pinned {

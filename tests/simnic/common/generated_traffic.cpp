@@ -60,6 +60,7 @@ class GeneratedTraffic final : public Traffic {
 public:
     GeneratedTraffic(const TrafficSettings& settings, unsigned device)
         : settings_(settings),
+          device_(device),
           payload_((settings.frame - roce_overhead) & ~3U),
           fills_mtu_(payload_ >= 256 && std::has_single_bit(payload_)),
           interval_((settings.frame + wire_overhead) * 8 / settings.gbps),
@@ -68,7 +69,7 @@ public:
           next_oversize_(settings.oversize_every),
           request_psn_change_(payload_) {
         connections_.reserve(settings.connections);
-        for (std::uint32_t i = 0; i < settings.connections; ++i) connections_.push_back(connect(i, device));
+        for (std::uint32_t i = 0; i < settings.connections; ++i) connections_.push_back(connect(serial_++));
         next();
     }
 
@@ -101,6 +102,9 @@ public:
         }
         const std::uint32_t index = turn_;
         Connection& connection = take_turn();
+        if (settings_.lifetime != 0 && connection.position == 0 &&
+            connection.acknowledged >= settings_.lifetime * packets_per_ack)
+            connection = connect(serial_++);
         kind_ = step(connection);
         frame_ = &connection.frames[kind_];
         length_ = frame_->length;
@@ -166,10 +170,11 @@ private:
         return position == packets_per_ack - 1 ? last : position == 0 ? first : middle;
     }
 
-    [[nodiscard]] Connection connect(std::uint32_t index, unsigned device) const {
-        const Endpoint requester = host(device, index % settings_.hosts, Side::requester);
-        const Endpoint responder = host(device, index % settings_.hosts, Side::responder);
-        const auto port = static_cast<std::uint16_t>(0xc000 + index);
+    [[nodiscard]] Connection connect(std::uint32_t serial) const {
+        const std::uint32_t index = serial % settings_.qp_numbers;
+        const Endpoint requester = host(device_, index % settings_.hosts, Side::requester);
+        const Endpoint responder = host(device_, index % settings_.hosts, Side::responder);
+        const auto port = static_cast<std::uint16_t>(0xc000 | index);
         const auto request = [&](Opcode opcode, bool ack_request) {
             return FrameTemplate({settings_.infiniband, requester, responder, port, 0x8000 + index,
                                   fills_mtu_ ? opcode : Opcode::send_only, ack_request, 0, payload_});
@@ -181,7 +186,7 @@ private:
         // Steps of the golden ratio keep the connections' PSNs far apart.
         return {{request(Opcode::send_first, false), request(Opcode::send_middle, false),
                  request(Opcode::send_last, true), response(0x1f), response(0x60)},
-                (index + 1) * 0x9e'3779 & psn_mask};
+                (serial + 1) * 0x9e'3779 & psn_mask};
     }
 
     Connection& take_turn() {
@@ -244,6 +249,9 @@ private:
     }
 
     TrafficSettings settings_;
+    unsigned device_;
+    /// How many connections have been made.
+    std::uint32_t serial_ = 0;
     std::uint32_t payload_;
     /// Only a payload that is a path MTU can be part of a longer message.
     bool fills_mtu_;

@@ -137,9 +137,17 @@ TrafficSettings read_traffic(const Profile& profile) {
             .packets = number("SIMNIC_PACKETS", never),
             .connections = number<std::uint32_t>("SIMNIC_CONNECTIONS", 8, 1, 16'384),
             .hosts = number<std::uint32_t>("SIMNIC_HOSTS", 1, 1, most_host_pairs),
+            .lifetime = number<std::uint64_t>("SIMNIC_LIFETIME", 0),
+            .qp_numbers = number<std::uint32_t>("SIMNIC_QP_NUMBERS", 1 << 23, 1, 1 << 23),
             .nak_every = number<std::uint64_t>("SIMNIC_NAK_EVERY", never, 1),
             .oversize_every = number<std::uint64_t>("SIMNIC_OVERSIZE_EVERY", never, 2),
             .infiniband = profile.infiniband};
+}
+
+HostKind read_host() {
+    // In the order of HostKind.
+    const auto names = {"usual", "container", "64k-pages", "switchdev", "bond", "no-flows"};
+    return static_cast<HostKind>(std::ranges::find(names, one_of("SIMNIC_HOST", names)) - names.begin());
 }
 
 ModelSettings read_model() {
@@ -166,11 +174,14 @@ int errno_named(const std::string& name) {
 Settings read_settings() {
     Profile profile = read_profile();
     if (enabled("SIMNIC_NO_NULL_MR")) profile.null_mr = false;
+    if (read_host() == HostKind::without_flows) profile.sniffer = Sniffer::none;
     return {.profile = profile,
             .devices = read_devices(profile),
             .traffic = read_traffic(profile),
             .report = text("SIMNIC_REPORT"),
             .delay = number("SIMNIC_DELAY_MS", 0, 0) * millisecond,
+            .host = read_host(),
+            .qps = text("SIMNIC_QPS"),
             .netdev = text("SIMNIC_NETDEV"),
             .mtu = number<std::uint32_t>("SIMNIC_MTU", 4200),
             .numa_node = number("SIMNIC_NUMA_NODE", 0, -1),

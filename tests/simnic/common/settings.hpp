@@ -16,6 +16,9 @@ inline constexpr std::uint32_t most_host_pairs = 1024;
 
 enum class Sniffer { none, shared, exclusive, undefined };
 
+/// Hosts that differ from the usual one. README.md describes each.
+enum class HostKind { usual, container, large_pages, switchdev, bond, without_flows };
+
 /// What one family of adapters can do.
 struct Profile {
     std::string_view name;
@@ -45,6 +48,9 @@ struct TrafficSettings {
     std::uint32_t connections;
     /// Pairs of hosts.
     std::uint32_t hosts;
+    /// In messages. 0 is for ever.
+    std::uint64_t lifetime;
+    std::uint32_t qp_numbers;
     std::uint64_t nak_every;
     std::uint64_t oversize_every;
     bool infiniband;
@@ -69,6 +75,8 @@ struct Settings {
     std::string report;
     std::int64_t delay;
 
+    HostKind host;
+    std::string qps;
     std::string netdev;
     std::uint32_t mtu;
     int numa_node;

@@ -38,13 +38,43 @@ Sysfs::Sysfs(const fs::path& root, const Settings& settings, unsigned index)
         fs::create_directory_symlink(driver, path_ / "device/driver");
         add_netdev(settings, index);
     }
-    if (!profile.infiniband) write("ports/1/gid_attrs/ndevs/0", netdev_);
+    settings.host == HostKind::switchdev ? add_switch() : add_addresses(settings, index);
     add_counters(settings);
     set_link(!settings.link_down);
 }
 
+/// Those of the generated traffic's first requester. The table ends with an empty entry.
+void Sysfs::add_addresses(const Settings& settings, unsigned index) const {
+    const unsigned number = 2 * index + 1;
+    write("ports/1/gids/0", fmt::format("fe80:0000:0000:0000:0200:00ff:fe00:{:04x}", number));
+    if (settings.profile.infiniband) {
+        write("ports/1/gid_attrs/types/0", "IB/RoCE v1");
+        write("ports/1/gids/1", "fe80:0000:0000:0000:0000:0000:0000:0000");
+        write("ports/1/lid", fmt::format("{:#x}", number));
+        return;
+    }
+    write("ports/1/gids/1", fmt::format("0000:0000:0000:0000:0000:ffff:c000:02{:02x}", number));
+    write("ports/1/gids/2", "0000:0000:0000:0000:0000:0000:0000:0000");
+    for (const std::string entry : {"0", "1"}) {
+        write("ports/1/gid_attrs/types/" + entry, "RoCE v2");
+        write("ports/1/gid_attrs/ndevs/" + entry, netdev_);
+    }
+}
+
+void Sysfs::add_switch() {
+    write(fs::path("device/net") / netdev_ / "phys_port_name", "p0");
+    write(fmt::format("ports/{}/rate", switchdev_ports), "100 Gb/sec (4X EDR)");
+    for (int function = 0; function + 1 < switchdev_ports; ++function) {
+        write(fmt::format("device/net/rep{}/phys_port_name", function), fmt::format("pf0vf{}", function));
+        write(fmt::format("device/virtfn{}/infiniband/mlx5_{}/node_type", function, function + 2), "1: CA");
+    }
+}
+
 void Sysfs::add_netdev(const Settings& settings, unsigned index) {
     const fs::path folder = path_ / "device/net" / netdev_;
+    // device/net shows only the reader's own namespace.
+    real_netdev_ = settings.host == HostKind::container;
+    if (real_netdev_) return;
     real_netdev_ = if_nametoindex(netdev_.c_str()) != 0;
     if (real_netdev_) {
         fs::create_directories(folder.parent_path());
@@ -55,12 +85,16 @@ void Sysfs::add_netdev(const Settings& settings, unsigned index) {
     write(folder / "address", fmt::format("02:00:00:00:00:{:02x}", 2 * index + 1));
     write(folder / "dev_port", "0");
     write(folder / "speed", "100000");
+    if (settings.host == HostKind::bond) write(folder / "bonding/slaves", "member0 member1");
 }
 
 void Sysfs::add_counters(const Settings& settings) {
     const auto add = [&](const char* folder, const char* name, std::uint32_t value) {
         if (std::ranges::count(settings.missing_counters, name) != 0) return;
-        counters_[name] = {fs::path("ports/1") / folder / name, ~value};
+        const bool is_of_hardware = std::string_view(folder) == "hw_counters";
+        const fs::path owner = is_of_hardware && settings.host == HostKind::switchdev ? "" : "ports/1";
+        const bool is_hidden = is_of_hardware && settings.host == HostKind::container;
+        counters_[name] = {is_hidden ? "" : owner / folder / name, ~value, is_of_hardware};
         set_counter(name, value);
     };
     for (const char* name : {"link_downed", "port_rcv_errors", "port_xmit_discards", "symbol_error"}) {
@@ -74,7 +108,7 @@ void Sysfs::add_counters(const Settings& settings) {
                              "rp_cnp_handled", "rx_icrc_encapsulated", "rx_write_requests"}) {
         add("hw_counters", name, 0);
     }
-    write("ports/1/hw_counters/lifespan", "10");
+    add("hw_counters", "lifespan", 10);
 }
 
 void Sysfs::set_counters(const Settings& settings, const Tally& sum, std::uint32_t link_downs) {
@@ -84,7 +118,23 @@ void Sysfs::set_counters(const Settings& settings, const Tally& sum, std::uint32
         {"link_downed", link_downs}};
     for (const std::string& counter : settings.rising_counters)
         values[counter] += sum.offered / settings.rise_every;
+    const std::lock_guard lock(counters_mutex_);
     for (const auto& [counter, value] : values) set_counter(counter, value);
+    sniffers_drops_ = settings.counter_stuck ? 0 : sum.out_of_buffer;
+}
+
+std::map<std::string, std::uint32_t> Sysfs::hardware_counters() const {
+    const std::lock_guard lock(counters_mutex_);
+    std::map<std::string, std::uint32_t> values;
+    for (const auto& [name, counter] : counters_) {
+        if (counter.is_of_hardware) values[name] = counter.value;
+    }
+    return values;
+}
+
+std::uint32_t Sysfs::sniffers_drops() const {
+    const std::lock_guard lock(counters_mutex_);
+    return sniffers_drops_;
 }
 
 void Sysfs::set_counter(const std::string& name, std::uint32_t value) {
@@ -92,7 +142,7 @@ void Sysfs::set_counter(const std::string& name, std::uint32_t value) {
     if (counter == counters_.end() || counter->second.value == value) return;
     counter->second.value = value;
     // The file keeps its size, so that a reader never meets half a number.
-    write(counter->second.file, fmt::format("{:<10}", value));
+    if (!counter->second.file.empty()) write(counter->second.file, fmt::format("{:<10}", value));
 }
 
 void Sysfs::set_link(bool up) const {
