@@ -24,21 +24,21 @@ target_link_libraries(extcap_select PUBLIC arguments records capture_pipeline Pk
 add_library(extcap_target STATIC target.cpp)
 target_link_libraries(extcap_target PRIVATE capture_netdev capture_verbs fmt::fmt)
 
-# What the packets do not show, and what is said of them as they pass.
+# The parts of watching a host that stand alone.
 add_library(extcap_watch STATIC
-    host/host_watch.cpp
     host/process.cpp
     host/qp_owners.cpp
     watch/event_file.cpp
     watch/event_gate.cpp
     watch/exposition.cpp
 )
-target_link_libraries(extcap_watch PUBLIC analysis PRIVATE capture_verbs extcap_health extcap_target fmt::fmt)
+target_link_libraries(extcap_watch PUBLIC analysis PRIVATE fmt::fmt)
 
 add_library(extcap_control STATIC wireshark/control.cpp)
 
 add_executable(rdmadump
     arguments.cpp
+    host/host_watch.cpp
     main.cpp
     options.cpp
     print/packet_line.cpp

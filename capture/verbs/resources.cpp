@@ -21,6 +21,24 @@ std::optional<QpEntry> read_qp(const Attributes& attributes) {
     return entry;
 }
 
+/// NVMe-oF, NFS and the like have the connection manager make their QPs, and the kernel lists those as
+/// rdma_cm's. The connection's ID has the name of the module that asked.
+void name_clients_of_cm(std::span<QpEntry> qps, const Port& port) {
+    constexpr std::string_view manager = "rdma_cm";
+    if (!port.device_index || std::ranges::count(qps, manager, &QpEntry::kernel_module) == 0) return;
+    NetlinkRequest request(RDMA_NLDEV_CMD_RES_CM_ID_GET, *port.device_index, port.number);
+    request.ask_for_all();
+    std::map<std::uint32_t, std::string> clients;
+    for (const Attributes& id :
+         request.ask(open_rdma_netlink()).value_or(Attributes()).entries(RDMA_NLDEV_ATTR_RES_CM_ID)) {
+        if (auto entry = read_qp(id); entry && !entry->kernel_module.empty())
+            clients[entry->qpn] = std::move(entry->kernel_module);
+    }
+    for (QpEntry& qp : qps) {
+        if (qp.kernel_module == manager && clients.contains(qp.qpn)) qp.kernel_module = clients[qp.qpn];
+    }
+}
+
 }  // namespace
 
 std::vector<GidEntry> read_gid_table(const Port& port) {
@@ -52,6 +70,7 @@ std::optional<std::vector<QpEntry>> list_qps(const Port& port) {
     for (const Attributes& attributes : reply->entries(RDMA_NLDEV_ATTR_RES_QP)) {
         if (std::optional<QpEntry> entry = read_qp(attributes)) qps.push_back(std::move(*entry));
     }
+    name_clients_of_cm(qps, port);
     return qps;
 }
 
@@ -59,7 +78,9 @@ std::optional<QpEntry> find_qp(const Port& port, std::uint32_t qpn) {
     if (!port.device_index) return std::nullopt;
     NetlinkRequest request(RDMA_NLDEV_CMD_RES_QP_GET, *port.device_index, port.number);
     request.put(RDMA_NLDEV_ATTR_RES_LQPN, qpn);
-    return read_qp(request.ask(open_rdma_netlink()).value_or(Attributes()));
+    std::optional<QpEntry> entry = read_qp(request.ask(open_rdma_netlink()).value_or(Attributes()));
+    if (entry) name_clients_of_cm({&*entry, 1}, port);
+    return entry;
 }
 
 }  // namespace rdmascope::capture::verbs

@@ -12,12 +12,32 @@ namespace {
 using namespace std::chrono_literals;
 using capture::system_time;
 
-constexpr auto survey_period = 1s;
-/// With very many QPs a survey is slow. The pause after it is then so many times as long.
-constexpr int survey_pause_factor = 100;
-constexpr auto address_period = 10s;
 constexpr auto short_wait = 200ms;
 constexpr std::size_t most_questions = 256, most_news = 4096;
+
+/// Work that is repeated, and that takes long with very many QPs or counters. It is then repeated less often.
+class Chore {
+public:
+    using Clock = std::chrono::steady_clock;
+
+    explicit Chore(Clock::duration period) : period_(period) {}
+
+    void do_if_due(const auto& work) {
+        constexpr int pause_factor = 100;
+        const Clock::time_point began = Clock::now();
+        if (began < due_) return;
+        work();
+        // Once it may be slow by chance, or because a process hangs.
+        const Clock::duration took = Clock::now() - began;
+        due_ = began + std::max(period_, pause_factor * std::min(took, std::exchange(took_before_, took)));
+    }
+    Clock::time_point due() const { return due_; }
+
+private:
+    Clock::duration period_;
+    Clock::duration took_before_{};
+    Clock::time_point due_;
+};
 
 std::vector<analysis::PortAddress> read_addresses(const capture::verbs::Port& port) {
     std::vector<analysis::PortAddress> addresses;
@@ -56,58 +76,55 @@ HostWatch::~HostWatch() {
 void HostWatch::run() {
     pthread_setname_np(pthread_self(), "host");
     health::drop_capabilities();
-    Clock::time_point next_survey, next_addresses;
+    Chore addresses(10s), owners(1s), counters(1s);
     std::unique_lock lock(mutex_);
     while (!is_ending_) {
         const std::vector<analysis::Party> questions = std::exchange(questions_, {});
-        is_answering_ = !questions.empty();
+        const bool is_last = last_look_ == LastLook::wanted;
         lock.unlock();
         for (const analysis::Party& party : questions) answer(party);
-        if (const Clock::time_point began = Clock::now(); began >= next_survey) {
-            const bool with_addresses = began >= next_addresses;
-            survey(with_addresses);
-            if (with_addresses) next_addresses = began + address_period;
-            // A process that hangs may have held it up, and that says nothing of the next survey.
-            next_survey = began + std::clamp<Clock::duration>(survey_pause_factor * (Clock::now() - began),
-                                                              survey_period, 1min);
-        }
+        if (is_last) owners = counters = Chore(1s);
+        addresses.do_if_due([this] { update_addresses(); });
+        owners.do_if_due([this] { update_owners(); });
+        counters.do_if_due([this] { update_counters(); });
         lock.lock();
         ++version_;
-        is_answering_ = false;
+        if (is_last) last_look_ = LastLook::done;
         changed_.notify_all();
-        changed_.wait_until(lock, next_survey, [this] { return is_ending_ || !questions_.empty(); });
+        changed_.wait_until(lock, std::min({addresses.due(), owners.due(), counters.due()}), [this] {
+            return is_ending_ || !questions_.empty() || last_look_ == LastLook::wanted;
+        });
     }
 }
 
-void HostWatch::survey(bool with_addresses) {
-    std::map<std::uint32_t, QpOwners::SharedOwner> live_processes;
+void HostWatch::update_addresses() {
     for (WatchedPort& port : ports_) {
-        if (const auto& rdma_port = port.target.port; rdma_port && with_addresses) {
-            std::vector<analysis::PortAddress> addresses = read_addresses(*rdma_port);
-            const std::lock_guard lock(mutex_);
-            port.are_addresses_told &= addresses == port.addresses;
-            port.addresses = std::move(addresses);
+        if (!port.target.port) continue;
+        std::vector<analysis::PortAddress> addresses = read_addresses(*port.target.port);
+        const std::lock_guard lock(mutex_);
+        port.are_addresses_told &= addresses == port.addresses;
+        port.addresses = std::move(addresses);
+    }
+}
+
+void HostWatch::update_owners() {
+    std::map<std::uint32_t, QpOwners::SharedOwner> live_processes;
+    std::map<std::string, QpOwners::SharedOwner> modules;
+    for (WatchedPort& port : ports_) {
+        const analysis::Nanoseconds began = system_time();
+        const auto entries = port.target.port ? list_qps(*port.target.port) : std::nullopt;
+        if (!entries) continue;
+        QpOwners::List list;
+        for (const capture::verbs::QpEntry& entry : *entries) {
+            QpOwners::SharedOwner& owner =
+                entry.pid ? live_processes[*entry.pid] : modules[entry.kernel_module];
+            if (!owner) owner = owner_for(entry);
+            if (owner) list.emplace(entry.qpn, owner);
         }
-        list_owners(port, live_processes);
-        if (is_written_) read_counters(port);
+        const std::lock_guard lock(mutex_);
+        port.owners.update(list, {began, system_time()});
     }
     processes_ = std::move(live_processes);
-}
-
-void HostWatch::list_owners(WatchedPort& port,
-                            std::map<std::uint32_t, QpOwners::SharedOwner>& live_processes) {
-    const analysis::Nanoseconds began = system_time();
-    const auto entries = port.target.port ? list_qps(*port.target.port) : std::nullopt;
-    if (!entries) return;
-    QpOwners::List list;
-    std::map<std::string, QpOwners::SharedOwner> modules;
-    for (const capture::verbs::QpEntry& entry : *entries) {
-        QpOwners::SharedOwner& owner = entry.pid ? live_processes[*entry.pid] : modules[entry.kernel_module];
-        if (!owner) owner = owner_for(entry);
-        if (owner) list.emplace(entry.qpn, owner);
-    }
-    const std::lock_guard lock(mutex_);
-    port.owners.update(list, {began, system_time()});
 }
 
 QpOwners::SharedOwner HostWatch::owner_for(const capture::verbs::QpEntry& entry) {
@@ -121,14 +138,17 @@ QpOwners::SharedOwner HostWatch::owner_for(const capture::verbs::QpEntry& entry)
     return known;
 }
 
-void HostWatch::read_counters(WatchedPort& port) {
-    capture::format::Counters now = port.target.error_counters();
-    analysis::HostNote note = note_on(port);
-    note.rises = capture::format::counters_change(port.counters, now);
-    std::erase_if(note.rises, [](const auto& counter) { return counter.second == 0; });
-    port.counters = std::move(now);
-    const std::lock_guard lock(mutex_);
-    if (!note.rises.empty()) add_news(std::move(note));
+void HostWatch::update_counters() {
+    if (!is_written_) return;
+    for (WatchedPort& port : ports_) {
+        capture::format::Counters now = port.target.error_counters();
+        analysis::HostNote note = note_on(port);
+        note.rises = capture::format::counters_change(port.counters, now);
+        std::erase_if(note.rises, [](const auto& counter) { return counter.second == 0; });
+        port.counters = std::move(now);
+        const std::lock_guard lock(mutex_);
+        if (!note.rises.empty()) add_news(std::move(note));
+    }
 }
 
 /// Only this thread changes the addresses, so it reads them without the lock.
@@ -149,9 +169,11 @@ void HostWatch::look_up(const analysis::Party& party) {
     changed_.notify_all();
 }
 
-void HostWatch::await_answers() {
+void HostWatch::look_once_more() {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, short_wait, [this] { return questions_.empty() && !is_answering_; });
+    last_look_ = LastLook::wanted;
+    changed_.notify_all();
+    changed_.wait_for(lock, short_wait, [this] { return last_look_ == LastLook::done; });
 }
 
 QpOwners::SharedOwner HostWatch::owner_of(const analysis::Party& party, analysis::Nanoseconds time) const {

@@ -22,8 +22,8 @@ public:
 
     /// Has the kernel asked about this QP now, if it is this host's. A process often ends soon after a fault.
     void look_up(const analysis::Party& party);
-    /// Waits a moment, if look_up() has left work to do.
-    void await_answers();
+    /// At the end of the capture: has all asked once more, and waits a moment for that.
+    void look_once_more();
     QpOwners::SharedOwner owner_of(const analysis::Party& party, analysis::Nanoseconds time) const;
     void note_link(std::uint32_t interface_id, bool is_up);
     /// For capture::WriterOptions.
@@ -44,9 +44,9 @@ private:
     };
 
     void run();
-    void survey(bool with_addresses);
-    void list_owners(WatchedPort& port, std::map<std::uint32_t, QpOwners::SharedOwner>& live_processes);
-    void read_counters(WatchedPort& port);
+    void update_addresses();
+    void update_owners();
+    void update_counters();
     void answer(const analysis::Party& party);
     QpOwners::SharedOwner owner_for(const capture::verbs::QpEntry& entry);
     analysis::HostNote note_on(const WatchedPort& port) const;
@@ -70,7 +70,7 @@ private:
     std::pair<std::uint64_t, QpOwners::News> last_taken_{};
     Clock::time_point last_packets_;
     Clock::time_point next_heartbeat_;
-    bool is_answering_ = false;
+    enum class LastLook : std::uint8_t { not_yet, wanted, done } last_look_ = LastLook::not_yet;
     bool is_ending_ = false;
     std::thread thread_;
 };

@@ -152,6 +152,7 @@ void FlightRecorder::idle(std::int64_t time) {
         own_watch_->post_meters(false);
     }
     if (!accepts_triggers() && !in_window(time)) done_ = true;
+    if (!is_summarised_) summary_.places().forget_first(std::numeric_limits<std::uint64_t>::max());
     outlet_.next().idle(std::max(time, quiet_until_));
 }
 

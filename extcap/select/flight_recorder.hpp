@@ -38,6 +38,8 @@ public:
 
     /// For the writer, when it closes a file.
     analysis::OptionValues summarise(const capture::ClosingFile& file);
+    /// Before the first packet, if there is no writer. It then need not remember where its packets went.
+    void expect_no_summary() { is_summarised_ = false; }
 
     // For any thread.
 
@@ -85,6 +87,7 @@ private:
     std::unique_ptr<TriggerWatch> own_watch_;
     Outlet outlet_;
     RecorderSummary summary_;
+    bool is_summarised_ = true;
 
     capture::RecordRing past_;
     std::uint64_t remembered_ = 0;

@@ -106,6 +106,7 @@ private:
                                                      options_.trigger_parser(), inputs_.watches, *head_);
         recorder.requests().listen_to(user_signal(), "SIGUSR1");
         if (button != nullptr) recorder.requests().listen_to(*button, "the toolbar's button");
+        if (writer_ == nullptr) recorder.expect_no_summary();
         head_ = &recorder;
     }
 

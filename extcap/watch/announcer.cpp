@@ -158,7 +158,7 @@ void Announcer::note_problem(std::string& known, std::string problem) {
 std::string Announcer::finish(const Statistics& statistics) {
     constexpr int last_wait_ms = 2000;
     collect_faults();
-    if (inputs_.host) inputs_.host->await_answers();
+    if (inputs_.host) inputs_.host->look_once_more();
     tell_faults(Clock::time_point::max());
     flush_events(events_ && events_->has_waiting_lines() ? last_wait_ms : 0);
     counts_.is_running = false;

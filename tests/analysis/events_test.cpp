@@ -10,7 +10,7 @@ namespace {
 
 /// "3:network_loss", once for each frame and kind that a FaultWatch names.
 std::string faults(const Scene& scene) {
-    rdmascope::analysis::FaultWatch watch(scene.engine.summary().totals.time.from);
+    rdmascope::analysis::FaultWatch watch(scene.engine.summary().totals.time.from, false);
     std::string text;
     for (const Event& event : scene.events) {
         const auto kind = watch.judge(event);

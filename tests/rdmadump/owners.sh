@@ -77,6 +77,14 @@ test_a_process_that_has_ended_is_still_named() {
     expect_equal "$(owners_in out.pcapng)" '["doomed"]'
 }
 
+test_a_qp_made_just_before_the_end_is_named() {
+    SIMNIC_CONNECTIONS=1 SIMNIC_PACKETS=100 start -w out.pcapng
+    wait_until all_offered
+    host_has_qps 0x100 rpcrdma
+    stop
+    expect_equal "$(owners_in out.pcapng)" '["rpcrdma"]'
+}
+
 test_names_from_the_system_stay_text() {
     local name=$'<b>"\e[2J\xff\n%s' text
     start_owner "$name"

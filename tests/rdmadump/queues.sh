@@ -87,4 +87,15 @@ test_queues_and_mirror_are_refused_where_they_cannot_work() {
     expect_contains "$(preload='' LD_LIBRARY_PATH=$BUILD/simnic refusal 1 -w out.pcapng --queues 2)" 'has no RSS'
 }
 
+test_several_queues_are_watched_with_and_without_a_file() {
+    local output
+    for output in -n -wout.pcapng; do
+        rm -f events
+        SIMNIC_HOSTS=16 SIMNIC_CONNECTIONS=16 SIMNIC_PACKETS=5500 SIMNIC_NAK_EVERY=1001 \
+            record --queues 4 --events events --metrics m.prom "$output"
+        expect_equal "$(jq -s 'map(.count) | add' events) $(metric m.prom rdma_packets_total)" '5 5500'
+    done
+    expect_equal "$(packets_in out.pcapng)" 5500
+}
+
 run_tests "$@"

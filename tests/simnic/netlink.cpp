@@ -41,7 +41,11 @@ public:
             case RDMA_NLDEV_CMD_STAT_SET: return bind_counter();
             case RDMA_NLDEV_CMD_STAT_GET: return tell_counters(device);
             case RDMA_NLDEV_CMD_RES_QP_GET:
-                return (request_.nlmsg_flags & NLM_F_DUMP) != 0 ? list_qps(device) : tell_qp(device);
+                return (request_.nlmsg_flags & NLM_F_DUMP) != 0
+                           ? list(device, RDMA_NLDEV_ATTR_RES_QP, RDMA_NLDEV_ATTR_RES_QP_ENTRY)
+                           : tell_qp(device);
+            case RDMA_NLDEV_CMD_RES_CM_ID_GET:
+                return list(device, RDMA_NLDEV_ATTR_RES_CM_ID, RDMA_NLDEV_ATTR_RES_CM_ID_ENTRY);
             default: misuse("this netlink command is not modelled");
         }
     }
@@ -103,12 +107,14 @@ private:
         });
     }
 
-    static void put_qp(nlmsghdr* message, const OwnedQps::value_type& qp) {
+    /// Only the ID of its connection names the module that has a QP.
+    void put_qp(nlmsghdr* message, const OwnedQps::value_type& qp) const {
         mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, qp.first);
         if (std::isdigit(static_cast<unsigned char>(qp.second.front())) != 0) {
             mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_PID, std::stoul(qp.second));
         } else {
-            mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_RES_KERN_NAME, qp.second.c_str());
+            const bool is_id = RDMA_NL_GET_OP(request_.nlmsg_type) == RDMA_NLDEV_CMD_RES_CM_ID_GET;
+            mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_RES_KERN_NAME, is_id ? qp.second.c_str() : "rdma_cm");
         }
     }
 
@@ -120,13 +126,13 @@ private:
         send(request_.nlmsg_type, [&](nlmsghdr* message) { put_qp(message, *found); });
     }
 
-    void list_qps(const Device& device) {
+    void list(const Device& device, std::uint16_t table_type, std::uint16_t entry_type) {
         const OwnedQps qps = read_qps(device.settings);
         for (std::size_t first = 0; first < qps.size(); first += qps_in_a_part) {
             send(request_.nlmsg_type, [&](nlmsghdr* message) {
-                nlattr* table = mnl_attr_nest_start(message, RDMA_NLDEV_ATTR_RES_QP);
+                nlattr* table = mnl_attr_nest_start(message, table_type);
                 for (std::size_t i = first; i < std::min(first + qps_in_a_part, qps.size()); ++i) {
-                    nlattr* entry = mnl_attr_nest_start(message, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
+                    nlattr* entry = mnl_attr_nest_start(message, entry_type);
                     put_qp(message, qps[i]);
                     mnl_attr_nest_end(message, entry);
                 }

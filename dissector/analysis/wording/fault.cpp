@@ -79,9 +79,11 @@ struct FaultWords {
         if (one.repeated)
             return fmt::format("{} had no answer to its connection request to {}, and repeated it.", sender,
                                receiver);
-        return fmt::format("The connection from {} to {} was rejected by {}{}.", sender, receiver,
-                           one.from_active_side ? "the first" : "the second",
-                           one.reject_reason ? ": " + wire::reject_reason_name(*one.reject_reason) : "");
+        const std::string reason =
+            one.reject_reason ? ": " + wire::reject_reason_name(*one.reject_reason) : "";
+        return one.from_active_side
+                   ? fmt::format("{} gave up its connection to {}{}.", sender, receiver, reason)
+                   : fmt::format("{} rejected the connection from {}{}.", receiver, sender, reason);
     }
     std::string operator()(const event::CongestionSignal&) const {
         return fmt::format("Congestion has begun to slow the traffic between {} and {}.", sender, receiver);
