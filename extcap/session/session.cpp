@@ -65,6 +65,7 @@ public:
     }
 
     Statistics run() {
+        announcer_.attend(statistics());
         announce();
         if (writer_ != nullptr) warn_of_rotation(options_, feed_.start_time(), front_end_);
         std::future<void> recording = std::async(std::launch::async, [this] { record(); });

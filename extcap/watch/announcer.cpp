@@ -37,11 +37,7 @@ Announcer::Announcer(const Options& options, Inputs& inputs, FrontEnd& front_end
     }
     // A series that begins at 1 would show no increase.
     for (const analysis::FindingKind kind : analysis::FaultWatch::kinds) counts_.faults[kind] = {};
-    if (!options.metrics_path.empty()) {
-        add_metrics(metrics_.emplace(options.metrics_path, interface_), {}, counts_,
-                    {.feed = inputs.feed->totals()});
-        metrics_->publish();
-    }
+    if (!options.metrics_path.empty()) metrics_.emplace(options.metrics_path, interface_);
     if (!options.events_path.empty()) events_.emplace(options.events_path);
 }
 

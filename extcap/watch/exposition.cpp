@@ -33,6 +33,9 @@ Exposition::Exposition(const std::string& path, std::string interface)
     : path_(fs::weakly_canonical(fs::absolute(path))), interface_(std::move(interface)) {
     if (fs::exists(path_) && !fs::is_regular_file(path_))
         throw std::runtime_error("--metrics needs a file that it can replace, not a pipe or a device.");
+    if (access(path_.parent_path().c_str(), W_OK) != 0)
+        throw std::system_error(errno, std::generic_category(),
+                                "cannot replace files in " + path_.parent_path().string());
 }
 
 void Exposition::begin(std::string_view name, Type type, std::string_view help) {

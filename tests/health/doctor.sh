@@ -48,7 +48,7 @@ test_doctor_names_what_is_wrong_with_a_port() {
 
 test_doctor_fails_where_no_capture_can_run() {
     SIMNIC_PROFILE=mlx5-ib doctor 1
-    expect_check FAILED 'link layer' 'sudo ibdump -d mlx5_0 -i 1'
+    expect_check FAILED 'link layer' 'install ibdump in'
     SIMNIC_PROFILE=no-sniffer doctor 1
     expect_check FAILED 'link layer' 'mirror port'
     SIMNIC_FAIL=create_flow:EOPNOTSUPP doctor 1

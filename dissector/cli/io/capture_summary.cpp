@@ -47,7 +47,9 @@ std::optional<std::string> describe_mixed_runs(const std::vector<FileSummary>& f
     const FileSummary* latest = nullptr;
     const FileSummary* first_of_later = nullptr;
     for (const FileSummary& file : files) {
-        if (file.run.empty() || (latest != nullptr && file.host != latest->host)) continue;
+        // A file that rdmadump has not rotated, or that is from a release that named no runs, is of another
+        // run.
+        if (file.host.empty() || (latest != nullptr && file.host != latest->host)) continue;
         if (runs.insert(file.run).second) first_of_later = &file;
         latest = &file;
     }
