@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 constexpr auto metrics_period = 2s;
 constexpr auto triggers_period = 800ms;
+/// For the reader of --events to take a line.
+constexpr int longest_wait_ms = 2000;
 
 std::string summarise(const FaultEvent& event) {
     std::string first = describe(event.fault);
@@ -67,7 +69,8 @@ void Announcer::tell_faults(Clock::time_point now) {
     for (const FaultEvent& event : gate_.take_due(now)) {
         const EventLine line = line_for(event);
         front_end_.note(line.readable());
-        if (events_) events_->add(line.json());
+        // A file can wait for a slow reader. A live capture cannot.
+        if (events_) events_->add(line.json(), options_.is_live() ? 0 : longest_wait_ms);
     }
 }
 
@@ -152,11 +155,10 @@ void Announcer::note_problem(std::string& known, std::string problem) {
 }
 
 std::string Announcer::finish(const Statistics& statistics) {
-    constexpr int last_wait_ms = 2000;
     collect_faults();
     if (inputs_.host) inputs_.host->look_once_more();
     tell_faults(Clock::time_point::max());
-    flush_events(events_ && events_->has_waiting_lines() ? last_wait_ms : 0);
+    flush_events(events_ && events_->has_waiting_lines() ? longest_wait_ms : 0);
     counts_.is_running = false;
     publish_metrics(statistics);
     if (events_ && !has_reader_left_ && (events_->has_waiting_lines() || counts_.lost_events != 0))

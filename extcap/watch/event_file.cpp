@@ -26,8 +26,9 @@ bool EventFile::was_moved() const {
            (stat(path_.c_str(), &named) != 0 || named.st_ino != ours.st_ino);
 }
 
-void EventFile::add(const std::string& line) {
+void EventFile::add(const std::string& line, int wait_ms) {
     constexpr std::size_t most_waiting_bytes = 1 << 20;
+    if (waiting_.size() > most_waiting_bytes) flush(lost_lines_ == 0 ? wait_ms : 0);
     if (waiting_.size() > most_waiting_bytes) {
         ++lost_lines_;
     } else {

@@ -13,8 +13,8 @@ public:
     /// "-" is standard output. Throws std::system_error.
     explicit EventFile(std::string path);
 
-    /// The line waits for flush(). It is lost if too many wait.
-    void add(const std::string& line);
+    /// The line waits for flush(). It is lost if too many wait, and still do after so long.
+    void add(const std::string& line, int wait_ms = 0);
     /// Writes what it can, and waits so long for a pipe that is full. Returns the errno value of a failure,
     /// or 0.
     int flush(int wait_ms);

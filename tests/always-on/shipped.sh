@@ -42,7 +42,7 @@ test_a_fault_fires_the_alert_and_the_dashboard_has_data() {
     promtool check metrics <textfiles/storage.prom
 
     local query
-    jq -r '.panels[].targets[].expr' "$shipped/dashboard.json" | sed 's/\$__rate_interval/1m/g; s/\$in[a-z]*/.*/g' >queries
+    jq -r '.panels[].targets[].expr' "$shipped/dashboard.json" | sed 's/[$]__rate_interval/1m/g; s/[$]in[a-z]*/.*/g' >queries
     jq -r '.templating.list[].query | capture("label_values\\((?<metric>\\w+), (?<name>\\w+)") | "\(.metric){\(.name)!=\"\"}"' \
         "$shipped/dashboard.json" >>queries
     (($(wc -l <queries) > 10)) || fail 'the queries were not found'
@@ -90,7 +90,9 @@ test_the_units_command_keeps_within_its_sandbox() {
     expect_equal "$(metric run/rdmadump/mlx5_0/metrics.prom rdma_faults_total network_loss)" 1
     expect_equal "$(comm -23 <(grep -oP '^\d+ +\K\w+(?=\()' trace | sort -u) <(calls_in "$(setting SystemCallFilter)" | sort -u))" '' \
         'forbidden system calls'
-    for family in $(grep -oP 'socket\(\KAF_\w+' trace | sort -u); do expect_contains "$(setting RestrictAddressFamilies)" "$family"; done
+    while read -r family; do
+        expect_contains "$(setting RestrictAddressFamilies)" "$family"
+    done < <(grep -oP 'socket\(\KAF_\w+' trace | sort -u)
 }
 
 test_the_daemonsets_command_runs() {

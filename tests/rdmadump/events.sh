@@ -74,6 +74,13 @@ test_events_agree_with_the_verdict_on_every_sample() {
     expect_events 'map([.kind, .severity, .a.address]) == [["remote_error", "error", "192.0.2.1"]]'
 }
 
+test_a_long_file_loses_no_event() {
+    mkcapture generate --packets 300000 --loss 0.02 quick.pcap >/dev/null
+    editcap -S -0.05 quick.pcap long.pcap
+    rdmadump -qr long.pcap --events events --metrics m.prom
+    expect_events "(map(.count) | add) == $(metric m.prom rdma_faults_total | jq -s add) and length > 200"
+}
+
 test_metrics_agree_with_the_report() {
     local sample
     for sample in write_loss nvme_slow_and_full; do

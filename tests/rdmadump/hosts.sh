@@ -56,8 +56,8 @@ test_a_switchdev_adapter_is_listed_once_and_points_to_its_functions() {
     expect_lacks "$(expect_status 1 rdmadump --doctor -B 1024 -w - --trigger counter:out_of_buffer)" 'has a counter'
 }
 
-overflow_the_ring() { # option...
-    SIMNIC_GBPS=5 SIMNIC_PACKETS=600000 start -w out.pcapng --trigger counter:out_of_buffer "$@"
+overflow_the_ring() {
+    SIMNIC_GBPS=5 SIMNIC_PACKETS=600000 start -w out.pcapng --trigger counter:out_of_buffer
     freeze
     wait_until all_offered
     stop

@@ -5,6 +5,8 @@ namespace {
 
 /// A port has 256 GIDs at most, but they may change.
 constexpr std::size_t most_addresses = 1024;
+/// Each search for an owner looks at all runs that had its address.
+constexpr std::size_t most_runs = 256;
 
 /// A file that was cut off lacks the notes on its last packets.
 bool was_watched(const PortLog& port, Interval time) {
@@ -29,7 +31,8 @@ void HostLog::add(const HostNote& note) {
     for (const PortAddress& one : note.addresses) {
         if (port.addresses.size() == most_addresses || std::ranges::count(port.addresses, one) != 0) continue;
         port.addresses.push_back(one);
-        ports_by_address_[one.address].insert(key);
+        if (std::set<PortKey>& runs = ports_by_address_[one.address]; runs.size() < most_runs)
+            runs.insert(key);
     }
     for (const Holding& holding : note.holdings) {
         const auto owner = std::make_shared<const Owner>(holding.owner);
