@@ -22,7 +22,8 @@ public:
     Bytes compress(Bytes chunk) override {
         if (!state_) return {};
         room_.resize(libdeflate_gzip_compress_bound(state_.get(), chunk.size()));
-        return {room_.data(), libdeflate_gzip_compress(state_.get(), chunk.data(), chunk.size(), room_.data(), room_.size())};
+        return {room_.data(), libdeflate_gzip_compress(state_.get(), chunk.data(), chunk.size(), room_.data(),
+                                                       room_.size())};
     }
 
 private:

@@ -228,7 +228,8 @@ private:
                         features().direct ? "direct" : "verbs",
                         options.queues > 1 ? fmt::format(", {} queues", options.queues) : ""));
         if (features().estimated_clock)
-            description_.comments.back() += ". The adapter's clock cannot be read, and was set by the least delay of a poll";
+            description_.comments.back() +=
+                ". The adapter's clock cannot be read, and was set by the least delay of a poll";
     }
 
     void warn_of_limits() {
