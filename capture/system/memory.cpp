@@ -5,6 +5,7 @@
 #include <numaif.h>
 #include <sys/mman.h>
 
+#include <malloc.h>
 #include <system_error>
 
 namespace rdmascope::capture {
@@ -57,5 +58,10 @@ Memory::Memory(std::size_t size, const Placement& placement) : size_(size) {
 }
 
 void Memory::Unmap::operator()(std::uint8_t* bytes) const { munmap(bytes, length); }
+
+void keep_heap_small() {
+    constexpr int large_block = 256 << 10;
+    mallopt(M_MMAP_THRESHOLD, large_block);
+}
 
 }  // namespace rdmascope::capture

@@ -36,4 +36,8 @@ private:
     bool reserved_ = false;
 };
 
+/// For a process that runs for months: from now on, a large block goes back to the system when it is freed.
+/// Otherwise glibc soon takes such blocks from its heap, where each leaves a hole that the next may not fit.
+void keep_heap_small();
+
 }  // namespace rdmascope::capture

@@ -7,6 +7,7 @@
 #include <future>
 #include <utility>
 
+#include "capture/system/memory.hpp"
 #include "capture/system/time.hpp"
 #include "dissector/analysis/recorder_marks.hpp"
 #include "extcap/print/printer.hpp"
@@ -297,6 +298,7 @@ private:
 Statistics run_session(const Options& options, FrontEnd& front_end, int output_fd) {
     // Until a file's input has begun there is nothing to save, and a signal may simply end the process.
     if (options.input.empty()) catch_stop_signals();
+    if (options.trigger.is_endless) capture::keep_heap_small();
     Session session(options, front_end, output_fd);
     catch_stop_signals();
     return session.run();
