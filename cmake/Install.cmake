@@ -5,7 +5,8 @@ option(RDMASCOPE_PER_USER "Install into the user's own Wireshark folders, not th
 find_program(TSHARK tshark)
 if(TSHARK AND NOT CMAKE_CROSSCOMPILING)
     execute_process(
-        COMMAND ${CMAKE_COMMAND} -E env --unset=WIRESHARK_PLUGIN_DIR --unset=WIRESHARK_EXTCAP_DIR ${TSHARK} -G folders
+        COMMAND ${CMAKE_COMMAND} -E env --unset=WIRESHARK_PLUGIN_DIR --unset=WIRESHARK_EXTCAP_DIR
+                --unset=WIRESHARK_DATA_DIR ${TSHARK} -G folders
         OUTPUT_VARIABLE wireshark_folders ERROR_QUIET COMMAND_ERROR_IS_FATAL ANY)
 elseif(RDMASCOPE_PLUGIN)
     message(FATAL_ERROR "The plugin needs tshark, which names the folders to install it in.")
@@ -31,6 +32,20 @@ if(NOT extcap_folder AND NOT RDMASCOPE_PER_USER)
     wireshark_folder(extcap_folder "Extcap path")
 elseif(NOT extcap_folder AND configuration_folder)
     set(extcap_folder ${configuration_folder}/extcap)
+endif()
+
+# For scripts/uninstalled: Wireshark's own data, with the profile added.
+if(RDMASCOPE_PLUGIN)
+    wireshark_folder(data_folder "Global configuration")
+    set(uninstalled ${PROJECT_BINARY_DIR}/wireshark/data)
+    file(REMOVE_RECURSE ${uninstalled})
+    file(MAKE_DIRECTORY ${uninstalled}/profiles)
+    file(GLOB entries RELATIVE ${data_folder} ${data_folder}/* ${data_folder}/profiles/*)
+    list(REMOVE_ITEM entries profiles profiles/RDMA)
+    foreach(entry IN LISTS entries)
+        file(CREATE_LINK ${data_folder}/${entry} ${uninstalled}/${entry} SYMBOLIC)
+    endforeach()
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/dissector/plugin/profile ${uninstalled}/profiles/RDMA SYMBOLIC)
 endif()
 
 # Debian's zsh looks in one folder under /usr, and in another under /usr/local.

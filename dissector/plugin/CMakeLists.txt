@@ -10,8 +10,9 @@ if(RDMASCOPE_RDMADUMP)
     file(CREATE_LINK ../../bin/rdmadump ${folder}/extcap/rdmadump SYMBOLIC)
 endif()
 
-add_library(plugin MODULE annotate.cpp builtin.cpp fields.cpp frame_store.cpp hooks.cpp host_notes.cpp plugin.cpp recording.cpp
-            session.cpp statistics.cpp tables.cpp)
+add_library(plugin MODULE annotate.cpp builtin.cpp evidence.cpp fields.cpp frame_store.cpp hooks.cpp host_notes.cpp plugin.cpp
+            recording.cpp session.cpp views/conversations.cpp views/flow_graph.cpp views/follow.cpp views/statistics.cpp
+            views/tables.cpp views/tap.cpp views/toolbar.cpp)
 target_link_libraries(plugin PRIVATE analysis ${FMT_FOR_PLUGIN} PkgConfig::WIRESHARK ${WIRETAP_LIBRARY})
 target_compile_options(plugin PRIVATE -fno-plt)
 target_link_options(plugin PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

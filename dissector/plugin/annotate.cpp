@@ -4,7 +4,9 @@
 
 #include "dissector/analysis/wording/host.hpp"
 #include "dissector/analysis/wording/printable.hpp"
+#include "dissector/plugin/branch.hpp"
 #include "dissector/plugin/builtin.hpp"
+#include "dissector/plugin/evidence.hpp"
 #include "dissector/plugin/fields.hpp"
 #include "dissector/plugin/host_notes.hpp"
 #include "dissector/plugin/session.hpp"
@@ -13,40 +15,6 @@ namespace rdmascope::plugin {
 namespace {
 
 using analysis::Flag;
-
-/// Adds generated fields to one tree. A value that does not apply adds nothing.
-struct Branch {
-    tvbuff_t* tvb;
-    proto_tree* tree;
-
-    proto_item* count(Field field, std::int64_t value) const {
-        if (value < 0) return nullptr;
-        return generated(proto_tree_add_uint(tree, id(field), tvb, 0, 0, static_cast<std::uint32_t>(value)));
-    }
-    void long_count(Field field, std::int64_t value) const {
-        if (value >= 0) generated(proto_tree_add_uint64(tree, id(field), tvb, 0, 0, value));
-    }
-    void link(Field field, analysis::FrameNumber frame) const {
-        if (frame != 0) count(field, static_cast<std::int64_t>(frame));
-    }
-    void duration(Field field, analysis::Nanoseconds value) const {
-        if (value < 0) return;
-        const nstime_t time = to_nstime(value);
-        generated(proto_tree_add_time(tree, id(field), tvb, 0, 0, &time));
-    }
-    void text(Field field, const char* value) const {
-        generated(proto_tree_add_string(tree, id(field), tvb, 0, 0, value));
-    }
-    Branch branch(Field field, Subtree subtree) const {
-        proto_item* item = generated(proto_tree_add_item(tree, id(field), tvb, 0, 0, ENC_NA));
-        return {tvb, proto_item_add_subtree(item, id(subtree))};
-    }
-
-    static proto_item* generated(proto_item* item) {
-        proto_item_set_generated(item);
-        return item;
-    }
-};
 
 std::optional<analysis::Nanoseconds> rnr_delay(const Visit& visit) {
     if (!visit.has_aeth() || visit.packet.aeth.type() != wire::AckType::rnr_nak) return std::nullopt;
@@ -119,25 +87,21 @@ void add_analysis(const Visit& visit, const FrameAnalysis& result, const Branch&
     if (result.flags.any()) add_flags(visit, result, analysis);
 }
 
-/// A copy that outlasts the call, for Wireshark's functions that may jump.
-const char* pooled(const Visit& visit, std::string_view text) {
-    return wmem_strndup(visit.pinfo->pool, text.data(), text.size());
-}
-
 void add_command(const Visit& visit, const CommandFacts& facts, const Branch& parent) {
-    const char* const operation = pooled(visit, operation_name(facts.protocol, facts.operation));
-    const char* const status =
-        facts.status.value_or(0) != 0 ? pooled(visit, ": " + status_name(facts.protocol, *facts.status)) : "";
+    const char* const operation = pooled(visit.pinfo, operation_name(facts.protocol, facts.operation));
+    const char* const status = facts.status.value_or(0) != 0
+                                   ? pooled(visit.pinfo, ": " + status_name(facts.protocol, *facts.status))
+                                   : "";
     const char* const summary =
-        wmem_strdup_printf(visit.pinfo->pool, "%s %s%s%s", pooled(visit, title(facts.protocol)), operation,
-                           facts.is_reply ? " reply" : "", status);
+        wmem_strdup_printf(visit.pinfo->pool, "%s %s%s%s", pooled(visit.pinfo, title(facts.protocol)),
+                           operation, facts.is_reply ? " reply" : "", status);
     const Branch command = parent.branch(Field::command, Subtree::command);
     proto_item_append_text(command.tree, ": %s", summary);
     // Where Wireshark decodes the protocol itself, the column has said this already.
     if (visit.pinfo->cinfo != nullptr && col_get_writable(visit.pinfo->cinfo, COL_INFO) &&
         g_strcmp0(col_get_text(visit.pinfo->cinfo, COL_PROTOCOL), "RRoCE") == 0)
         col_append_fstr(visit.pinfo->cinfo, COL_INFO, "[%s]", summary);
-    command.text(Field::command_protocol, pooled(visit, name(facts.protocol)));
+    command.text(Field::command_protocol, pooled(visit.pinfo, name(facts.protocol)));
     command.text(Field::command_operation, operation);
     proto_item_set_hidden(command.count(Field::command_code, facts.code()));
     command.link(facts.is_reply ? Field::reply_to : Field::reply_in, facts.partner);
@@ -146,7 +110,7 @@ void add_command(const Visit& visit, const CommandFacts& facts, const Branch& pa
     if (facts.cause) {
         const bool is_open = facts.cause == analysis::Delay::server_or_lost_reply;
         command.text(Field::command_cause,
-                     is_open ? "server, or a lost reply" : pooled(visit, name(*facts.cause)));
+                     is_open ? "server, or a lost reply" : pooled(visit.pinfo, name(*facts.cause)));
     }
     if (facts.cause && facts.is_reply)
         expert_add_info(visit.pinfo, command.tree, expert_item(CommandAlarm::slow));
@@ -156,17 +120,25 @@ void add_command(const Visit& visit, const CommandFacts& facts, const Branch& pa
 void add_owner(const Visit& visit, const wire::Address& address, std::uint32_t qpn, const Branch& parent) {
     const analysis::Owner* const owner = host_log().owner_of(address, qpn, nanoseconds(visit.pinfo->abs_ts));
     if (owner == nullptr) return;
-    const char* const whole = pooled(visit, describe(*owner));
-    proto_item* item =
-        Branch::generated(proto_tree_add_string(parent.tree, id(Field::owner), parent.tvb, 0, 0, whole));
-    const Branch branch{parent.tvb, proto_item_add_subtree(item, id(Subtree::owner))};
+    const char* const whole = pooled(visit.pinfo, describe(*owner));
+    const Branch branch = parent.branch(Field::owner, Subtree::owner, whole);
     if (owner->pid) branch.count(Field::owner_pid, *owner->pid);
     for (const auto& [field, text] :
          {std::pair(Field::owner_command, &owner->command),
           std::pair(Field::owner_container, &owner->container), std::pair(Field::owner_pod, &owner->pod),
           std::pair(Field::owner_module, &owner->module)}) {
-        const char* const shown = pooled(visit, analysis::printable(*text));
+        const char* const shown = pooled(visit.pinfo, analysis::printable(*text));
         if (!text->empty()) branch.text(field, shown);
+    }
+}
+
+/// For the filters of Wireshark's conversations, where there is no IP header to filter on.
+void add_addresses(const Visit& visit, const Branch& top) {
+    for (const auto& [field, host] :
+         {std::pair(Field::src, visit.packet.source), std::pair(Field::dst, visit.packet.destination)}) {
+        const char* const text = pooled(visit.pinfo, to_string(host));
+        proto_item_set_hidden(top.text(field, text));
+        proto_item_set_hidden(top.text(Field::addr, text));
     }
 }
 
@@ -182,32 +154,48 @@ void add_connection(const Visit& visit, const FrameAnalysis& result, const Branc
     }
     proto_item_set_hidden(top.count(Field::qp, visit.packet.destination_qp));
     add_owner(visit, visit.packet.destination, visit.packet.destination_qp, top);
+    if (visit.packet.network != wire::Network::roce_v2) add_addresses(visit, top);
     top.count(Field::len, visit.packet.payload_length);
     proto_item_append_text(top.tree, ", PSN: %u, Len: %u", visit.packet.psn, visit.packet.payload_length);
+}
+
+Branch add_protocol(tvbuff_t* tvb, proto_tree* tree) {
+    proto_item* item = Branch::generated(proto_tree_add_item(tree, protocol_id(), tvb, 0, 0, ENC_NA));
+    return {tvb, proto_item_add_subtree(item, id(Subtree::protocol))};
 }
 
 }  // namespace
 
 void annotate(const Visit& visit) {
+    packet_info* const pinfo = visit.pinfo;
     // Most visits want no field of ours. Expert items and the missing headers are always due.
-    const CommandFacts* const command = session->commands().find(visit.pinfo->num);
-    if (command == nullptr && !session->frames().is_flagged(visit.pinfo->num) && !lacks_headers(visit) &&
-        !proto_field_is_referenced(visit.tree, protocol_id()))
+    const std::optional<CommandFacts> command = session->command_of(pinfo->num);
+    if (!command && !session->is_flagged(pinfo->num) && !is_evidence(pinfo) && !lacks_headers(visit) &&
+        !proto_field_is_referenced(visit.tree, protocol_id())) {
+        // tshark's protocol hierarchy asks for no field, and counts the top of the tree.
+        if (visit.tree != nullptr) add_protocol(visit.tvb, visit.tree);
         return;
-    const auto result = session->frames().find(visit.pinfo->num);
+    }
+    const auto result = session->analysis_of(pinfo->num);
     if (!result) return;
 
     // Expert items are listed under the current protocol.
-    const char* const outer_protocol = visit.pinfo->current_proto;
-    visit.pinfo->current_proto = "RDMA";
-    proto_item* item =
-        Branch::generated(proto_tree_add_item(visit.tree, protocol_id(), visit.tvb, 0, 0, ENC_NA));
-    const Branch top{visit.tvb, proto_item_add_subtree(item, id(Subtree::protocol))};
+    const char* const outer_protocol = std::exchange(pinfo->current_proto, "RDMA");
+    const Branch top = add_protocol(visit.tvb, visit.tree);
     if (visit.has_bth()) add_connection(visit, *result, top);
     if (lacks_headers(visit)) add_missing_headers(visit, top.tree);
+    add_findings(visit.tvb, pinfo, top.tree);
     add_analysis(visit, *result, top);
-    if (command != nullptr) add_command(visit, *command, top);
-    visit.pinfo->current_proto = outer_protocol;
+    if (command) add_command(visit, *command, top);
+    pinfo->current_proto = outer_protocol;
+    if (visit.has_bth()) offer_to_follow(pinfo, protocol_id());
+}
+
+void annotate_other(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree) {
+    if (!is_evidence(pinfo) || session->analysis_of(pinfo->num)) return;
+    const char* const outer_protocol = std::exchange(pinfo->current_proto, "RDMA");
+    add_findings(tvb, pinfo, add_protocol(tvb, tree).tree);
+    pinfo->current_proto = outer_protocol;
 }
 
 }  // namespace rdmascope::plugin

@@ -46,11 +46,6 @@ public:
             frames_[request] = {reply, facts.operation, facts.protocol, false,
                                 {},    facts.cause,     facts.latency};
     }
-    /// With a read filter, a rejected frame's number goes to the next frame.
-    void forget(std::uint32_t frame) {
-        if (!frames_.empty()) frames_.erase(frame);
-    }
-
     /// It lasts until the next put().
     const CommandFacts* find(std::uint32_t frame) const {
         const auto found = frames_.empty() ? frames_.end() : frames_.find(frame);

@@ -12,13 +12,17 @@
 #include <ws_version.h>
 
 #include <epan/conversation_filter.h>
+#include <epan/conversation_table.h>
 #include <epan/exceptions.h>
 #include <epan/expert.h>
+#include <epan/follow.h>
+#include <epan/plugin_if.h>
 #include <epan/prefs-int.h>
 #include <epan/prefs.h>
 #include <epan/srt_table.h>
 #include <epan/stat_tap_ui.h>
 #include <epan/tap.h>
+#include <epan/to_str.h>
 #include <wiretap/wtap.h>
 #include <wsutil/report_message.h>
 
@@ -50,6 +54,40 @@ extern "C" void register_pcapng_option_handler(
     Boolean (*writer)(wtap_dumper* dumper, unsigned option_code, wtap_optval_t* value, int* error));
 inline constexpr unsigned name_resolution_block = 4, interface_statistics_block = 5;
 
+// From epan/sequence_analysis.h, which is not installed. Wireshark allocates both, and they go on behind
+// these members. Check the layout before allowing a later version.
+inline constexpr bool is_flow_graph_known = RDMASCOPE_WIRESHARK <= 406;
+struct FlowArrow {
+    std::uint32_t frame_number;
+    address source;
+    std::uint16_t source_port;
+    address destination;
+    std::uint16_t destination_port;
+    char* label;
+    char* time;
+    char* comment;
+    std::uint16_t conversation;
+    unsigned text_colour;
+    unsigned background_colour;
+    Boolean has_colours;
+    Boolean is_displayed;
+    unsigned source_node;
+    unsigned destination_node;
+    std::uint16_t line_width;
+};
+struct FlowGraph {
+    const char* name;
+    Boolean uses_network_addresses;
+    int conversations;
+    GQueue* arrows;
+};
+extern "C" {
+void register_seq_analysis(const char* name, const char* title, int protocol, const char* tap,
+                           unsigned tap_flags, tap_packet_cb add_frame);
+FlowArrow* sequence_analysis_create_sai_with_addresses(packet_info* pinfo, FlowGraph* graph);
+void sequence_analysis_use_color_filter(packet_info* pinfo, FlowArrow* arrow);
+}
+
 template <bool (*applies)(packet_info*), char* (*build)(packet_info*)>
 void add_conversation_filter(const char* protocol, const char* title) {
 #if RDMASCOPE_WIRESHARK >= 402
@@ -72,6 +110,25 @@ auto start_option(const char* argument, void*) {
 }
 
 inline bool is_tshark() { return g_strcmp0(g_get_prgname(), "tshark") == 0; }
+
+inline void add_follow_stream(int protocol, const char* tap, follow_conv_filter_func by_frame,
+                              follow_index_filter_func by_number, follow_address_filter_func by_ends,
+                              follow_port_to_display_func show_port, tap_packet_cb add_frame,
+                              [[maybe_unused]] std::uint32_t (*count_streams)()) {
+#if RDMASCOPE_WIRESHARK >= 402
+    register_follow_stream(protocol, tap, by_frame, by_number, by_ends, show_port, add_frame, count_streams,
+                           nullptr);
+#else
+    register_follow_stream(protocol, tap, by_frame, by_number, by_ends, show_port, add_frame);
+#endif
+}
+
+/// The Follow menu offers the protocols that are layers of the frame. Before 4.2 it has no room for a plugin.
+inline void offer_to_follow(packet_info* pinfo, int protocol) {
+    // Scripts read the layers, as frame.protocols.
+    static const bool has_menu = RDMASCOPE_WIRESHARK >= 402 && !is_tshark();
+    if (has_menu) wmem_list_append(pinfo->layers, GINT_TO_POINTER(protocol));
+}
 
 inline nstime_t to_nstime(std::int64_t nanoseconds) {
     return {nanoseconds / 1'000'000'000, static_cast<int>(nanoseconds % 1'000'000'000)};

@@ -22,6 +22,12 @@ std::array<hf_register_info, field_count> field_registrations;
 std::array<expert_field, 2> command_items;
 std::array<ei_register_info, analysis::flag_count + 2> expert_registrations;
 
+/// Indexed by analysis::Severity.
+constexpr std::array finding_levels{PI_NOTE, PI_WARN, PI_ERROR};
+constexpr std::size_t finding_item_count = analysis::finding_kind_names.size() * finding_levels.size();
+std::array<expert_field, finding_item_count> finding_items;
+std::array<ei_register_info, finding_item_count> finding_registrations;
+
 int expert_severity(analysis::FlagSeverity severity) {
     switch (severity) {
         case analysis::FlagSeverity::chat: return PI_CHAT;
@@ -55,7 +61,7 @@ void register_plain_fields() {
     proto_register_field_array(protocol, field_registrations.data(), field_count);
 }
 
-void register_flags() {
+void register_flags(expert_module_t* module) {
     for (std::size_t i = 0; i < analysis::flag_count; ++i) {
         const analysis::FlagDefinition& flag = analysis::flag_definitions[i];
         const char* name = wmem_strdup_printf(wmem_epan_scope(), "rdma.analysis.%s", flag.name);
@@ -71,8 +77,21 @@ void register_flags() {
     expert_registrations[analysis::flag_count + 1] = {
         expert_item(CommandAlarm::failed),
         {"rdma.command.failed", PI_RESPONSE_CODE, PI_ERROR, "Command failed", EXPFILL}};
-    expert_register_field_array(expert_register_protocol(protocol), expert_registrations.data(),
-                                expert_registrations.size());
+    expert_register_field_array(module, expert_registrations.data(), expert_registrations.size());
+}
+
+/// An expert item has one level, and a kind of finding has several. So its items share a name.
+void register_findings(expert_module_t* module) {
+    for (std::size_t i = 0; i < finding_item_count; ++i) {
+        const std::string kind(analysis::finding_kind_names[i / finding_levels.size()]);
+        finding_items[i] = EI_INIT;
+        finding_registrations[i] = {
+            &finding_items[i],
+            {wmem_strdup_printf(wmem_epan_scope(), "rdma.finding.%s", kind.c_str()), PI_SEQUENCE,
+             finding_levels[i % finding_levels.size()],
+             wmem_strdup_printf(wmem_epan_scope(), "Finding: %s", kind.c_str()), EXPFILL}};
+    }
+    expert_register_field_array(module, finding_registrations.data(), finding_item_count);
 }
 
 }  // namespace
@@ -80,7 +99,9 @@ void register_flags() {
 void register_fields() {
     protocol = proto_register_protocol("RDMA Analysis", "RDMA", "rdma");
     register_plain_fields();
-    register_flags();
+    expert_module_t* const experts = expert_register_protocol(protocol);
+    register_flags(experts);
+    register_findings(experts);
     for (int& subtree : subtree_ids) {
         subtree = -1;
         int* const address = &subtree;
@@ -93,5 +114,9 @@ int id(Field field) { return field_ids[static_cast<std::size_t>(field)]; }
 int id(Subtree subtree) { return subtree_ids[static_cast<std::size_t>(subtree)]; }
 expert_field* expert_item(analysis::Flag flag) { return &expert_items[static_cast<std::size_t>(flag)]; }
 expert_field* expert_item(CommandAlarm alarm) { return &command_items[static_cast<std::size_t>(alarm)]; }
+expert_field* expert_item(analysis::FindingKind kind, analysis::Severity severity) {
+    return &finding_items[static_cast<std::size_t>(kind) * finding_levels.size() +
+                          static_cast<std::size_t>(severity)];
+}
 
 }  // namespace rdmascope::plugin

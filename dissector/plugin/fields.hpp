@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 
+#include "dissector/analysis/findings/finding.hpp"
 #include "dissector/analysis/flags.hpp"
 #include "dissector/plugin/compat.hpp"
 
@@ -13,6 +14,9 @@ enum class Field : std::uint8_t {
     stream,
     source_qp,
     qp,
+    src,
+    dst,
+    addr,
     len,
     xrc_srq,
     analysis,
@@ -44,6 +48,10 @@ enum class Field : std::uint8_t {
     owner_container,
     owner_pod,
     owner_module,
+    finding,
+    finding_confidence,
+    finding_summary,
+    finding_suspect,
 };
 
 struct FieldDefinition {
@@ -65,6 +73,10 @@ inline constexpr auto field_definitions = std::to_array<FieldDefinition>({
      "The sender's QP number, once the two directions are paired"},
     {Field::qp, "rdma.qp", "Source or destination QP", FT_UINT24, BASE_HEX_DEC,
      "The QP number of either end"},
+    {Field::src, "rdma.src", "Source", FT_STRING, BASE_NONE,
+     "On InfiniBand and RoCEv1, which have no IP header: the sender's LID or GID, as in the tables"},
+    {Field::dst, "rdma.dst", "Destination", FT_STRING, BASE_NONE, "The same for the receiver"},
+    {Field::addr, "rdma.addr", "Source or destination", FT_STRING, BASE_NONE, "The same for either end"},
     {Field::len, "rdma.len", "Payload length", FT_UINT32, BASE_DEC,
      "Payload bytes on the wire, however many were captured"},
     {Field::xrc_srq, "rdma.xrc_srq", "XRC SRQ", FT_UINT24, BASE_HEX_DEC,
@@ -126,9 +138,17 @@ inline constexpr auto field_definitions = std::to_array<FieldDefinition>({
      "Its Kubernetes pod: namespace/name, or else the UID"},
     {Field::owner_module, "rdma.owner.module", "Kernel module", FT_STRING, BASE_NONE,
      "The kernel module that has the QP"},
+    {Field::finding, "rdma.finding", "Finding", FT_STRING, BASE_NONE,
+     "On the first few frames that show a finding: its kind, such as network_loss. In tshark it needs -2"},
+    {Field::finding_confidence, "rdma.finding.confidence", "Confidence", FT_STRING, BASE_NONE,
+     "possible, likely or proven"},
+    {Field::finding_summary, "rdma.finding.summary", "What happened", FT_STRING, BASE_NONE,
+     "The finding in one sentence"},
+    {Field::finding_suspect, "rdma.finding.suspect", "Suspect", FT_STRING, BASE_NONE,
+     "The host or the stretch of path to suspect"},
 });
 
-enum class Subtree : std::uint8_t { protocol, header, analysis, command, owner, flags };
+enum class Subtree : std::uint8_t { protocol, header, analysis, command, owner, finding, flags };
 
 /// Registers the protocol with its fields, expert items and subtrees.
 void register_fields();
@@ -139,5 +159,9 @@ int id(Subtree subtree);
 expert_field* expert_item(analysis::Flag flag);
 enum class CommandAlarm : std::uint8_t { slow, failed };
 expert_field* expert_item(CommandAlarm alarm);
+expert_field* expert_item(analysis::FindingKind kind, analysis::Severity severity);
+
+/// The caller frees it with g_free().
+inline char* stream_filter(std::uint32_t stream) { return g_strdup_printf("rdma.stream == %u", stream); }
 
 }  // namespace rdmascope::plugin

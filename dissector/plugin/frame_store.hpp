@@ -1,4 +1,5 @@
 // What the engine said of each frame, in 32 bytes. Wireshark revisits frames in any order.
+// Frames are numbered by arrival: see frame_numbers.hpp.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,6 @@ struct FrameAnalysis : analysis::Result {
 
 class FrameStore {
 public:
-    /// Frames come in order, but with a read filter a rejected frame's number goes to the next frame.
     void put(std::uint32_t frame, const analysis::Result& result, bool is_request);
     void prefetch(std::uint32_t frame) const {
         if (has_room(frame)) analysis::prefetch_line(&at(frame));

@@ -10,9 +10,10 @@
 
 #include "dissector/plugin/annotate.hpp"
 #include "dissector/plugin/builtin.hpp"
+#include "dissector/plugin/evidence.hpp"
 #include "dissector/plugin/fields.hpp"
 #include "dissector/plugin/session.hpp"
-#include "dissector/plugin/statistics.hpp"
+#include "dissector/plugin/views/tap.hpp"
 #include "dissector/wire/sflow.hpp"
 
 namespace rdmascope::plugin {
@@ -96,6 +97,11 @@ void report_no_memory(const packet_info* pinfo) {
     report_failure("The RDMA analysis ran out of memory, and ends at frame %u.", pinfo->num);
 }
 
+void revisit(const packet_info* pinfo) {
+    session->revisit(pinfo->num);
+    keep_evidence_current();
+}
+
 /// For a frame that has been parsed, with its BTH `bth_at` bytes into the tvb. Lets the built-in dissector do
 /// its work; analyses the frame on the first visit; and adds the analysis, also if that dissector gives up.
 int dissect(const Hook& hook, analysis::Frame& frame, std::size_t bth_at, tvbuff_t* tvb, packet_info* pinfo,
@@ -117,11 +123,13 @@ int dissect(const Hook& hook, analysis::Frame& frame, std::size_t bth_at, tvbuff
         // Wireshark's work between two frames pushes the engine's state out of the cache.
         session->prefetch(frame);
         visit.new_frame = &frame;
+    } else {
+        revisit(pinfo);
     }
     call_builtin(hook.builtin, visit, data, [](const Visit& done) {
         if (done.new_frame != nullptr && !session->analyse(*done.new_frame)) report_no_memory(done.pinfo);
         annotate(done);
-        queue_for_statistics(done.pinfo);
+        queue_for_views(done);
     });
     return static_cast<int>(tvb_captured_length(tvb));
 }
@@ -152,14 +160,22 @@ int dissect_datagram(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* 
     return dissect(udp, frame, udp_header_length, tvb, pinfo, tree, data);
 }
 
-/// After all other dissectors. A frame without a BTH can still be an ICMP error, sFlow or iWARP.
-int observe_other_frame(tvbuff_t* tvb, packet_info* pinfo, proto_tree* /*tree*/, void* /*data*/) {
-    if (PINFO_FD_VISITED(pinfo) || is_claimed(pinfo) || !session || !proto_is_protocol_enabled(rdma_protocol))
-        return 0;
+/// A frame without a BTH can still be an ICMP error, sFlow or iWARP.
+void observe_other_frame(tvbuff_t* tvb, packet_info* pinfo) {
+    if (PINFO_FD_VISITED(pinfo) || is_claimed(pinfo)) return;
     analysis::Frame frame{.number = pinfo->num, .time = nanoseconds(pinfo->abs_ts)};
     if (const auto link_type = link_type_of(pinfo))
         parse_part(*link_type, captured_bytes(tvb), pinfo, frame.packet);
-    if (frame.packet.content == wire::Content::other && !session->observe(frame)) report_no_memory(pinfo);
+    if (!session->observe(frame)) report_no_memory(pinfo);
+}
+
+int after_all_dissectors(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void* /*data*/) {
+    if (!session || !proto_is_protocol_enabled(rdma_protocol)) return 0;
+    observe_other_frame(tvb, pinfo);
+    if (PINFO_FD_VISITED(pinfo)) {
+        revisit(pinfo);
+        annotate_other(tvb, pinfo, tree);
+    }
     return 0;
 }
 
@@ -188,7 +204,7 @@ int dissect_other_udp(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, void*
     const wire::Bytes datagram = captured_bytes(tvb);
     if (wire::is_sflow({.kind = wire::Other::Kind::udp,
                         .body = datagram.subspan(std::min(udp_header_length, datagram.size()))})) {
-        observe_other_frame(tvb_get_ds_tvb(tvb), pinfo, tree, data);
+        observe_other_frame(tvb_get_ds_tvb(tvb), pinfo);
         claim = {pinfo->num, pinfo->fd->file_off, pinfo->curr_layer_num};
     }
     return call_dissector_only(udp.builtin, tvb, pinfo, tree, data);
@@ -322,7 +338,7 @@ void register_hooks() {
     dissector_add_uint("wtap_encap", WTAP_ENCAP_UNKNOWN,
                        create_dissector_handle(dissect_unknown_link_type, over_infiniband));
 
-    register_postdissector(create_dissector_handle(observe_other_frame, over_udp));
+    register_postdissector(create_dissector_handle(after_all_dissectors, over_udp));
 
     ethernet = find_dissector("eth_withoutfcs");
     const int over_gre = wrapper_protocol("gre", "Mirror of NVIDIA Spectrum", "rdma_spectrum");

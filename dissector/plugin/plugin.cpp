@@ -2,11 +2,17 @@
 #include <array>
 
 #include "dissector/plugin/builtin.hpp"
+#include "dissector/plugin/evidence.hpp"
 #include "dissector/plugin/fields.hpp"
 #include "dissector/plugin/hooks.hpp"
 #include "dissector/plugin/host_notes.hpp"
 #include "dissector/plugin/session.hpp"
-#include "dissector/plugin/statistics.hpp"
+#include "dissector/plugin/views/conversations.hpp"
+#include "dissector/plugin/views/flow_graph.hpp"
+#include "dissector/plugin/views/follow.hpp"
+#include "dissector/plugin/views/statistics.hpp"
+#include "dissector/plugin/views/tap.hpp"
+#include "dissector/plugin/views/toolbar.hpp"
 
 namespace rdmascope::plugin {
 namespace {
@@ -66,14 +72,21 @@ void open_capture() {
 void close_capture() {
     if (is_tshark()) return;
     session.reset();
+    forget_evidence();
     doubt_summaries();
 }
 
 void register_protocol() {
     register_fields();
     register_preferences();
+    register_rdma_tap();
     register_statistics();
+    register_conversations();
+    register_follow();
+    register_flow_graph();
+    register_toolbar();
     register_init_routine(open_capture);
+    register_postseq_cleanup_routine(settle_evidence);
     register_cleanup_routine(close_capture);
     register_summary_reader();
     register_host_note_reader();

@@ -32,13 +32,13 @@ Session::Session(analysis::Options options, bool check_icrc)
 analysis::Options Session::with_callback(analysis::Options options) {
     options.tell_acknowledgements = true;
     options.on_event = [this](const analysis::Event& event) {
-        if (event.as<analysis::event::Acknowledged>() != nullptr && shown(event.context) != 0)
-            frames_.acknowledge(shown(event.context), shown(event.frame));
+        if (event.as<analysis::event::Acknowledged>() != nullptr && arrival_of(event.context) != 0)
+            frames_.acknowledge(arrival_of(event.context), arrival_of(event.frame));
         if (const auto* sent = event.as<analysis::event::CommandSent>())
-            commands_.put(shown(event.frame), *sent);
+            commands_.put(arrival_of(event.frame), *sent);
         if (const auto* command = event.as<analysis::event::Command>();
             command != nullptr && event.frame != 0)
-            commands_.put(shown(event.context), shown(event.frame), *command);
+            commands_.put(arrival_of(event.context), arrival_of(event.frame), *command);
     };
     return options;
 }
@@ -50,12 +50,12 @@ bool Session::analyse(analysis::Frame& frame) noexcept {
             frame.packet.content == wire::Content::transport && frame.packet.info.is_request();
         marks_.put_on(frame);
         count(frame);
-        commands_.forget(frame.number);
         analysis::Result result = pass_to_engine(frame);
         for (analysis::FrameNumber* link :
              {&result.acks_frame, &result.original_frame, &result.nak_for_frame})
-            *link = shown(*link);
-        frames_.put(shown(frame.number), result, is_request);
+            *link = arrival_of(*link);
+        highest_flow_ = std::max(highest_flow_, result.flow);
+        frames_.put(arrival_of(frame.number), result, is_request);
     } catch (const std::exception&) {
         failed_ = true;
     }
@@ -65,7 +65,11 @@ bool Session::analyse(analysis::Frame& frame) noexcept {
 bool Session::observe(analysis::Frame& frame) noexcept {
     if (failed_) return true;
     try {
-        pass_to_engine(frame);
+        if (frame.packet.content == wire::Content::other) {
+            pass_to_engine(frame);
+        } else {
+            numbers_.arrive(frame.number);
+        }
     } catch (const std::exception&) {
         failed_ = true;
     }
@@ -73,7 +77,7 @@ bool Session::observe(analysis::Frame& frame) noexcept {
 }
 
 analysis::Result Session::pass_to_engine(analysis::Frame& frame) {
-    frame.number += numbered_before_;
+    frame.number = numbered_before_ + numbers_.arrive(frame.number);
     if (frame.packet.stamp.time != 0) frame.time = switch_clock_.time_of(frame.packet.stamp, frame.time);
     return engine_.analyse(frame);
 }
@@ -81,13 +85,12 @@ analysis::Result Session::pass_to_engine(analysis::Frame& frame) {
 void Session::count(const analysis::Frame& frame) {
     if (seen_.count++ == 0) seen_.time = {frame.time, frame.time};
     seen_.time = {std::min(seen_.time.from, frame.time), std::max(seen_.time.to, frame.time)};
-    seen_.are_renumbered |= frame.number <= seen_.last_number;
     seen_.last_number = frame.number;
     seen_.last_time = frame.time;
 }
 
 void Session::restart_numbers() {
-    numbered_before_ += std::exchange(seen_.last_number, 0);
+    numbered_before_ += std::exchange(numbers_, {}).last_arrival();
     seen_.are_renumbered = true;
     frames_ = {};
     commands_ = {};
@@ -102,7 +105,13 @@ Diagnosis Session::diagnose() const {
         .reading = {.omitted_packets = marks_.omitted_packets(), .reported_drops = reported_drops_}};
     std::vector<std::string>& warnings = diagnosis.warnings;
     analysis::Summary summary = engine_.summary();
-    if (const analysis::StoredRuns runs = summaries_for(seen_, warnings); !runs.empty()) {
+    SeenFrames seen = seen_;
+    if (numbers_.has_gaps()) {
+        seen.are_renumbered = true;
+        summary.renumber_frames(
+            [&](analysis::FrameNumber frame) { return numbers_.number_of(arrival_of(frame)); });
+    }
+    if (const analysis::StoredRuns runs = summaries_for(seen, warnings); !runs.empty()) {
         summary = runs.combine(summary);
         diagnosis.reading.recorder = runs.facts();
         for (const std::string& name : unused_settings_)
@@ -122,6 +131,28 @@ Diagnosis Session::diagnose() const {
     if (numbered_before_ != 0 && !diagnosis.report.verdict.empty())
         warnings.push_back(analysis::restarted_numbers_warning());
     return diagnosis;
+}
+
+std::optional<FrameAnalysis> Session::analysis_of(std::uint32_t frame) const {
+    std::optional<FrameAnalysis> found = frames_.find(numbers_.arrival_of(frame));
+    if (!found || !numbers_.has_gaps()) return found;
+    for (analysis::FrameNumber* link : {&found->acks_frame, &found->original_frame, &found->nak_for_frame})
+        *link = numbers_.number_of(*link);
+    found->acked_in = numbers_.number_of(found->acked_in);
+    return found;
+}
+
+std::optional<std::uint32_t> Session::stream_of_frame(std::uint32_t frame) const {
+    const auto found = frames_.find(numbers_.arrival_of(frame));
+    return found ? stream_of(found->flow) : std::nullopt;
+}
+
+std::uint32_t Session::stream_count() const {
+    std::uint32_t count = 0;
+    for (analysis::FlowId flow = 1; flow <= highest_flow_; ++flow) {
+        if (const auto stream = stream_of(flow)) count = std::max(count, *stream + 1);
+    }
+    return count;
 }
 
 std::optional<std::uint32_t> Session::stream_of(analysis::FlowId flow) const {

@@ -8,6 +8,7 @@
 #include "dissector/analysis/reading.hpp"
 #include "dissector/analysis/recorder_marks.hpp"
 #include "dissector/plugin/command_store.hpp"
+#include "dissector/plugin/frame_numbers.hpp"
 #include "dissector/plugin/frame_store.hpp"
 #include "dissector/plugin/recording.hpp"
 #include "dissector/wire/parser.hpp"
@@ -35,12 +36,12 @@ public:
     /// Once for each frame, in order. Returns false for the frame at which memory runs out; the
     /// frames after it are left out.
     bool analyse(analysis::Frame& frame) noexcept;
-    /// The same for a frame without a BTH. It has no result.
+    /// The same for any other frame. It has no result.
     bool observe(analysis::Frame& frame) noexcept;
     /// Starts to load what analyse() will need.
     void prefetch(const analysis::Frame& frame) const {
         if (failed_) return;
-        frames_.prefetch(frame.number);
+        frames_.prefetch(numbers_.last_arrival() + 1);
         engine_.prefetch(frame);
     }
     /// For the comments of a frame, before it is analysed.
@@ -50,8 +51,25 @@ public:
     bool has_frames() const { return seen_.count != 0; }
     void add_reported_drops(std::uint64_t drops);
 
-    const FrameStore& frames() const { return frames_; }
-    const CommandStore& commands() const { return commands_; }
+    /// For each later visit to a frame.
+    void revisit(std::uint32_t frame) { numbers_.revisit(frame); }
+    /// It changes whenever diagnose() may.
+    std::uint64_t state() const { return numbered_before_ + numbers_.last_arrival(); }
+
+    // These take and give Wireshark's frame numbers.
+    bool is_flagged(std::uint32_t frame) const { return frames_.is_flagged(numbers_.arrival_of(frame)); }
+    std::optional<FrameAnalysis> analysis_of(std::uint32_t frame) const;
+    std::optional<CommandFacts> command_of(std::uint32_t frame) const {
+        const CommandFacts* const found = commands_.find(numbers_.arrival_of(frame));
+        if (found == nullptr) return std::nullopt;
+        CommandFacts facts = *found;
+        facts.partner = numbers_.number_of(facts.partner);
+        return facts;
+    }
+    std::optional<std::uint32_t> stream_of_frame(std::uint32_t frame) const;
+
+    /// One more than the highest stream.
+    std::uint32_t stream_count() const;
     std::optional<std::uint32_t> stream_of(analysis::FlowId flow) const;
     std::optional<std::uint32_t> source_qp_of(analysis::FlowId flow) const;
     Diagnosis diagnose() const;
@@ -60,11 +78,10 @@ private:
     analysis::Options with_callback(analysis::Options options);
     void count(const analysis::Frame& frame);
     analysis::Result pass_to_engine(analysis::Frame& frame);
-    /// From the engine's number to Wireshark's. 0 for a frame from before restart_numbers().
-    analysis::FrameNumber shown(analysis::FrameNumber frame) const {
-        return frame > numbered_before_ ? frame - numbered_before_ : 0;
+    /// From the engine's number to the arrival. 0 for a frame from before restart_numbers().
+    std::uint32_t arrival_of(analysis::FrameNumber frame) const {
+        return frame > numbered_before_ ? static_cast<std::uint32_t>(frame - numbered_before_) : 0;
     }
-
     std::vector<std::string> unused_settings_;
     wire::Parser first_parser_;
     wire::Parser later_parser_;
@@ -75,8 +92,10 @@ private:
     SeenFrames seen_;
     /// The engine's numbers never restart.
     analysis::FrameNumber numbered_before_ = 0;
+    FrameNumbers numbers_;
     FrameStore frames_;
     CommandStore commands_;
+    analysis::FlowId highest_flow_ = 0;
     bool failed_ = false;
 };
 

@@ -22,8 +22,7 @@ start_desktop() {
     wait_until test -e ready
 
     local settings=$SCRATCH/home/.config/wireshark
-    mkdir -p "$SHOTS" "$settings/profiles"
-    cp -r "$ROOT/dissector/plugin/profile" "$settings/profiles/RDMA"
+    mkdir -p "$SHOTS" "$settings"
     echo 'gui.geometry_main_maximized: TRUE' >"$settings/recent_common"
 }
 
@@ -54,11 +53,12 @@ close_dialog() {
     wait_until is_back
 }
 
-# Its place in the menu differs between versions, so the entries from the 11th on are tried in turn.
-open_statistics() { # title
-    local place
-    for place in {11..15}; do
-        xdotool key alt+s key --repeat "$place" --delay 30 Down key Return
+# Its place in the menu differs between versions, so several entries are tried in turn.
+open_statistics() { # title [first-place]
+    local place first=${2:-11}
+    for ((place = first; place <= first + 4; place++)); do
+        # A pointer over the menu would choose an entry.
+        xdotool mousemove 1390 5 key alt+s key --repeat "$place" --delay 30 Down key Return
         wait_until is_away
         ! has_focus "$1" || return 0
         close_dialog

@@ -90,4 +90,53 @@ test_conversation_filter_and_graphs() {
     quit_wireshark
 }
 
+copy_filter() { copy_text 400 76; }
+
+test_from_a_finding_to_its_packet_its_conversation_and_its_graph() {
+    start_desktop
+    start_wireshark write_loss.pcap -r "$SAMPLES/write_loss.pcap"
+    expect_copied ARP copy_cell 40 182
+
+    click 600 137
+    xdotool sleep 0.5 key Down Return
+    expect_copied '^frame.number in \{21, 38, 99, 113, 184, 197\}$' copy_filter
+    # The first of them is selected. Its details end with the protocol RDMA.
+    click 300 520
+    xdotool key End shift+Right
+    expect_copied 'RDMA Analysis.*PSN: 1048585' xdotool key ctrl+alt+shift+a
+    expect_contains "$(<clipboard.txt)" 'Suspect: the path between the capture point and 192.0.2.2'
+    screenshot finding
+
+    open_statistics Conversations 3
+    click 400 65
+    screenshot conversations
+    # Apply as Filter > Selected > both ways.
+    xdotool click 3 sleep 0.5 key --delay 200 Down Right Right Return
+    close_dialog
+    expect_copied '^ip.addr==192.0.2.1 && rdma.qp==45 && ip.addr==192.0.2.2 && rdma.qp==67$' copy_filter
+
+    open_statistics 'I/O Graphs' 6
+    # Off go the two sums, on come the three sequences. Then Interval: 1 ms.
+    click 70 -112
+    xdotool key --delay 200 ctrl+Home space Down space Down Down space Down space Down space
+    click 400 -54
+    xdotool sleep 0.5 key Home Return
+    expect_copied '^4\.25[0-9],' click -335 -24
+    screenshot sequence
+    # Columns: time, CNPs, sent, resent, answered. The sender went back three times.
+    expect_equal "$(awk -F, 'NR > 1 { if ($3 > sent) sent = $3; if ($5 > answered) answered = $5
+        if ($4 > 0) { rounds += $1 - last > 0.05; last = $1 } } END { print sent, answered, rounds }' clipboard.txt)" '159 159 3'
+    close_dialog
+
+    open_statistics 'Flow ·' 20
+    click 740 -54
+    xdotool sleep 0.5 key r Return sleep 1
+    # One of the first arrows, which are frames 12 and on.
+    click 700 130
+    screenshot ladder
+    close_dialog
+    expect_copied '^Frame 1[2-9]:' eval 'click 300 520 && xdotool key ctrl+alt+shift+a'
+    quit_wireshark
+}
+
 run_tests "$@"

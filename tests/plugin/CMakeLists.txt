@@ -8,3 +8,4 @@ add_custom_target(field-reference COMMAND field_reference > ${PROJECT_SOURCE_DIR
 add_script_tests(analysis.sh)
 add_script_tests(decoding.sh)
 add_script_tests(install.sh)
+add_script_tests(views.sh)

@@ -60,5 +60,7 @@ A field is absent where it does not apply or is not known.
         "| `rdma.command.slow` | expert item | On a reply: it came later than the preference "
         "`rdma.slow_command`. |\n"
         "| `rdma.command.failed` | expert item | On a reply: its status is a failure, and no ordinary "
-        "answer. |");
+        "answer. |\n"
+        "| `rdma.finding.<kind>` | expert item | With `rdma.finding`. Its level is the finding's severity. "
+        "|");
 }

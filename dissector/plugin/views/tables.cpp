@@ -1,4 +1,4 @@
-#include "dissector/plugin/tables.hpp"
+#include "dissector/plugin/views/tables.hpp"
 
 #include <fmt/format.h>
 

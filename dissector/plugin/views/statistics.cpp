@@ -1,4 +1,4 @@
-#include "dissector/plugin/statistics.hpp"
+#include "dissector/plugin/views/statistics.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -14,23 +14,15 @@
 
 #include "dissector/plugin/fields.hpp"
 #include "dissector/plugin/session.hpp"
-#include "dissector/plugin/tables.hpp"
+#include "dissector/plugin/views/tables.hpp"
+#include "dissector/plugin/views/tap.hpp"
 
 namespace rdmascope::plugin {
 namespace {
 
-constexpr const char* tap_name = "rdma";
-int tap = -1;
 tap_param filter_parameter{PARAM_FILTER, "filter", "Filter", nullptr, true};
 
-analysis::FlowId flow_of(const packet_info* pinfo) {
-    const auto result = session ? session->frames().find(pinfo->num) : std::nullopt;
-    return result ? result->flow : 0;
-}
-
-std::optional<std::uint32_t> stream_of(const packet_info* pinfo) {
-    return session ? session->stream_of(flow_of(pinfo)) : std::nullopt;
-}
+const Tapped& tapped(const void* data) { return *static_cast<const Tapped*>(data); }
 
 std::vector<Row> current_rows(const Table& table) {
     return table.rows(session ? session->diagnose() : Diagnosis{});
@@ -59,8 +51,9 @@ public:
         const GString* error = register_tap_listener(
             tap_name, printout, filter.empty() ? nullptr : printout->filter_.c_str(), TL_REQUIRES_NOTHING,
             nullptr,
-            [](void* self, packet_info* pinfo, epan_dissect_t*, const void*, tap_flags_t) {
-                return guarded([&] { static_cast<Printout*>(self)->flows_.insert(flow_of(pinfo)); });
+            [](void* self, packet_info*, epan_dissect_t*, const void* data, tap_flags_t) {
+                return guarded(
+                    [&] { static_cast<Printout*>(self)->flows_.insert(tapped(data).analysis.flow); });
             },
             [](void* self) { guarded([&] { static_cast<Printout*>(self)->print(); }); },
             [](void* self) { delete static_cast<Printout*>(self); });
@@ -132,8 +125,7 @@ public:
         }
     }
 
-    void on_frame(const packet_info* pinfo) {
-        const auto stream = stream_of(pinfo);
+    void on_frame(std::optional<std::uint32_t> stream) {
         if (!stream) return;
         const auto [first, last] = waiting_.equal_range(*stream);
         for (auto match = first; match != last; ++match) show(*match->second);
@@ -196,13 +188,12 @@ void register_table() {
     static Dialog dialog;
     dialog.add_to_menu(
         table, [](stat_tap_table_ui*) { guarded([] { dialog.start(); }); },
-        [](void*, packet_info* pinfo, epan_dissect_t*, const void*, tap_flags_t) {
-            return guarded([&] { dialog.on_frame(pinfo); });
+        [](void*, packet_info*, epan_dissect_t*, const void* data, tap_flags_t) {
+            return guarded([&] { dialog.on_frame(tapped(data).stream); });
         });
 }
 
-/// Service response times by stream, and by storage operation. Of the dialogs that a plugin can have, only
-/// this one turns a row into a filter on right-click.
+/// Service response times by stream, and by storage operation.
 void start_response_times(register_srt*, GArray* tables) {
     init_srt_table("RDMA", nullptr, tables, 0, "Connection", "rdma.stream", nullptr);
     init_srt_table("RDMA storage commands", "Commands", tables, 0, "Operation", "rdma.command.code", nullptr);
@@ -219,43 +210,30 @@ void add_sample(void* context, unsigned table_index, int row, const char* title,
     add_srt_table_data(table, row, &request_time, pinfo);
 }
 
-tap_packet_status add_response_time(void* context, packet_info* pinfo, epan_dissect_t*, const void*,
+tap_packet_status add_response_time(void* context, packet_info* pinfo, epan_dissect_t*, const void* data,
                                     tap_flags_t) {
-    if (const CommandFacts* command = session->commands().find(pinfo->num);
-        command != nullptr && command->is_reply && command->latency >= 0) {
+    if (const auto command = session->command_of(pinfo->num);
+        command && command->is_reply && command->latency >= 0) {
         return guarded([&] {
             const std::string name = std::string(title(command->protocol)) + ' ' +
                                      operation_name(command->protocol, command->operation);
             add_sample(context, 1, static_cast<int>(command->code()), name.c_str(), command->latency, pinfo);
         });
     }
-    const auto result = session->frames().find(pinfo->num);
-    const auto stream = stream_of(pinfo);
-    if (!result || !stream || result->ack_rtt < 0) return TAP_PACKET_DONT_REDRAW;
-    add_sample(context, 0, static_cast<int>(*stream), wmem_strdup_printf(pinfo->pool, "Stream %u", *stream),
-               result->ack_rtt, pinfo);
+    const Tapped& frame = tapped(data);
+    if (!frame.stream || frame.analysis.ack_rtt < 0) return TAP_PACKET_DONT_REDRAW;
+    add_sample(context, 0, static_cast<int>(*frame.stream),
+               wmem_strdup_printf(pinfo->pool, "Stream %u", *frame.stream), frame.analysis.ack_rtt, pinfo);
     return TAP_PACKET_REDRAW;
-}
-
-bool is_in_connection(packet_info* pinfo) { return stream_of(pinfo).has_value(); }
-
-char* connection_filter(packet_info* pinfo) {
-    const auto stream = stream_of(pinfo);
-    return stream ? g_strdup_printf("rdma.stream == %u", *stream) : nullptr;
 }
 
 }  // namespace
 
 void register_statistics() {
-    tap = register_tap(tap_name);
     register_table<connection_table>();
     register_table<findings_table>();
     register_table<commands_table>();
     register_table<hosts_table>();
     register_srt_table(protocol_id(), tap_name, 2, add_response_time, start_response_times, nullptr);
-    add_conversation_filter<is_in_connection, connection_filter>("rdma", "RDMA connection");
 }
-
-void queue_for_statistics(packet_info* pinfo) { tap_queue_packet(tap, pinfo, pinfo); }
-
 }  // namespace rdmascope::plugin
