@@ -39,6 +39,8 @@ Finding put_in_words(const Conclusion& conclusion, std::string_view capture_host
                     .suspect = std::move(words.suspect),
                     .steps = std::move(words.steps)};
     std::ranges::sort(finding.frames);
+    for (const Observation& observation : conclusion.observations)
+        finding.requesters.push_back(observation.sender);
     if (evidence.time_lost != 0) finding.time_lost = evidence.time_lost;
     if (evidence.time_lost != 0 && evidence.longest_wait.length() != 0)
         finding.longest_wait = evidence.longest_wait;

@@ -68,6 +68,8 @@ struct Finding {
     Blame blames;
     /// The connections that it speaks of: none for the capture as a whole.
     std::vector<std::uint32_t> streams;
+    /// The ends whose requests its words are about, the costlier first.
+    std::vector<Party> requesters;
     /// The first few frames that show it, ascending.
     std::vector<FrameNumber> frames;
     /// From its first event to its last.

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # The HTML report's style sheet and scripts are compiled in.
-foreach(asset IN ITEMS report.css table.js plot.js)
+foreach(asset IN ITEMS report.css page.js plot.js plot_controls.js)
     string(MAKE_C_IDENTIFIER ${asset} variable)
     file(READ html/${asset} ${variable})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/${asset})
@@ -25,6 +25,7 @@ add_executable(rdmascope
     html/journal.cpp
     html/plots.cpp
     html/timeline.cpp
+    html/wait_log.cpp
     io/capture_summary.cpp
     io/file_reader.cpp
     io/frame_reader.cpp

@@ -77,16 +77,17 @@ ExitStatus run_report(const Options& options) {
         make_rereadable(files);
     }
     const InterruptGrace grace(has_pipe(files));
-    Journal journal;
-    CommandSamples commands;
+    PlotNotes notes;
     const Diagnosis diagnosis = is_job ? diagnose_job(files, options)
-                                : page ? diagnose_for_plots(files, options, journal, commands)
+                                : page ? diagnose_for_plots(files, options, notes)
                                        : diagnose(files, options);
     // The text report has the warnings too, and a terminal need not show them twice.
     if (options.format != Format::text || !is_terminal(stdout)) warn(diagnosis.warnings);
     if (page) {
-        write_html(diagnosis, is_job ? Plots{} : gather_plots(files, options, diagnosis, journal), commands,
-                   *page);
+        write_html(
+            diagnosis,
+            is_job ? without_plots(diagnosis.report) : gather_plots(files, options, diagnosis, notes.journal),
+            notes, *page);
         page->finish();
     }
     if (options.format == Format::json) {

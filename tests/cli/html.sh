@@ -22,7 +22,7 @@ test_verdict_and_plot_and_a_name_that_stays_text() {
     browse page.html
     expect_equal "$(jq -r .title seen.json)" "rdmascope: $name"
     expect_json seen.json '.headline == "Found 1 problem." and (.findings[0] | startswith("Network loss"))'
-    expect_json seen.json '.plots[0] | .drawn == ["Acknowledged", "Data", "Resent", "Sequence NAK"] and .zooms'
+    expect_json seen.json '.plots[0] | .drawn == ["Acknowledged", "Data", "Resent", "Sequence NAK", "Lost after the capture point"] and .zooms'
     expect_contains "$(jq -r '.plots[0].tip' seen.json)" $'\nPSN 1048585\n'
 }
 
@@ -31,10 +31,10 @@ test_thinning_hides_no_event_and_the_table_sorts() {
     rdmascope --json --html page.html lossy.pcap >report.json
     (($(wc -c <page.html) < 5000000)) || fail 'the page is over 5 MB'
     browse page.html
-    expect_json seen.json '(.plots | length) == 12'
+    expect_json seen.json '(.plots | length) == 16'
     expect_json seen.json '.naks | (.[0] | length) == 16 and .[0] == (.[1] | reverse) and .[1] == (.[1] | sort)'
     local plotted
-    plotted=$(grep -oP '<figure id=stream-\K\d+' page.html | paste -sd,)
+    plotted=$(grep -oP '<figure id=plot-\K\d+' page.html | paste -sd,)
     expect_equal "$(jq -c '[.plots[].keys | map(select(test("^(Resent|Sequence NAK)")) | gsub("\\D"; "") | tonumber)]' seen.json)" \
         "$(jq -c "[($plotted) as \$stream | .connections[] | select(.stream == \$stream) | .flags | [.retransmission, .nak_seq]]" report.json)" \
         'events in each plot'

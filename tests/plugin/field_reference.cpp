@@ -63,4 +63,8 @@ A field is absent where it does not apply or is not known.
         "answer. |\n"
         "| `rdma.finding.<kind>` | expert item | With `rdma.finding`. Its level is the finding's severity. "
         "|");
+    std::printf("\nThe kinds:");
+    for (const std::string_view kind : rdmascope::analysis::finding_kind_names)
+        std::printf(" `%s`", std::string(kind).c_str());
+    std::puts("");
 }

@@ -13,6 +13,9 @@ namespace {
 using namespace rdmascope::testing;
 using Drafts = std::vector<Draft>;
 
+/// Not a packet: a second passes.
+const Draft silence{.source = 0};
+
 Drafts xrc() {
     const Sender a{.transport = op::xrc};
     const Sender b = a.peer();
@@ -81,6 +84,21 @@ Drafts corrupted() {
     return {a.write(0), a.peer().ack(0).msn(1), a.write(1).corrupted()};
 }
 
+/// Two connections with requests both ways. On the second, the end that began later has a timeout.
+Drafts both_ways() {
+    const Sender healthy;
+    const Sender a{.qpn = 0x31, .peer_qpn = 0x32};
+    const Sender b = a.peer();
+    Drafts drafts;
+    for (std::uint32_t i = 0; i < 8; ++i) {
+        for (const auto& [end, psn] : {std::pair(healthy, 1000 + i), std::pair(healthy.peer(), 2000 + i),
+                                       std::pair(a, 3000 + i), std::pair(b, 4000 + i)})
+            drafts.insert(drafts.end(), {end.write(psn), end.peer().ack(psn).msn(i + 1)});
+    }
+    drafts.insert(drafts.end(), {b.write(4008), silence, b.write(4008), a.ack(4008).msn(9)});
+    return drafts;
+}
+
 const std::map<std::string, std::function<Drafts()>> scenes{
     {"xrc", xrc},
     {"placement", placement},
@@ -90,6 +108,7 @@ const std::map<std::string, std::function<Drafts()>> scenes{
     {"upper-layers", upper_layers},
     {"read-of-unknown-mtu", read_of_unknown_mtu},
     {"corrupted", corrupted},
+    {"both-ways", both_ways},
 };
 
 }  // namespace
@@ -98,7 +117,10 @@ int main(int argc, char** argv) try {
     if (argc != 3) return 2;
     PcapFile file(argv[2], 1);
     std::int64_t time = 1'700'000'000'000'000'000;
-    for (const Draft& draft : scenes.at(argv[1])()) file.write(time += 5'000, encode(draft));
+    for (const Draft& draft : scenes.at(argv[1])()) {
+        time += draft.source == silence.source ? 1'000'000'000 : 5'000;
+        if (draft.source != silence.source) file.write(time, encode(draft));
+    }
     file.close();
 } catch (const std::exception& error) {
     std::fprintf(stderr, "scene: %s\n", error.what());

@@ -66,4 +66,13 @@ std::vector<PauseSummary> Pauses::summaries(Nanoseconds now, std::uint64_t reque
     return all;
 }
 
+Events Pauses::still_open(Nanoseconds now, std::uint64_t requests) const {
+    Events events;
+    for (const auto& [key, queue] : queues_) {
+        PauseSummary scratch = queue.summary;
+        if (queue.open) events.push_back(end(*queue.open, now, false, requests, scratch));
+    }
+    return events;
+}
+
 }  // namespace rdmascope::analysis

@@ -15,6 +15,8 @@ public:
     void note(const Step& step, std::uint64_t link_speed, std::uint64_t requests);
     /// The pauses that are still open count as far as they can have lasted.
     std::vector<PauseSummary> summaries(Nanoseconds now, std::uint64_t requests) const;
+    /// The events of those, for a capture that ends here.
+    Events still_open(Nanoseconds now, std::uint64_t requests) const;
     /// How long the pauses that have ended stopped all requests.
     PausedTime silent_time() const { return silent_time_; }
 

@@ -85,6 +85,8 @@ Summary Tracker::summary() const {
 
 /// Each flow is destroyed while it is still in the cache.
 Summary Tracker::finish() {
+    if (options_.on_event)
+        std::ranges::for_each(pauses_.still_open(totals_.time.to, requests_), options_.on_event);
     std::vector<HandshakeSummary> handshakes = handshakes_.troubled(table_);
     pairer_.drop_listings();
     looks_ = {};

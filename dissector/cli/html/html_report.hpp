@@ -6,6 +6,6 @@
 namespace rdmascope::cli {
 
 /// One self-contained page of less than 5 MB. Only sorting and the plots need scripts.
-void write_html(const Diagnosis& diagnosis, const Plots& plots, const CommandSamples& commands, Output& out);
+void write_html(const Diagnosis& diagnosis, const Plots& plots, const PlotNotes& notes, Output& out);
 
 }  // namespace rdmascope::cli

@@ -13,11 +13,13 @@ namespace {
 
 using namespace analysis;
 
-constexpr std::size_t max_plots = 12;
+constexpr std::size_t max_plots = 64;
+/// Up to this many connections, a direction without a finding is plotted too.
+constexpr std::size_t most_in_both_directions = 12;
 /// Plotted when nothing is wrong, to show what the traffic looked like.
 constexpr std::size_t healthy_plots = 2;
-/// With at most 70 bytes for a mark, and 100 marks around each evidence frame, the plots stay under 3.5 MB.
-constexpr std::size_t total_marks = 30'000;
+/// With at most 40 bytes for a single mark and 70 for a run, the plots stay under 3.5 MB.
+constexpr Budget total_marks{.singles = 50'000, .runs = 15'000};
 constexpr std::size_t max_evidence_frames = 16;
 
 using FindingsByStream = boost::unordered_flat_map<std::uint32_t, std::vector<const Finding*>>;
@@ -29,19 +31,37 @@ std::size_t requesters(const Connection& connection) {
     return (has_requests(connection.a) ? 1 : 0) + (has_requests(connection.b) ? 1 : 0);
 }
 
-/// Those that the verdict names first lead, so that each of its causes is shown before any is shown twice.
-std::vector<const Connection*> troubled_connections(const Report& report, const FindingsByStream& findings) {
-    boost::unordered_flat_map<std::uint32_t, std::size_t> rank;
-    for (const Finding& finding : report.verdict) {
-        if (!finding.streams.empty()) rank.emplace(finding.streams.front(), rank.size());
+bool names(const Finding& finding, const Party& end) {
+    return finding.requesters.empty() || std::ranges::count(finding.requesters, end) != 0;
+}
+
+/// Those that the verdict's words name lead, so that each of its causes is shown before any is shown twice.
+std::vector<Unplotted> troubled_connections(const Report& report) {
+    FindingsByStream findings;
+    for (const Finding& finding : report.findings) {
+        for (const std::uint32_t stream : finding.streams) findings[stream].push_back(&finding);
     }
-    std::vector<const Connection*> troubled;
+    boost::unordered_flat_map<std::uint32_t, const Connection*> by_stream;
+    std::vector<Unplotted> troubled;
     for (const Connection& connection : report.connections) {
-        if (findings.contains(connection.stream) && requesters(connection) != 0)
-            troubled.push_back(&connection);
+        if (const auto own = findings.find(connection.stream); own != findings.end()) {
+            troubled.push_back({&connection, std::move(own->second)});
+            by_stream.emplace(connection.stream, &connection);
+        }
     }
-    std::ranges::stable_sort(troubled, {}, [&](const Connection* connection) {
-        const auto found = rank.find(connection->stream);
+    boost::unordered_flat_map<const Connection*, std::size_t> rank;
+    for (const Finding& finding : report.verdict) {
+        for (const std::uint32_t stream : finding.streams) {
+            const auto found = by_stream.find(stream);
+            if (found == by_stream.end() ||
+                !(names(finding, found->second->a) || names(finding, found->second->b)))
+                continue;
+            rank.emplace(found->second, rank.size());
+            break;
+        }
+    }
+    std::ranges::stable_sort(troubled, {}, [&](const Unplotted& one) {
+        const auto found = rank.find(one.connection);
         return found == rank.end() ? rank.size() : found->second;
     });
     return troubled;
@@ -71,30 +91,83 @@ std::vector<FrameNumber> evidence_frames(const std::vector<const Finding*>& find
     return frames;
 }
 
-Plots choose_plots(const Report& report) {
-    FindingsByStream findings;
-    for (const Finding& finding : report.findings) {
-        for (const std::uint32_t stream : finding.streams) findings[stream].push_back(&finding);
-    }
-    std::vector<const Connection*> chosen = troubled_connections(report, findings);
-    if (chosen.empty()) chosen = busiest_connections(report);
-    std::size_t fitting = 0;
-    std::size_t plot_count = 0;
-    for (; fitting < chosen.size() && plot_count + requesters(*chosen[fitting]) <= max_plots; ++fitting) {
-        plot_count += requesters(*chosen[fitting]);
-    }
+struct Direction {
+    const Connection* connection;
+    const End* requester;
+    const End* responder;
+    std::vector<const Finding*> findings;
+};
 
-    Plots plots{.left_out = chosen.size() - fitting};
-    for (const Connection* connection : std::span(chosen).first(fitting)) {
-        const std::vector<const Finding*>& own = findings[connection->stream];
-        for (const auto& [from, to] :
-             {std::pair(&connection->a, &connection->b), std::pair(&connection->b, &connection->a)}) {
-            if (!has_requests(*from)) continue;
-            plots.plots.push_back({connection, from, to, own,
-                                   Timeline(*connection, total_marks / plot_count, evidence_frames(own))});
+/// The one that its worst finding names comes first.
+std::vector<Direction> directions_of(const Unplotted& one, bool wants_both) {
+    const Connection& connection = *one.connection;
+    std::vector<Direction> directions;
+    for (const auto& [from, to] :
+         {std::pair(&connection.a, &connection.b), std::pair(&connection.b, &connection.a)}) {
+        if (!has_requests(*from)) continue;
+        Direction& direction = directions.emplace_back(Direction{&connection, from, to, one.findings});
+        std::erase_if(direction.findings,
+                      [&](const Finding* finding) { return !names(*finding, *direction.requester); });
+    }
+    if (directions.size() < 2 || one.findings.empty()) return directions;
+    const std::vector<Party>& named = one.findings.front()->requesters;
+    if (!named.empty() && named.front() == connection.b) std::swap(directions[0], directions[1]);
+    if (!wants_both && directions[1].findings.empty()) directions.pop_back();
+    return directions;
+}
+
+Plots choose_plots(const Report& report) {
+    std::vector<Unplotted> candidates = troubled_connections(report);
+    if (std::ranges::all_of(candidates,
+                            [](const Unplotted& one) { return requesters(*one.connection) == 0; })) {
+        for (const Connection* busy : busiest_connections(report)) candidates.push_back({busy, {}});
+    }
+    Plots plots;
+    std::vector<Direction> chosen;
+    for (Unplotted& one : candidates) {
+        std::vector<Direction> own = directions_of(one, candidates.size() <= most_in_both_directions);
+        if (own.empty() || chosen.size() + own.size() > max_plots) {
+            plots.left_out.push_back(std::move(one));
+        } else {
+            std::ranges::move(own, std::back_inserter(chosen));
         }
     }
+    for (Direction& one : chosen) {
+        Timeline timeline(*one.connection,
+                          {total_marks.singles / chosen.size(), total_marks.runs / chosen.size()},
+                          evidence_frames(one.findings));
+        plots.plots.push_back(
+            {one.connection, one.requester, one.responder, std::move(one.findings), std::move(timeline)});
+    }
     return plots;
+}
+
+/// A finding whose wait is not in the log adds its longest.
+std::vector<Wait> waits_in(const Plot& plot, const WaitLog& log) {
+    const std::span<const Wait> logged = log.waits_of(plot.requester->flow);
+    std::vector<Wait> waits;
+    if (!plot.findings.empty()) waits.assign(logged.begin(), logged.end());
+    for (const Finding* finding : plot.findings) {
+        const auto& longest = finding->longest_wait;
+        // A loss is marked by its packets. Of two directions, the costlier has the longest wait.
+        if (!longest || finding->kind == FindingKind::network_loss || finding->kind == FindingKind::pause ||
+            (!finding->requesters.empty() && finding->requesters.front() != *plot.requester))
+            continue;
+        const auto overlaps = [&](const Wait& one) {
+            return one.time.from < longest->to && longest->from < one.time.to;
+        };
+        if (std::ranges::none_of(waits, overlaps))
+            waits.push_back({finding->kind, *longest, finding->frames.empty() ? 0 : finding->frames.front()});
+    }
+    return waits;
+}
+
+/// "Sender stall".
+std::string wait_title(FindingKind kind) {
+    std::string title(name(kind));
+    std::ranges::replace(title, '_', ' ');
+    title.front() = static_cast<char>(std::toupper(title.front()));
+    return title;
 }
 
 /// The plots that take one flow's packets.
@@ -127,12 +200,16 @@ void fill_journal(EnginePass& pass, Journal& journal) {
 
 }  // namespace
 
-Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal,
-                             CommandSamples& commands) {
+Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, PlotNotes& notes) {
     Options listening = options;
-    listening.engine.on_event = [&](const analysis::Event& event) { commands.add(event); };
-    return diagnose(files, listening, [&](EnginePass& pass) { fill_journal(pass, journal); });
+    listening.engine.on_event = [&](const analysis::Event& event) {
+        notes.commands.add(event);
+        notes.waits.add(event);
+    };
+    return diagnose(files, listening, [&](EnginePass& pass) { fill_journal(pass, notes.journal); });
 }
+
+Plots without_plots(const Report& report) { return {.left_out = troubled_connections(report)}; }
 
 Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis,
                    Journal& journal) {
@@ -165,8 +242,9 @@ Plots gather_plots(std::span<const InputFile> files, const Options& options, con
     return plots;
 }
 
-std::string plot_data(const Plot& plot, const CaptureSummary& capture) {
+std::string plot_data(const Plot& plot, const WaitLog& log, const CaptureSummary& capture) {
     const Nanoseconds start = plot.connection->first_time;
+    const Nanoseconds origin = capture.first_time().value_or(start);
     std::vector<std::string> marks;
     for (const Mark& mark : plot.timeline.marks()) {
         const std::string run = mark.count == 1
@@ -182,14 +260,23 @@ std::string plot_data(const Plot& plot, const CaptureSummary& capture) {
                                      slice.max_latency.value_or(-1)));
     }
     std::vector<std::string> waits;
-    for (const Finding* finding : plot.findings) {
-        if (const auto& wait = finding->longest_wait)
-            waits.push_back(fmt::format("[{},{}]", wait->from - start, wait->to - start));
+    for (const Wait& wait : waits_in(plot, log)) {
+        waits.push_back(fmt::format(R"(["{}","{}",{},{},{}])", name(wait.kind), wait_title(wait.kind),
+                                    wait.time.from - origin, wait.time.to - origin, wait.frame));
     }
     return fmt::format(R"({{"start":{},"duration":{},"basePsn":{},"waits":[{}],"slices":[{}],"marks":[{}]}})",
-                       start - capture.first_time().value_or(start), plot.timeline.duration(),
-                       plot.timeline.base_psn(), fmt::join(waits, ","), fmt::join(slices, ","),
-                       fmt::join(marks, ","));
+                       start - origin, plot.timeline.duration(), plot.timeline.base_psn(),
+                       fmt::join(waits, ","), fmt::join(slices, ","), fmt::join(marks, ","));
+}
+
+std::string pause_data(const WaitLog& log, const CaptureSummary& capture) {
+    const Nanoseconds origin = capture.first_time().value_or(0);
+    std::vector<std::string> pauses;
+    for (const PauseBand& one : log.pauses()) {
+        pauses.push_back(fmt::format("[{},{},{},{},{}]", one.time.from - origin, one.time.to - origin,
+                                     one.held, one.frame, one.at_most));
+    }
+    return fmt::format("[{}]", fmt::join(pauses, ","));
 }
 
 }  // namespace rdmascope::cli

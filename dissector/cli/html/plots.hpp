@@ -8,6 +8,7 @@
 #include "dissector/cli/html/command_samples.hpp"
 #include "dissector/cli/html/journal.hpp"
 #include "dissector/cli/html/timeline.hpp"
+#include "dissector/cli/html/wait_log.hpp"
 #include "dissector/cli/report/diagnosis.hpp"
 
 namespace rdmascope::cli {
@@ -17,26 +18,41 @@ struct Plot {
     const analysis::Connection* connection;
     const analysis::End* requester;
     const analysis::End* responder;
+    /// Those about this requester.
     std::vector<const analysis::Finding*> findings;
     Timeline timeline;
+};
+
+/// A troubled connection for which there was no room, or no packet to draw.
+struct Unplotted {
+    const analysis::Connection* connection;
+    std::vector<const analysis::Finding*> findings;
 };
 
 struct Plots {
     /// Worst first.
     std::vector<Plot> plots;
-    /// Troubled connections for which there was no room.
-    std::size_t left_out = 0;
+    std::vector<Unplotted> left_out;
 };
 
-/// diagnose(), which also fills the journal and the samples.
-Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, Journal& journal,
-                             CommandSamples& commands);
+/// What the analysis writes down for the page, as it goes.
+struct PlotNotes {
+    Journal journal;
+    CommandSamples commands;
+    WaitLog waits;
+};
+
+/// diagnose(), which also fills the notes.
+Diagnosis diagnose_for_plots(std::span<const InputFile> files, const Options& options, PlotNotes& notes);
 
 /// Reads the capture a second time only if there was no room for the journal.
 Plots gather_plots(std::span<const InputFile> files, const Options& options, const Diagnosis& diagnosis,
                    Journal& journal);
 
-/// What plot.js draws: JSON that holds only numbers.
-std::string plot_data(const Plot& plot, const CaptureSummary& capture);
+/// For a job, which has no packets to draw.
+Plots without_plots(const analysis::Report& report);
 
+/// What plot.js draws: JSON that holds only numbers and our own names.
+std::string plot_data(const Plot& plot, const WaitLog& log, const CaptureSummary& capture);
+std::string pause_data(const WaitLog& log, const CaptureSummary& capture);
 }  // namespace rdmascope::cli

@@ -1,6 +1,7 @@
 #include "dissector/cli/html/timeline.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "dissector/analysis/sequence/psn.hpp"
 
@@ -9,8 +10,10 @@ namespace {
 
 using namespace analysis;
 
-/// Marks before and after an event that are kept single.
-constexpr std::size_t context = 40;
+constexpr std::size_t max_context = 40;
+/// Besides its context, an event takes its own mark, its lost packet and the runs that it ends.
+constexpr std::size_t marks_per_event = 8;
+constexpr std::size_t requests_remembered = 4096;
 constexpr std::size_t max_periods = 1000;
 constexpr std::size_t max_slices = 200;
 
@@ -39,21 +42,32 @@ std::size_t kinds_in(const Connection& connection) {
     std::array<bool, mark_kind_count> present{true, true};
     for (const auto& [flag, kind] : event_kinds)
         present[static_cast<std::size_t>(kind)] |= connection.count(flag) != 0;
-    return std::ranges::count(present, true);
+    // A NAK brings the mark of its packet.
+    return std::ranges::count(present, true) + (connection.count(Flag::nak_seq) != 0 ? 2 : 0);
 }
 
 std::uint64_t packets_of(const Connection& connection) { return connection.a.packets + connection.b.packets; }
 
+/// The context lies on both sides of an event, and of the first packet that is then resent.
+std::size_t context_for(const Connection& connection, std::size_t singles, std::size_t evidence) {
+    const std::uint64_t events =
+        connection.naks() + connection.count(Flag::timeout) + connection.count(Flag::psn_gap);
+    const std::uint64_t share = singles / std::max<std::uint64_t>({events, evidence / 2, 1});
+    return std::min<std::uint64_t>(max_context,
+                                   (std::max<std::uint64_t>(share, marks_per_event) - marks_per_event) / 4);
+}
+
 }  // namespace
 
-Timeline::Timeline(const Connection& connection, std::size_t budget, std::vector<FrameNumber> evidence)
+Timeline::Timeline(const Connection& connection, Budget budget, std::vector<FrameNumber> evidence)
     : start_(connection.first_time),
       duration_(std::max<Nanoseconds>(connection.last_time - connection.first_time, 1)),
       evidence_(std::move(evidence)),
       slices_(std::clamp<std::uint64_t>(packets_of(connection) / 8, 10, max_slices)),
-      singles_left_(budget / 2),
-      periods_(std::clamp<std::size_t>(budget / 2 / kinds_in(connection), 1, max_periods)) {
-    if (packets_of(connection) <= singles_left_) singles_owed_ = budget;
+      context_(context_for(connection, budget.singles, evidence_.size())),
+      singles_left_(budget.singles),
+      periods_(std::clamp<std::size_t>(budget.runs / kinds_in(connection), 1, max_periods)) {
+    if (packets_of(connection) <= budget.singles / 2) singles_owed_ = budget.singles;
 }
 
 void Timeline::add(const Trace& trace) {
@@ -74,10 +88,42 @@ void Timeline::add(const Trace& trace) {
         !is_stray && !trace.flags.any_of({Flag::retransmission, Flag::replayed_response, Flag::duplicate,
                                           Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal});
     if (is_progress) add_as(trace.is_request ? MarkKind::data : MarkKind::ack);
+    if (trace.is_request && !is_stray) {
+        if (requests_.size() == requests_remembered) requests_.pop_front();
+        requests_.push_back({trace.frame, time, psn});
+    }
     if (!trace.flags.any()) return;
+    if (!is_stray && trace.flags.any_of({Flag::lost_after_capture, Flag::lost_before_capture}))
+        mark_loss(trace);
     for (const auto& [flag, kind] : event_kinds) {
         if (trace.flags.has(flag) && kind != mark.kind) add_as(kind);
     }
+}
+
+void Timeline::mark_loss(const Trace& nak) {
+    // The sender's latest pass over that PSN, or the packet that skipped it.
+    auto found = std::ranges::find_if(requests_.rbegin(), requests_.rend(),
+                                      [&](const Request& one) { return one.psn <= nak.relative_psn; });
+    if (found == requests_.rend()) return;
+    const bool was_seen = nak.flags.has(Flag::lost_after_capture);
+    if (was_seen != (found->psn == nak.relative_psn)) return;
+    if (!was_seen && found != requests_.rbegin()) --found;
+    const Mark mark{.kind = was_seen ? MarkKind::lost_after_capture : MarkKind::lost_before_capture,
+                    .first_frame = was_seen ? found->frame : 0,
+                    .first_time = found->time,
+                    .last_time = found->time,
+                    .first_psn = nak.relative_psn,
+                    .last_psn = nak.relative_psn};
+    if (singles_left_ != 0 || std::ranges::binary_search(evidence_, nak.frame)) {
+        keep(mark);
+    } else {
+        join(mark);
+    }
+}
+
+void Timeline::keep(const Mark& mark) {
+    marks_.push_back(mark);
+    if (singles_left_ != 0) --singles_left_;
 }
 
 void Timeline::measure(Nanoseconds time, const Trace& trace) {
@@ -90,22 +136,25 @@ void Timeline::measure(Nanoseconds time, const Trace& trace) {
 
 void Timeline::add_mark(const Mark& mark, bool is_evidence) {
     // Congestion signals and copies can be on every packet, and would use up the budget at once.
-    const bool is_fault = mark.kind > MarkKind::ack && mark.kind <= MarkKind::psn_gap;
-    if (is_evidence || (is_fault && singles_left_ > 2 * context)) {
-        close_runs();
-        marks_.insert(marks_.end(), recent_.begin(), recent_.end());
-        singles_left_ -= std::min(singles_left_, recent_.size());
-        recent_.clear();
-        singles_owed_ = std::max(singles_owed_, context);
+    bool is_turn = mark.kind > MarkKind::retransmission && mark.kind <= MarkKind::psn_gap;
+    if (mark.kind == MarkKind::data || mark.kind == MarkKind::retransmission) {
+        const bool was_resending = std::exchange(is_resending_, mark.kind == MarkKind::retransmission);
+        is_turn = is_resending_ && !was_resending;
+    }
+    if (is_evidence || (is_turn && singles_left_ != 0)) {
+        for (std::optional<Mark>& run : runs_) {
+            if (run) keep(*std::exchange(run, std::nullopt));
+        }
+        for (const Mark& held : std::exchange(recent_, {})) keep(held);
+        singles_owed_ = std::max(singles_owed_, context_ + 1);
     }
     if (singles_owed_ != 0) {
         --singles_owed_;
-        singles_left_ -= std::min<std::size_t>(singles_left_, 1);
-        marks_.push_back(mark);
+        keep(mark);
         return;
     }
     recent_.push_back(mark);
-    if (recent_.size() > context) {
+    if (recent_.size() > context_) {
         join(recent_.front());
         recent_.pop_front();
     }

@@ -26,8 +26,11 @@ enum class MarkKind : std::uint8_t {
     cnp,
     ecn_ce,
     other_flag,
+    /// The packet that a NAK asks for, and the place of one that never came by.
+    lost_after_capture,
+    lost_before_capture,
 };
-inline constexpr std::size_t mark_kind_count = static_cast<std::size_t>(MarkKind::other_flag) + 1;
+inline constexpr std::size_t mark_kind_count = static_cast<std::size_t>(MarkKind::lost_before_capture) + 1;
 
 /// One packet, or a run of packets of one kind. Times count from the start of the plot.
 struct Mark {
@@ -48,12 +51,18 @@ struct Slice {
     std::optional<analysis::Nanoseconds> max_latency;
 };
 
-/// Packets near an event stay single for as long as the budget lasts, and those near `evidence` always do.
-/// The others are joined into runs, of one kind each.
+/// Marks of single packets, and of runs.
+struct Budget {
+    std::size_t singles = 0;
+    std::size_t runs = 0;
+};
+
+/// Each event gets an equal share of single packets around it. The others are joined into runs, of one kind
+/// each, and so are events for which there is no room at all. Those at `evidence` always stay single.
 class Timeline {
 public:
-    /// Keeps about `budget` marks. `evidence` is sorted, and a few dozen frames at most.
-    Timeline(const analysis::Connection& connection, std::size_t budget,
+    /// `evidence` is sorted, and a few dozen frames at most.
+    Timeline(const analysis::Connection& connection, Budget budget,
              std::vector<analysis::FrameNumber> evidence);
 
     /// A request of this requester, a response to it or a CNP for it.
@@ -70,6 +79,8 @@ public:
 private:
     void measure(analysis::Nanoseconds time, const Trace& trace);
     void add_mark(const Mark& mark, bool is_evidence);
+    void mark_loss(const Trace& nak);
+    void keep(const Mark& mark);
     void join(const Mark& mark);
     void close_runs();
     std::size_t part_of(analysis::Nanoseconds time, std::size_t parts) const;
@@ -81,6 +92,17 @@ private:
     std::vector<Mark> marks_;
     std::vector<Slice> slices_;
 
+    struct Request {
+        analysis::FrameNumber frame;
+        analysis::Nanoseconds time;
+        std::int64_t psn;
+    };
+    /// The latest, among which a NAK finds its packet.
+    std::deque<Request> requests_;
+    bool is_resending_ = false;
+
+    /// Marks before and after an event that are kept single.
+    std::size_t context_;
     /// The latest packets, held back in case an event follows.
     std::deque<Mark> recent_;
     std::size_t singles_left_;
