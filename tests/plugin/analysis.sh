@@ -190,7 +190,7 @@ test_field_reference_is_current() {
     field_reference | diff "$ROOT/docs/fields.md" - || fail "run: cmake --build build --target field-reference"
     diff <(tshark -G fields | awk -F'\t' '$1 == "F" && $5 == "rdma" { print $3 }' | sort -u) <({
         flag_names | sed 's/^/rdma.analysis./'
-        grep -oP '^\| `\Krdma\.[a-z_.]+(?=`)' "$ROOT/docs/fields.md"
+        grep -oP '^\| `\Krdma\.[a-z_.]++(?!<)' "$ROOT/docs/fields.md"
         grep '^The kinds:' "$ROOT/docs/fields.md" | grep -oP '`\K\w+' | sed 's/^/rdma.finding./'
     } | sort)
 }
