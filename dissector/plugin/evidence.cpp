@@ -1,6 +1,7 @@
 #include "dissector/plugin/evidence.hpp"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <chrono>
 #include <exception>
 #include <vector>
@@ -17,36 +18,25 @@ using Clock = std::chrono::steady_clock;
 constexpr int rest_per_judgement = 20;
 
 struct Evidence {
-    struct Citation {
-        analysis::FrameNumber frame;
-        /// In `findings`.
-        std::size_t finding;
-    };
-
     std::vector<analysis::Finding> findings;
-    /// In order of frame. A frame is cited once for each kind.
-    std::vector<Citation> citations;
+    /// By frame. It has one finding of each kind.
+    boost::unordered_flat_map<analysis::FrameNumber, std::vector<const analysis::Finding*>> citations;
     /// Session::state() when they were made.
     std::uint64_t state = 0;
     Clock::time_point rest_until;
-
-    auto of(const packet_info* pinfo) const {
-        return std::ranges::equal_range(citations, pinfo->num, {}, &Citation::frame);
-    }
 
     /// A connection's own finding says more of its frames than one that many connections share.
     void take(analysis::Report&& report) {
         findings = std::move(report.findings);
         std::ranges::move(report.verdict, std::back_inserter(findings));
         citations.clear();
-        for (std::size_t i = 0; i < findings.size(); ++i) {
-            for (const analysis::FrameNumber frame : findings[i].frames) citations.push_back({frame, i});
+        for (const analysis::Finding& finding : findings) {
+            for (const analysis::FrameNumber frame : finding.frames) {
+                std::vector<const analysis::Finding*>& own = citations[frame];
+                if (std::ranges::count(own, finding.kind, &analysis::Finding::kind) == 0)
+                    own.push_back(&finding);
+            }
         }
-        const auto key = [&](const Citation& one) {
-            return std::pair(one.frame, findings[one.finding].kind);
-        };
-        std::ranges::stable_sort(citations, {}, key);
-        citations.erase(std::ranges::unique(citations, {}, key).begin(), citations.end());
     }
 } evidence;
 
@@ -80,13 +70,13 @@ void forget_evidence() {
 }
 
 bool is_evidence(const packet_info* pinfo) {
-    return !evidence.citations.empty() && PINFO_FD_VISITED(pinfo) && !evidence.of(pinfo).empty();
+    return !evidence.citations.empty() && PINFO_FD_VISITED(pinfo) && evidence.citations.contains(pinfo->num);
 }
 
 void add_findings(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree) {
     if (!is_evidence(pinfo)) return;
-    for (const Evidence::Citation& citation : evidence.of(pinfo)) {
-        const analysis::Finding& finding = evidence.findings[citation.finding];
+    for (const analysis::Finding* const cited : evidence.citations[pinfo->num]) {
+        const analysis::Finding& finding = *cited;
         const Branch branch =
             Branch{tvb, tree}.branch(Field::finding, Subtree::finding, pooled(pinfo, name(finding.kind)));
         expert_add_info(pinfo, branch.tree, expert_item(finding.kind, finding.severity));
