@@ -21,6 +21,12 @@ add_library(extcap_select STATIC
 )
 target_link_libraries(extcap_select PUBLIC arguments records capture_pipeline PkgConfig::libpcap PRIVATE fmt::fmt)
 
+pkg_check_modules(libsodium REQUIRED IMPORTED_TARGET libsodium)
+add_library(extcap_scrubber STATIC anonymize/frame_scrubber.cpp anonymize/pseudonyms.cpp)
+target_link_libraries(extcap_scrubber PUBLIC wire PRIVATE PkgConfig::libsodium fmt::fmt)
+add_library(extcap_anonymize STATIC anonymize/anonymizer.cpp anonymize/notes.cpp)
+target_link_libraries(extcap_anonymize PUBLIC extcap_scrubber analysis capture_output PRIVATE fmt::fmt)
+
 add_library(extcap_target STATIC target.cpp)
 target_link_libraries(extcap_target PRIVATE capture_netdev capture_verbs fmt::fmt)
 
@@ -63,4 +69,4 @@ add_executable(rdmadump
 )
 target_link_libraries(rdmadump PRIVATE
     capture_ibdump capture_netdev capture_output capture_verbs
-    extcap_control extcap_health extcap_select extcap_target extcap_watch fmt::fmt)
+    extcap_anonymize extcap_control extcap_health extcap_select extcap_target extcap_watch fmt::fmt)

@@ -161,6 +161,14 @@ void add_command_options(CLI::App& app, Options& options, Arguments& words) {
     output.list("--keep", "TIME|SIZE", words.keep,
                 "Go on for ever, and delete the oldest files beyond this age or total size: 7d, 50G, or "
                 "both. Each file gets its time in its name, so a restart overwrites nothing");
+    output.flag("--anonymize", options.anonymize.enabled,
+                "Make the file safe to send: replace addresses and names, and drop payloads and other "
+                "people's comments");
+    output.value(
+        "--anonymize-key", "FILE", options.anonymize.key_path,
+        "The same, with a key that gives several captures the same stand-ins. It is made if it is not there");
+    output.value("--anonymize-map", "FILE", options.anonymize.map_path,
+                 "The same, and list here what each stand-in stands for");
     output.value("--events", "FILE", options.events_path,
                  "Append a line of JSON for each fault, as it happens; - is standard output");
     output.value("--metrics", "FILE", options.metrics_path,

@@ -222,6 +222,25 @@ void check_outputs(const Options& options) {
             "--keep needs its files in one folder: leave the % out of the folder's name");
 }
 
+void settle_anonymizing(Options& options) {
+    AnonymizeOptions& anonymize = options.anonymize;
+    anonymize.enabled |= !anonymize.key_path.empty() || !anonymize.map_path.empty();
+    if (!anonymize.enabled) return;
+    require(!options.output.empty(), "--anonymize needs a file to write: -w FILE");
+    for (const std::string& path : {anonymize.key_path, anonymize.map_path}) {
+        if (path.empty()) continue;
+        for (const std::string& other :
+             {options.input, options.output, options.stats_path, options.events_path, options.metrics_path}) {
+            require(other.empty() || weakly_canonical(std::filesystem::absolute(path)) !=
+                                         weakly_canonical(std::filesystem::absolute(other)),
+                    fmt::format("the key and the map each need a file of their own, and not {}", path));
+        }
+    }
+    // It cuts each packet itself, and needs all of it to keep the verdict.
+    if (!options.is_live() && !options.cut.snap_length && !options.cut.keeps_commands)
+        options.cut.snap_length = 0;
+}
+
 void check_capture(const Options& options) {
     const bool live = options.is_live();
     if (options.extcap) {
@@ -252,6 +271,7 @@ void interpret(const Arguments& words, Options& options) {
     read_output(words, options);
     if (options.action != Action::capture && options.action != Action::doctor) return;
     check_capture(options);
+    settle_anonymizing(options);
     require(options.input.empty() || options.trigger.counters.empty(),
             "a counter can trigger only a live capture");
     // A replay shows what the file has.

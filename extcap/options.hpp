@@ -10,6 +10,7 @@
 #include "capture/format/reader.hpp"
 #include "capture/output/rotation.hpp"
 #include "capture/verbs/sniffer.hpp"
+#include "extcap/anonymize/options.hpp"
 #include "extcap/print/packet_line.hpp"
 #include "extcap/select/cut_options.hpp"
 #include "extcap/select/trigger.hpp"
@@ -51,6 +52,7 @@ struct Options {
     std::string events_path;
     std::string metrics_path;
     LineStyle line_style;
+    AnonymizeOptions anonymize;
 
     CutOptions cut;
     std::vector<std::uint32_t> qpns;

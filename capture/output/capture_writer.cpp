@@ -160,6 +160,7 @@ void CaptureWriter::describe_new_interfaces(format::Buffer& out) {
         if (options_.format == FileFormat::pcapng) {
             for (std::string& comment : feed_.opening_comments(described_))
                 description.comments.push_back(std::move(comment));
+            if (options_.edit_interface) options_.edit_interface(description);
             format::append_interface(out, description);
         } else if (description.link_type != feed_.description(0).link_type) {
             throw std::runtime_error(
@@ -373,6 +374,7 @@ format::Buffer CaptureWriter::statistics(std::int64_t time, bool last) {
             for (std::string& remark : std::exchange(remarks_, {}))
                 block.comments.push_back(std::move(remark));
         }
+        if (options_.edit_statistics) options_.edit_statistics(block);
         format::append_statistics(blocks, block);
         ours.drops_in_earlier_files += drops;
         ours.written = ours.told_drops = 0;

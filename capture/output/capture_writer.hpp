@@ -40,6 +40,9 @@ struct WriterOptions {
     /// Returns nrb_host_note options. It is called several times a second, on the thread that calls the
     /// writer.
     std::function<std::vector<format::Buffer>(NoteRequest)> host_notes;
+    /// If set, these have the last word on what is written.
+    std::function<void(format::InterfaceDescription&)> edit_interface;
+    std::function<void(format::InterfaceStatistics&)> edit_statistics;
 };
 
 /// Returns InterfaceStatistics::summary_parts. It is called from within write(), idle() and close().

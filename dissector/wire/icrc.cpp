@@ -46,10 +46,10 @@ struct Mask {
     std::size_t bth_offset;
 };
 
-[[gnu::always_inline]] inline bool matches(IcrcStart start, Bytes packet, const Mask& mask) {
-    // The CRC-32 of eight 0xff bytes, which stand for the LRH wherever a GRH or IP header follows.
-    constexpr std::uint32_t masked_lrh = 0x2144df1c;
+/// The CRC-32 of eight 0xff bytes, which stand for the LRH wherever a GRH or IP header follows.
+constexpr std::uint32_t masked_lrh = 0x2144df1c;
 
+[[gnu::always_inline]] inline bool matches(IcrcStart start, Bytes packet, const Mask& mask) {
     const std::size_t covered = packet.size() - 4;
     const std::size_t masked = masked_length(mask.bth_offset), head_size = std::min(covered, masked);
     std::uint32_t crc = start == IcrcStart::lrh ? 0 : masked_lrh;
@@ -97,6 +97,16 @@ bool icrc_matches(IcrcStart start, Bytes packet, std::size_t bth_offset) {
     if (start == grh) return matches_at<grh, 40>(packet);
     if (start == lrh) return matches_at<lrh, 8>(packet);
     return matches_past_options(start, packet, bth_offset);
+}
+
+std::uint32_t compute_icrc(IcrcStart start, Bytes packet, std::size_t bth_offset) {
+    const Bytes covered = packet.first(packet.size() - 4);
+    Head head = Mask(start, bth_offset).bits;
+    const std::size_t head_size = std::min(covered.size(), head.size());
+    for (std::size_t i = 0; i < head_size; ++i) head[i] |= covered[i];
+    const std::uint32_t crc =
+        libdeflate_crc32(start == IcrcStart::lrh ? 0 : masked_lrh, head.data(), head_size);
+    return libdeflate_crc32(crc, covered.data() + head_size, covered.size() - head_size);
 }
 
 }  // namespace rdmascope::wire

@@ -14,6 +14,8 @@ struct MpaFrame {
     bool rejects = false;
     /// The first message that the reply asks for, as the sign that the caller is ready to receive.
     std::optional<Operation> ready_to_receive;
+
+    bool operator==(const MpaFrame&) const = default;
 };
 
 struct Terminate {

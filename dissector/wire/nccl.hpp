@@ -16,6 +16,8 @@ struct ClearToSend {
     std::uint32_t tag = 0;
     /// Counts the connection's CTSs from 1.
     std::uint64_t index = 0;
+
+    bool operator==(const ClearToSend&) const = default;
 };
 
 /// One to eight entries of 32 or 64 bytes.

@@ -60,6 +60,7 @@ extern const std::array<OpcodeInfo, 256> opcodes;
 constexpr bool is_dc_opcode(std::uint8_t opcode) { return opcode >= 0x40 && opcode <= 0x55; }
 /// Multipath RC uses a part of the vendors' range.
 constexpr bool is_mrc_opcode(std::uint8_t opcode) { return opcode >= 0xc6 && opcode <= 0xde; }
+inline constexpr std::uint16_t mrc_port = 4971;
 
 /// "RC RDMA WRITE First", "CNP", "Vendor opcode 0xc0".
 std::string opcode_name(std::uint8_t opcode);

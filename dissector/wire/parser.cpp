@@ -26,8 +26,13 @@ constexpr std::uint16_t vxlan_gpe_port = 4790, geneve_port = 6081;
 /// One pass over one frame. Each method starts at its own header, and hands on to the next.
 class Walk {
 public:
-    Walk(const Parser& parser, Bytes frame, Packet& packet)
-        : parser_(parser), packet_(packet), start_(frame.data()), at_(start_), end_(start_ + frame.size()) {
+    Walk(const Parser& parser, Bytes frame, Packet& packet, Layout* layout = nullptr)
+        : parser_(parser),
+          packet_(packet),
+          layout_(layout),
+          start_(frame.data()),
+          at_(start_),
+          end_(start_ + frame.size()) {
         packet.link = {};
         packet.stamp.time = 0;
     }
@@ -60,7 +65,22 @@ public:
         return Content::other;
     }
 
+    std::size_t offset() const { return at_ - start_; }
+
 private:
+    using Part = Layout::Part;
+
+    /// Of the bytes ahead, as far as the frame has them.
+    void note(Part part, std::size_t from, std::size_t length) {
+        if (rarely(layout_ != nullptr) && from < left())
+            layout_->entries.push_back({part, offset() + from, std::min(length, left() - from)});
+    }
+    void note_icrc_start(IcrcStart start, const std::uint8_t* header) {
+        if (layout_ == nullptr) return;
+        layout_->icrc_start = start;
+        layout_->icrc_offset = header - start_;
+    }
+
     std::size_t left() const { return end_ - at_; }
     bool has(std::size_t length) const { return left() >= length; }
     /// Leaves the walk at the end of the frame if the frame is shorter.
@@ -81,6 +101,8 @@ private:
 
     Content ethernet() {
         if (!has(14)) return Content::other;
+        note(Part::mac, 0, 6);
+        note(Part::mac, 6, 6);
         packet_.link.source_mac = at_ + 6;
         at_ += 14;
         return ether_payload(be16(at_ - 2));
@@ -137,8 +159,11 @@ private:
         }
     }
 
-    Content tunnel(std::size_t header_length, std::uint16_t type, std::uint32_t vni = 0) {
+    /// The header's first `known` bytes have a public meaning, and hold no address.
+    Content tunnel(std::size_t header_length, std::uint16_t type, std::uint32_t vni = 0,
+                   std::size_t known = 8) {
         if (++depth_ > max_tunnel_depth) return Content::too_deep;
+        if (header_length > known) note(Part::unread, known, header_length - known);
         skip(header_length);
         // The outer tags belong to the network that carries the tunnel.
         packet_.link = {.tenant = vni != 0 ? LinkHeaders::vni_mark | vni : 0, .vni = vni};
@@ -159,6 +184,9 @@ private:
         const std::uint8_t* header = at_;
         const std::uint16_t hardware = be16(header + layout.hardware);
         if (hardware == arphrd_ether) packet_.link.source_mac = header + layout.address;
+        const std::size_t mac_length = hardware == arphrd_ether ? 6 : 0;
+        if (mac_length != 0) note(Part::mac, layout.address, mac_length);
+        note(Part::unread, layout.address + mac_length, 8 - mac_length);
         at_ += layout.length;
         const Content content = ether_payload(be16(header + layout.type));
         return content == Content::other && hardware == arphrd_infiniband ? other(Other::Kind::ipoib)
@@ -169,7 +197,10 @@ private:
         if (!has(16)) return Content::other;
         const std::uint8_t type = at_[8];
         at_ += 16;
-        for (bool more = type & 0x80; more && has(8); at_ += 8) more = *at_ & 0x80;
+        for (bool more = type & 0x80; more && has(8); at_ += 8) {
+            more = *at_ & 0x80;
+            note(Part::unread, 1, 7);
+        }
         switch (type & 0x7f) {
             case 21: return lrh();
             // Ethernet, and its three forms with a colour.
@@ -202,6 +233,7 @@ private:
         // Padding or an FCS after a first fragment must not pass for the rest of its datagram.
         if (fragment & 0x2000)
             end_ = header + std::clamp<std::size_t>(be16(header + 2), header_length, left());
+        note(Part::ipv4_header, 0, header_length);
         take_ipv4(header_length);
         ip_end_ = header - start_ + be16(header + 2);
         return ip_payload(header[9], header, IcrcStart::ipv4);
@@ -225,6 +257,7 @@ private:
         // Hop-by-hop, routing and destination options.
         while ((protocol == 0 || protocol == 43 || protocol == 60) && has(8)) {
             protocol = at_[0];
+            note(Part::unread, 2, (at_[1] + 1) * 8 - 2);
             skip((at_[1] + 1) * 8);
         }
         return ip_payload(protocol, header, IcrcStart::ipv6);
@@ -232,6 +265,8 @@ private:
 
     Content ip_payload(std::uint8_t protocol, const std::uint8_t* header, IcrcStart kind) {
         const bool is_roce = protocol == 17 && has(8) && parser_.is_roce_port(be16(at_ + 2));
+        if (protocol == 17 && has(8)) note(Part::unread, 6, 2);
+        note_icrc_start(kind, header);
         return is_roce ? udp(header, kind) : ip_tunnel(protocol);
     }
 
@@ -288,10 +323,11 @@ private:
         if (!has(4)) return Content::other;
         const bool checksum = at_[0] & 0x80, key = at_[0] & 0x20, sequence = at_[0] & 0x10;
         const std::uint16_t type = be16(at_ + 2);
+        if (checksum) note(Part::unread, 4, 4);
         skip(4 * (1 + checksum + key + sequence));
         // Type I has no sequence number and no header of its own.
         if (type == ether_type::erspan_2) return tunnel(sequence ? 8 : 0, ether_type::ethernet);
-        if (type == spectrum_mirror_type) return tunnel(spectrum_mirror_length, ether_type::ethernet);
+        if (type == spectrum_mirror_type) return tunnel(spectrum_mirror_length, ether_type::ethernet, 0, 0);
         return type == erspan_3_type ? erspan_3() : tunnel(0, type);
     }
 
@@ -306,8 +342,10 @@ private:
         if (granularity == in_100_ns) take_stamp(stamp * 100, std::int64_t{100} << 32, 100);
         if (granularity == in_ieee_1588) take_stamp(stamp, SwitchStamp::second, 1);
         const std::size_t length = header->length;
-        if (!header->carries_ip) return tunnel(length, ether_type::ethernet);
-        return tunnel(length, has(length + 1) && at_[length] >> 4 == 6 ? ether_type::ipv6 : ether_type::ipv4);
+        constexpr std::size_t before_platform_header = 12;
+        const std::uint16_t ip =
+            has(length + 1) && at_[length] >> 4 == 6 ? ether_type::ipv6 : ether_type::ipv4;
+        return tunnel(length, header->carries_ip ? ip : ether_type::ethernet, 0, before_platform_header);
     }
 
     Content mac_control() {
@@ -330,6 +368,9 @@ private:
     Content lrh() {
         const std::uint8_t* header = at_;
         if (!has(lrh_length)) return Content::cut_short;
+        note(Part::lid, 2, 2);
+        note(Part::lid, 6, 2);
+        note_icrc_start(IcrcStart::lrh, header);
         at_ += lrh_length;
         packet_.link.priority = header[1] >> 4;
         const unsigned next_header = header[1] & 3;
@@ -347,6 +388,7 @@ private:
         const std::uint8_t* header = at_;
         if (!has(grh_length)) return Content::cut_short;
         if (header[6] != 0x1b) return Content::other;
+        note_icrc_start(IcrcStart::grh, header);
         take_grh();
         packet_.network = network;
         packet_.source_port = 0;
@@ -356,6 +398,8 @@ private:
     }
 
     void take_grh() {
+        note(Part::gid, 8, 16);
+        note(Part::gid, 24, 16);
         packet_.source = {be64(at_ + 8), be64(at_ + 16)};
         packet_.destination = {be64(at_ + 24), be64(at_ + 32)};
         packet_.traffic_class = be16(at_) >> 4;
@@ -413,6 +457,7 @@ private:
 
     const Parser& parser_;
     Packet& packet_;
+    Layout* layout_;
     const std::uint8_t* start_;
     const std::uint8_t* at_;
     const std::uint8_t* end_;
@@ -438,6 +483,13 @@ Content Parser::parse(LinkType link_type, Bytes frame, Packet& packet) const noe
                                                                : nullptr;
     if (ipv4 != nullptr) return packet.content = Walk(*this, frame, packet).plain(ipv4);
     return packet.content = Walk(*this, frame, packet).link(link_type);
+}
+
+Content Parser::survey(LinkType link_type, Bytes frame, Packet& packet, Layout& layout) const {
+    Walk walk(*this, frame, packet, &layout);
+    packet.content = walk.link(link_type);
+    layout.end = walk.offset();
+    return packet.content;
 }
 
 }  // namespace rdmascope::wire

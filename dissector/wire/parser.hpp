@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "dissector/wire/bytes.hpp"
+#include "dissector/wire/layout.hpp"
 #include "dissector/wire/packet.hpp"
 
 namespace rdmascope::wire {
@@ -62,6 +63,8 @@ public:
 
     /// Fills `packet` and returns its content. Safe on any bytes; never throws or allocates.
     Content parse(LinkType link_type, Bytes frame, Packet& packet) const noexcept;
+    /// The same, slower, and it also fills an empty `layout`.
+    Content survey(LinkType link_type, Bytes frame, Packet& packet, Layout& layout) const;
 
 private:
     std::bitset<65536> ports_;

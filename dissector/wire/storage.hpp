@@ -46,6 +46,8 @@ struct StorageMessage {
     std::uint32_t header_length = 0;
     /// Other traffic cannot have these bytes by chance. An NVMe completion, for one, is any 16 bytes.
     bool is_unmistakable = false;
+
+    bool operator==(const StorageMessage&) const = default;
 };
 
 /// For the first packet of a SEND.

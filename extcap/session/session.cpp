@@ -10,6 +10,8 @@
 #include "capture/system/memory.hpp"
 #include "capture/system/time.hpp"
 #include "dissector/analysis/recorder_marks.hpp"
+#include "dissector/analysis/wording/units.hpp"
+#include "extcap/anonymize/anonymizer.hpp"
 #include "extcap/print/printer.hpp"
 #include "extcap/select/monitor.hpp"
 #include "extcap/select/qp_selector.hpp"
@@ -59,8 +61,10 @@ public:
             head_ = &monitor_.emplace(inputs_.trigger, feed_, options.trigger_parser(),
                                       !inputs_.watches.empty(), *head_);
         }
-        if (writer_ != nullptr && (recorder_ || !feed_.is_live()))
-            writer_->summarise_with(std::bind_front(&Session::summarise, this));
+        if (writer_ != nullptr && (recorder_ || !feed_.is_live())) {
+            const capture::Summariser summariser = std::bind_front(&Session::summarise, this);
+            writer_->summarise_with(anonymizer_ ? anonymizer_->guard(summariser) : summariser);
+        }
         if (!options.qpns.empty())
             head_ = &selector_.emplace(options.qpns, feed_, options.cut.parser(false), *head_);
     }
@@ -95,12 +99,15 @@ private:
         } else if (options_.output.empty()) {
             output_ = std::make_unique<capture::NoOutput>(limit);
         } else {
-            auto writer =
-                std::make_unique<capture::CaptureWriter>(writer_options(options_, inputs_, output_fd), feed_);
+            capture::WriterOptions settings = writer_options(options_, inputs_, output_fd);
+            if (options_.anonymize.enabled)
+                anonymizer_.emplace(options_.anonymize, feed_, options_.cut.parser(true)).guard(settings);
+            auto writer = std::make_unique<capture::CaptureWriter>(std::move(settings), feed_);
             writer_ = writer.get();
             output_ = std::move(writer);
         }
         head_ = output_.get();
+        if (anonymizer_) anonymizer_->pass_to(*std::exchange(head_, &*anonymizer_));
     }
 
     void add_recorder(Bell* button) {
@@ -248,6 +255,7 @@ private:
         }
         if (const std::string problem = announcer_.finish(statistics()); !problem.empty()) fail(problem);
         output_->close();
+        if (anonymizer_) conclude_anonymizing(*anonymizer_);
         if (writer_ != nullptr) tell_what_the_files_lack(options_, *writer_, statistics(), front_end_);
 
         Statistics result = statistics();
@@ -264,6 +272,14 @@ private:
         return result;
     }
 
+    void conclude_anonymizing(Anonymizer& anonymizer) {
+        if (const std::string problem = anonymizer.close(); !problem.empty()) fail(problem);
+        if (const std::uint64_t count = anonymizer.comments_left_out(); count != 0) {
+            front_end_.note(fmt::format("--anonymize left out {}, which could hold names.",
+                                        analysis::format_count(count, "comment")));
+        }
+    }
+
     void fail(const std::string& message) {
         front_end_.warn(message);
         if (failure_.empty()) failure_ = message;
@@ -278,6 +294,8 @@ private:
     PortDiscards port_discards_;
     StatsFile stats_file_;
     Announcer announcer_;
+    /// The output calls it to the last.
+    std::optional<Anonymizer> anonymizer_;
     std::unique_ptr<capture::Output> output_;
     /// The output, if it is a file.
     capture::CaptureWriter* writer_ = nullptr;

@@ -18,6 +18,7 @@ add_fuzzer(reader capture_format ZLIB::ZLIB)
 add_fuzzer(engine analysis capture_format test_frames)
 add_fuzzer(summary analysis)
 add_fuzzer(control extcap_control)
+add_fuzzer(scrubber extcap_scrubber)
 
 # Most of its time goes to compiling with the sanitizers.
 add_test(NAME fuzz.quick COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run quick)

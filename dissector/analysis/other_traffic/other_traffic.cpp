@@ -8,12 +8,12 @@ namespace {
 using OtherKind = wire::Other::Kind;
 
 std::optional<Foreign> find_foreign(const wire::Other& other) {
-    constexpr std::uint16_t esp_protocol = 50, psp_port = 1000, ultra_ethernet_port = 4793, mrc_port = 4971;
+    constexpr std::uint16_t esp_protocol = 50, psp_port = 1000, ultra_ethernet_port = 4793;
     if (other.kind == OtherKind::ip_protocol && other.number == esp_protocol) return Foreign::esp;
     if (other.kind != OtherKind::udp) return std::nullopt;
     if (other.number == psp_port) return Foreign::psp;
     if (other.number == ultra_ethernet_port) return Foreign::ultra_ethernet;
-    if (other.number == mrc_port && !other.body.empty() && wire::is_mrc_opcode(other.body[0]))
+    if (other.number == wire::mrc_port && !other.body.empty() && wire::is_mrc_opcode(other.body[0]))
         return Foreign::mrc;
     return std::nullopt;
 }

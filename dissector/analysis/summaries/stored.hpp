@@ -67,6 +67,11 @@ std::optional<std::size_t> summary_part(std::span<const std::uint8_t> option);
 /// Takes the options of one block. Nothing if none is ours. Safe on any bytes; throws BadSummary.
 std::optional<StoredSummary> unpack_summary(const OptionValues& options);
 
+/// With each address, and each MAC address, replaced.
+StoredSummary with_other_addresses(const StoredSummary& stored,
+                                   const std::function<wire::Address(const wire::Address&)>& replace,
+                                   const std::function<void(std::span<std::uint8_t>)>& replace_mac);
+
 /// The form between the two.
 std::string summary_to_json(const StoredSummary& stored);
 StoredSummary summary_from_json(std::string_view text);

@@ -147,7 +147,45 @@ private:
     const Json& object_;
 };
 
+/// Goes through the same keys, so that no address is missed that a later release adds.
+struct Renamer {
+    const std::function<wire::Address(const wire::Address&)>& replace;
+    const std::function<void(std::span<std::uint8_t>)>& replace_mac;
+
+    template <class Value>
+    void operator()(const char* key, Value& value, std::uint64_t /*highest*/ = 0) const {
+        if constexpr (std::is_same_v<Value, wire::Address>) {
+            value = replace(value);
+        } else if constexpr (std::is_same_v<Value, decltype(PauseSummary::port)>) {
+            replace_mac(value);
+        } else if constexpr (std::is_same_v<Value, Troubles>) {
+            if (value.has_details()) (*this)(key, value.edit_details());
+        } else if constexpr (Optional<Value>) {
+            if (value) (*this)(key, *value);
+        } else if constexpr (std::ranges::range<Value>) {
+            for (auto& item : value) (*this)(key, item);
+        } else if constexpr (std::is_class_v<Value> && !std::is_same_v<Value, FlagCounts>) {
+            stored_keys::members(*this, value);
+        }
+    }
+    static void require(bool /*holds*/, const char* /*key*/) {}
+};
+
 }  // namespace
+
+StoredSummary with_other_addresses(const StoredSummary& stored,
+                                   const std::function<wire::Address(const wire::Address&)>& replace,
+                                   const std::function<void(std::span<std::uint8_t>)>& replace_mac) {
+    StoredSummary renamed = stored;
+    Renamer{replace, replace_mac}("", renamed);
+    Summary& summary = renamed.summary;
+    std::ranges::sort(summary.hosts, {}, &HostSummary::address);
+    std::ranges::sort(summary.turns, {}, &HostTurns::address);
+    std::ranges::sort(summary.notices, {}, &NoticeSummary::key);
+    std::ranges::sort(summary.pauses, {},
+                      [](const PauseSummary& one) { return std::pair(one.port, one.priority); });
+    return renamed;
+}
 
 std::string summary_to_json(const StoredSummary& stored) {
     // The lists of keys take their members as changeable, for the reader's sake.
