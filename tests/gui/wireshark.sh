@@ -91,6 +91,19 @@ test_conversation_filter_and_graphs() {
 }
 
 copy_filter() { copy_text 400 76; }
+copy_graphs() { click -335 -24; }
+
+# Ticks or unticks it. A busy dialog can miss keys, so this succeeds only if it finds nothing left to do.
+set_graph() { # row name on|off
+    local state=off
+    if copies "\"$2" copy_graphs; then state=on; fi
+    [[ $state != "$3" ]] || return 0
+    click 70 -112
+    xdotool key ctrl+Home
+    (($1 == 0)) || xdotool key --repeat "$1" --delay 100 Down
+    xdotool key space sleep 0.3
+    return 1
+}
 
 test_from_a_finding_to_its_packet_its_conversation_and_its_graph() {
     start_desktop
@@ -116,12 +129,16 @@ test_from_a_finding_to_its_packet_its_conversation_and_its_graph() {
     expect_copied '^ip.addr==192.0.2.1 && rdma.qp==45 && ip.addr==192.0.2.2 && rdma.qp==67$' copy_filter
 
     open_statistics 'I/O Graphs' 6
-    # Off go the two sums, on come the three sequences. Then Interval: 1 ms.
-    click 70 -112
-    xdotool key --delay 200 ctrl+Home space Down space Down Down space Down space Down space
-    click 400 -54
+    expect_copied 'Goodput.*Filtered packets' copy_graphs
+    wait_until set_graph 0 Goodput off
+    wait_until set_graph 1 Resent off
+    wait_until set_graph 3 'Sequence: sent' on
+    wait_until set_graph 4 'Sequence: resent' on
+    wait_until set_graph 5 'Sequence: answered' on
+    # Interval: 1 ms.
+click 400 -54
     xdotool sleep 0.5 key Home Return
-    expect_copied '^4\.25[0-9],' click -335 -24
+    expect_copied '^4\.25[0-9],' copy_graphs
     screenshot sequence
     # Columns: time, CNPs, sent, resent, answered. The sender went back three times.
     expect_equal "$(awk -F, 'NR > 1 { if ($3 > sent) sent = $3; if ($5 > answered) answered = $5

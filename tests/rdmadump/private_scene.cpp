@@ -64,10 +64,9 @@ Frames corrupted() {
 
 Frames everywhere() {
     const Sender a;
-    Frames frames{in_udp(53, secret(40)),
-                  in_ipv4(1, secret(40)),
-                  in_ipv4(6, joined({big_endian(0x1234, 4), secret(60)})),
-                  in_ipv4(89, secret(40)),
+    Frames frames{in_udp(53, secret(40)), in_ipv4(1, secret(40)), TcpSender().segment(secret(60)),
+                  // No valid TCP header follows the ports.
+                  in_ipv4(6, joined({big_endian(0x1234, 8), secret(60)})), in_ipv4(89, secret(40)),
                   in_udp(6081, joined({{4, 0, 0x65, 0x58, 0, 0, 1, 0}, secret(16), encode(a.write(0))})),
                   behind_macs(joined({{0x88, 0xcc}, secret(40)}), encode(a.write(0))),
                   joined({encode(a.peer().ack(0)), secret(16)})};
