@@ -25,14 +25,19 @@ std::string missed_packets(const Report& report) {
 
 }  // namespace
 
+std::string kind_title(FindingKind kind) {
+    std::string title(name(kind));
+    std::ranges::replace(title, '_', ' ');
+    title.front() = static_cast<char>(std::toupper(title.front()));
+    if (kind == FindingKind::mtu_black_hole) title = "MTU black hole";
+    if (kind == FindingKind::one_sided_capture) title = "One-sided capture";
+    if (kind == FindingKind::psn_mismatch) title = "PSN mismatch";
+    return title;
+}
+
 std::string finding_title(const Finding& finding) {
-    std::string kind(name(finding.kind));
-    std::ranges::replace(kind, '_', ' ');
-    kind.front() = static_cast<char>(std::toupper(kind.front()));
-    if (finding.kind == FindingKind::mtu_black_hole) kind = "MTU black hole";
-    if (finding.kind == FindingKind::one_sided_capture) kind = "One-sided capture";
-    if (finding.kind == FindingKind::psn_mismatch) kind = "PSN mismatch";
-    return fmt::format("{} ({}, {})", kind, name(finding.severity), name(finding.confidence));
+    return fmt::format("{} ({}, {})", kind_title(finding.kind), name(finding.severity),
+                       name(finding.confidence));
 }
 
 std::string finding_time(const Finding& finding) {

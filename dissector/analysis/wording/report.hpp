@@ -6,6 +6,8 @@
 
 namespace rdmascope::analysis {
 
+/// "Sender stall".
+std::string kind_title(FindingKind kind);
 /// "Network loss (warning, proven)".
 std::string finding_title(const Finding& finding);
 /// From its first event to its last, by the wall clock. Empty if that is unknown.

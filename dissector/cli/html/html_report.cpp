@@ -33,9 +33,9 @@ std::string id_of(const Plot& plot) {
     return fmt::format("plot-{}{}", plot.connection->stream,
                        plot.requester == &plot.connection->a ? 'a' : 'b');
 }
-std::string id_of(const Unplotted& one) { return fmt::format("frames-{}", one.connection->stream); }
+std::string id_of(const ConnectionFindings& one) { return fmt::format("frames-{}", one.connection->stream); }
 
-std::span<const Unplotted> listed(const Plots& plots) {
+std::span<const ConnectionFindings> listed(const Plots& plots) {
     return std::span(plots.left_out).first(std::min(plots.left_out.size(), max_connections));
 }
 
@@ -218,7 +218,7 @@ std::string unplotted_html(const Plots& plots) {
         grouped(plots.left_out.size()),
         plots.left_out.size() > max_connections ? "; the worst " + grouped(max_connections) + " are listed"
                                                 : "");
-    for (const Unplotted& one : listed(plots)) {
+    for (const ConnectionFindings& one : listed(plots)) {
         std::vector<std::string> findings;
         for (const Finding* finding : one.findings) {
             findings.push_back(fmt::format("{}{}{}", name(finding->kind), finding->frames.empty() ? "" : ": ",
@@ -236,7 +236,7 @@ std::string unplotted_html(const Plots& plots) {
 void write_html(const Diagnosis& diagnosis, const Plots& plots, const PlotNotes& notes, Output& out) {
     Places places;
     for (const Plot& plot : plots.plots) places.emplace(std::to_string(plot.connection->stream), id_of(plot));
-    for (const Unplotted& one : listed(plots))
+    for (const ConnectionFindings& one : listed(plots))
         places.emplace(std::to_string(one.connection->stream), id_of(one));
     const auto& files = diagnosis.capture.files;
     std::string file_name = escape(analysis::printable(files.front().name));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "dissector/analysis/wording/report.hpp"
 #include "dissector/cli/io/engine_pass.hpp"
 
 namespace rdmascope::cli {
@@ -31,18 +32,18 @@ std::size_t requesters(const Connection& connection) {
     return (has_requests(connection.a) ? 1 : 0) + (has_requests(connection.b) ? 1 : 0);
 }
 
-bool names(const Finding& finding, const Party& end) {
+bool is_about(const Finding& finding, const Party& end) {
     return finding.requesters.empty() || std::ranges::count(finding.requesters, end) != 0;
 }
 
 /// Those that the verdict's words name lead, so that each of its causes is shown before any is shown twice.
-std::vector<Unplotted> troubled_connections(const Report& report) {
+std::vector<ConnectionFindings> troubled_connections(const Report& report) {
     FindingsByStream findings;
     for (const Finding& finding : report.findings) {
         for (const std::uint32_t stream : finding.streams) findings[stream].push_back(&finding);
     }
     boost::unordered_flat_map<std::uint32_t, const Connection*> by_stream;
-    std::vector<Unplotted> troubled;
+    std::vector<ConnectionFindings> troubled;
     for (const Connection& connection : report.connections) {
         if (const auto own = findings.find(connection.stream); own != findings.end()) {
             troubled.push_back({&connection, std::move(own->second)});
@@ -54,13 +55,13 @@ std::vector<Unplotted> troubled_connections(const Report& report) {
         for (const std::uint32_t stream : finding.streams) {
             const auto found = by_stream.find(stream);
             if (found == by_stream.end() ||
-                !(names(finding, found->second->a) || names(finding, found->second->b)))
+                !(is_about(finding, found->second->a) || is_about(finding, found->second->b)))
                 continue;
             rank.emplace(found->second, rank.size());
             break;
         }
     }
-    std::ranges::stable_sort(troubled, {}, [&](const Unplotted& one) {
+    std::ranges::stable_sort(troubled, {}, [&](const ConnectionFindings& one) {
         const auto found = rank.find(one.connection);
         return found == rank.end() ? rank.size() : found->second;
     });
@@ -99,7 +100,7 @@ struct Direction {
 };
 
 /// The one that its worst finding names comes first.
-std::vector<Direction> directions_of(const Unplotted& one, bool wants_both) {
+std::vector<Direction> directions_of(const ConnectionFindings& one, bool wants_both) {
     const Connection& connection = *one.connection;
     std::vector<Direction> directions;
     for (const auto& [from, to] :
@@ -107,7 +108,7 @@ std::vector<Direction> directions_of(const Unplotted& one, bool wants_both) {
         if (!has_requests(*from)) continue;
         Direction& direction = directions.emplace_back(Direction{&connection, from, to, one.findings});
         std::erase_if(direction.findings,
-                      [&](const Finding* finding) { return !names(*finding, *direction.requester); });
+                      [&](const Finding* finding) { return !is_about(*finding, *direction.requester); });
     }
     if (directions.size() < 2 || one.findings.empty()) return directions;
     const std::vector<Party>& named = one.findings.front()->requesters;
@@ -117,14 +118,14 @@ std::vector<Direction> directions_of(const Unplotted& one, bool wants_both) {
 }
 
 Plots choose_plots(const Report& report) {
-    std::vector<Unplotted> candidates = troubled_connections(report);
+    std::vector<ConnectionFindings> candidates = troubled_connections(report);
     if (std::ranges::all_of(candidates,
-                            [](const Unplotted& one) { return requesters(*one.connection) == 0; })) {
+                            [](const ConnectionFindings& one) { return requesters(*one.connection) == 0; })) {
         for (const Connection* busy : busiest_connections(report)) candidates.push_back({busy, {}});
     }
     Plots plots;
     std::vector<Direction> chosen;
-    for (Unplotted& one : candidates) {
+    for (ConnectionFindings& one : candidates) {
         std::vector<Direction> own = directions_of(one, candidates.size() <= most_in_both_directions);
         if (own.empty() || chosen.size() + own.size() > max_plots) {
             plots.left_out.push_back(std::move(one));
@@ -160,14 +161,6 @@ std::vector<Wait> waits_in(const Plot& plot, const WaitLog& log) {
             waits.push_back({finding->kind, *longest, finding->frames.empty() ? 0 : finding->frames.front()});
     }
     return waits;
-}
-
-/// "Sender stall".
-std::string wait_title(FindingKind kind) {
-    std::string title(name(kind));
-    std::ranges::replace(title, '_', ' ');
-    title.front() = static_cast<char>(std::toupper(title.front()));
-    return title;
 }
 
 /// The plots that take one flow's packets.
@@ -261,7 +254,7 @@ std::string plot_data(const Plot& plot, const WaitLog& log, const CaptureSummary
     }
     std::vector<std::string> waits;
     for (const Wait& wait : waits_in(plot, log)) {
-        waits.push_back(fmt::format(R"(["{}","{}",{},{},{}])", name(wait.kind), wait_title(wait.kind),
+        waits.push_back(fmt::format(R"(["{}","{}",{},{},{}])", name(wait.kind), kind_title(wait.kind),
                                     wait.time.from - origin, wait.time.to - origin, wait.frame));
     }
     return fmt::format(R"({{"start":{},"duration":{},"basePsn":{},"waits":[{}],"slices":[{}],"marks":[{}]}})",

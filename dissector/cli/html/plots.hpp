@@ -23,8 +23,7 @@ struct Plot {
     Timeline timeline;
 };
 
-/// A troubled connection for which there was no room, or no packet to draw.
-struct Unplotted {
+struct ConnectionFindings {
     const analysis::Connection* connection;
     std::vector<const analysis::Finding*> findings;
 };
@@ -32,7 +31,8 @@ struct Unplotted {
 struct Plots {
     /// Worst first.
     std::vector<Plot> plots;
-    std::vector<Unplotted> left_out;
+    /// Troubled connections for which there was no room, or no packet to draw.
+    std::vector<ConnectionFindings> left_out;
 };
 
 /// What the analysis writes down for the page, as it goes.

@@ -136,12 +136,13 @@ void Timeline::measure(Nanoseconds time, const Trace& trace) {
 
 void Timeline::add_mark(const Mark& mark, bool is_evidence) {
     // Congestion signals and copies can be on every packet, and would use up the budget at once.
-    bool is_turn = mark.kind > MarkKind::retransmission && mark.kind <= MarkKind::psn_gap;
+    bool wants_context = mark.kind > MarkKind::retransmission && mark.kind <= MarkKind::psn_gap;
+    // Of the packets that are resent, only the first of each round does.
     if (mark.kind == MarkKind::data || mark.kind == MarkKind::retransmission) {
         const bool was_resending = std::exchange(is_resending_, mark.kind == MarkKind::retransmission);
-        is_turn = is_resending_ && !was_resending;
+        wants_context = is_resending_ && !was_resending;
     }
-    if (is_evidence || (is_turn && singles_left_ != 0)) {
+    if (is_evidence || (wants_context && singles_left_ != 0)) {
         for (std::optional<Mark>& run : runs_) {
             if (run) keep(*std::exchange(run, std::nullopt));
         }
