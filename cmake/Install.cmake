@@ -57,8 +57,8 @@ install(CODE [[
 
 function(install_command name)
     install(TARGETS ${name} COMPONENT ${name})
-    # The manual page is made by running the program.
-    if(CMAKE_CROSSCOMPILING)
+    # The manual page is made by running the program, and GNU tools.
+    if(CMAKE_CROSSCOMPILING OR NOT LINUX)
         return()
     endif()
     set(page ${PROJECT_BINARY_DIR}/man/${name}.1.gz)

@@ -1,11 +1,12 @@
-# Toolchain file for 64-bit Windows. scripts/cross-mingw fills the folder that MINGW_SYSROOT names.
+# Toolchain file for 64-bit Windows. scripts/windows/libraries.sh sets the variables, and fills the sysroot.
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR x86_64)
-set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
-set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+set(CMAKE_C_COMPILER $ENV{MINGW_TRIPLET}-gcc$ENV{MINGW_THREADS})
+set(CMAKE_CXX_COMPILER $ENV{MINGW_TRIPLET}-g++$ENV{MINGW_THREADS})
+set(CMAKE_RC_COMPILER $ENV{MINGW_TRIPLET}-windres)
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
 
-set(CMAKE_FIND_ROOT_PATH $ENV{MINGW_SYSROOT} /usr/x86_64-w64-mingw32)
+set(CMAKE_FIND_ROOT_PATH $ENV{MINGW_SYSROOT} /usr/$ENV{MINGW_TRIPLET})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)

@@ -1,6 +1,9 @@
 # Compiler settings and the libraries that every part uses.
 option(RDMASCOPE_WERROR "Treat warnings as errors" OFF)
 
+if(MSVC)
+    message(FATAL_ERROR "rdmascope needs GCC or Clang. On Windows, use MSYS2's UCRT64: see docs/install.md.")
+endif()
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -23,5 +26,6 @@ find_package(Threads REQUIRED)
 # What goes into the plugin uses FMT_FOR_PLUGIN, so that it loads nothing that Wireshark does not.
 # The rest uses fmt::fmt, which takes 3 s less to compile in each file. MinGW cannot link the two together,
 # and the fuzzers' build makes no plugin.
-set(FMT_FOR_PLUGIN $<IF:$<OR:$<PLATFORM_ID:Windows>,$<BOOL:${RDMASCOPE_FUZZ}>>,fmt::fmt,fmt::fmt-header-only>)
+set(FMT_FOR_PLUGIN
+    $<IF:$<OR:$<AND:$<PLATFORM_ID:Windows>,$<BOOL:${RDMASCOPE_CLI}>>,$<BOOL:${RDMASCOPE_FUZZ}>>,fmt::fmt,fmt::fmt-header-only>)
 find_package(fmt REQUIRED)

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <regex>
 
+#include "dissector/analysis/calendar.hpp"
 #include "dissector/arguments/quantities.hpp"
 
 namespace rdmascope::arguments {
@@ -23,7 +24,7 @@ Nanoseconds to_time(std::tm date, Nanoseconds since_midnight, std::optional<int>
     date.tm_min = seconds / 60 % 60;
     date.tm_sec = seconds % 60;
     date.tm_isdst = -1;
-    const std::time_t time = zone ? timegm(&date) - *zone : std::mktime(&date);
+    const std::time_t time = zone ? analysis::seconds_since_1970(date) - *zone : std::mktime(&date);
     return std::clamp<Nanoseconds>(time, 0, analysis::latest_time / second - 1) * second +
            since_midnight % second;
 }
@@ -62,7 +63,7 @@ Nanoseconds Moment::in_capture_from(Nanoseconds first_packet) const {
     // Midnight may lie between the two. A long capture reaches far ahead, but nobody asks for long before it.
     constexpr Nanoseconds longest_lead = day / 8;
     const std::time_t start = first_packet / second;
-    std::tm date = zone ? fmt::gmtime(start + *zone) : fmt::localtime(start);
+    std::tm date = zone ? fmt::gmtime(start + *zone) : analysis::local_date(start);
     const Nanoseconds lead = to_time(date, offset, zone) - first_packet;
     date.tm_mday += (lead < -day / 2) - (lead > day - longest_lead);
     return to_time(date, offset, zone);

@@ -4,8 +4,8 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <string>
 
 namespace rdmascope::arguments {
@@ -18,10 +18,12 @@ struct Quantity {
 };
 
 std::optional<Quantity> split(std::string_view text) {
-    double number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc{} || !std::isfinite(number)) return std::nullopt;
-    const std::string unit(text.substr(end - text.data()));
+    // Apple's C++ library has no from_chars for a double, and strtod alone would take "0x10" or " 1".
+    const std::string digits(text.substr(0, text.find_first_not_of("0123456789.eE+-")));
+    char* end = nullptr;
+    const double number = std::strtod(digits.c_str(), &end);
+    if (end == digits.c_str() || digits.starts_with('+') || !std::isfinite(number)) return std::nullopt;
+    const std::string unit(text.substr(end - digits.c_str()));
     return Quantity{number, boost::algorithm::to_lower_copy(boost::algorithm::trim_left_copy(unit))};
 }
 

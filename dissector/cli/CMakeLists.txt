@@ -52,3 +52,9 @@ add_executable(rdmascope
 target_include_directories(rdmascope PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(rdmascope PRIVATE arguments records CLI11::CLI11 fmt::fmt
                       nlohmann_json::nlohmann_json Threads::Threads)
+if(MINGW)
+    enable_language(RC)
+    target_sources(rdmascope PRIVATE windows/rdmascope.rc)
+    # Windows' shells leave *.pcap to the program. This object of the compiler's makes the C runtime expand it.
+    target_link_options(rdmascope PRIVATE -l:CRT_glob.o)
+endif()

@@ -34,6 +34,11 @@
 #include <wsutil/plugins.h>
 #endif
 
+// Wireshark jumps through the buffers of our TRY blocks, so both sides need the same C runtime.
+#if defined(_WIN32) && !defined(_UCRT)
+#error "On Windows the plugin must be built for the UCRT, as Wireshark is: use MSYS2's UCRT64."
+#endif
+
 namespace rdmascope::plugin {
 
 #if RDMASCOPE_WIRESHARK >= 404
@@ -46,12 +51,14 @@ inline constexpr std::uint32_t plugin_description = 0;
 #endif
 
 /// From wiretap/pcapng_module.h. That header is not fit for C++ in 4.0, and later it needs private headers.
-extern "C" void register_pcapng_option_handler(
+extern "C" {
+WS_DLL_PUBLIC void register_pcapng_option_handler(
     unsigned block_type, unsigned option_code,
     Boolean (*parser)(wtap_block_t block, Boolean byte_swapped, unsigned length, const std::uint8_t* value,
                       int* error, char** error_text),
     std::uint32_t (*sizer)(unsigned option_code, wtap_optval_t* value),
     Boolean (*writer)(wtap_dumper* dumper, unsigned option_code, wtap_optval_t* value, int* error));
+}
 inline constexpr unsigned name_resolution_block = 4, interface_statistics_block = 5;
 
 // From epan/sequence_analysis.h, which is not installed. Wireshark allocates both, and they go on behind
@@ -82,10 +89,10 @@ struct FlowGraph {
     GQueue* arrows;
 };
 extern "C" {
-void register_seq_analysis(const char* name, const char* title, int protocol, const char* tap,
-                           unsigned tap_flags, tap_packet_cb add_frame);
-FlowArrow* sequence_analysis_create_sai_with_addresses(packet_info* pinfo, FlowGraph* graph);
-void sequence_analysis_use_color_filter(packet_info* pinfo, FlowArrow* arrow);
+WS_DLL_PUBLIC void register_seq_analysis(const char* name, const char* title, int protocol, const char* tap,
+                                         unsigned tap_flags, tap_packet_cb add_frame);
+WS_DLL_PUBLIC FlowArrow* sequence_analysis_create_sai_with_addresses(packet_info* pinfo, FlowGraph* graph);
+WS_DLL_PUBLIC void sequence_analysis_use_color_filter(packet_info* pinfo, FlowArrow* arrow);
 }
 
 template <bool (*applies)(packet_info*), char* (*build)(packet_info*)>

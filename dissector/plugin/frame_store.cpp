@@ -1,18 +1,9 @@
 #include "dissector/plugin/frame_store.hpp"
 
-#include <new>
-
 namespace rdmascope::plugin {
 
 /// One huge page, where the system grants it: faults on small pages were a quarter of the plugin's time.
-void FrameStore::add_chunk() {
-    decltype(chunks_)::value_type chunk(static_cast<Record*>(std::aligned_alloc(chunk_bytes, chunk_bytes)),
-                                        std::free);
-    if (!chunk) throw std::bad_alloc();
-    analysis::ask_for_huge_pages(chunk.get(), chunk_bytes);
-    std::uninitialized_value_construct_n(chunk.get(), chunk_records);
-    chunks_.push_back(std::move(chunk));
-}
+void FrameStore::add_chunk() { chunks_.emplace_back(chunk_records); }
 
 void FrameStore::put(std::uint32_t frame, const analysis::Result& result, bool is_request) {
     while (!has_room(frame)) add_chunk();

@@ -3,9 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <deque>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -64,10 +62,13 @@ private:
     static constexpr std::size_t chunk_records = chunk_bytes / sizeof(Record);
 
     bool has_room(std::uint32_t frame) const { return frame / chunk_records < chunks_.size(); }
-    Record& at(std::uint32_t frame) const { return chunks_[frame / chunk_records][frame % chunk_records]; }
+    Record& at(std::uint32_t frame) { return chunks_[frame / chunk_records][frame % chunk_records]; }
+    const Record& at(std::uint32_t frame) const {
+        return chunks_[frame / chunk_records][frame % chunk_records];
+    }
     void add_chunk();
 
-    std::vector<std::unique_ptr<Record[], decltype(&std::free)>> chunks_;
+    std::vector<analysis::LargeVector<Record>> chunks_;
     std::deque<Trouble> troubles_;
 };
 

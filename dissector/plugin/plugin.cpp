@@ -1,4 +1,6 @@
 // The plugin's entry points and preferences.
+#include <gmodule.h>
+
 #include <array>
 
 #include "dissector/plugin/builtin.hpp"
@@ -100,19 +102,17 @@ void register_handoff() {
 }  // namespace
 }  // namespace rdmascope::plugin
 
-#pragma GCC visibility push(default)
 extern "C" {
 
-extern const char plugin_version[] = RDMASCOPE_VERSION;
-extern const int plugin_want_major = WIRESHARK_VERSION_MAJOR;
-extern const int plugin_want_minor = WIRESHARK_VERSION_MINOR;
+G_MODULE_EXPORT extern const char plugin_version[] = RDMASCOPE_VERSION;
+G_MODULE_EXPORT extern const int plugin_want_major = WIRESHARK_VERSION_MAJOR;
+G_MODULE_EXPORT extern const int plugin_want_minor = WIRESHARK_VERSION_MINOR;
 
-std::uint32_t plugin_describe() { return rdmascope::plugin::plugin_description; }
+G_MODULE_EXPORT std::uint32_t plugin_describe() { return rdmascope::plugin::plugin_description; }
 
-void plugin_register() {
+G_MODULE_EXPORT void plugin_register() {
     static const proto_plugin plugin{rdmascope::plugin::register_protocol,
                                      rdmascope::plugin::register_handoff};
     proto_register_plugin(&plugin);
 }
 }
-#pragma GCC visibility pop

@@ -4,8 +4,9 @@
 #include <ws2tcpip.h>
 #else
 #include <arpa/inet.h>
-#include <boost/algorithm/string/predicate.hpp>
 #endif
+
+#include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
 #include <array>

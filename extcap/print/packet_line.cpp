@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "dissector/analysis/calendar.hpp"
 #include "dissector/analysis/wording/units.hpp"
 #include "dissector/wire/cm.hpp"
 
@@ -116,8 +117,7 @@ void append_packet_line(std::string& out, const capture::Record& record, wire::L
     const Packet& packet = frame.packet;
     if (frame.after_omission) out += "(packets left out)\n";
     const analysis::Nanoseconds time = std::max<std::int64_t>(record.time, 0);
-    add(out, "{:%T}.{:09} ", fmt::localtime(static_cast<std::time_t>(time / analysis::second)),
-        time % analysis::second);
+    add(out, "{:%T}.{:09} ", analysis::local_date(time / analysis::second), time % analysis::second);
     if (style.shows_link) add_link(out, record, link_type, packet);
     if (packet.content == wire::Content::transport) {
         add_transport(out, packet, result, style);

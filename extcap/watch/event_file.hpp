@@ -1,6 +1,7 @@
 // --events FILE.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "capture/system/descriptor.hpp"

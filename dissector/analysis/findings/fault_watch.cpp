@@ -133,7 +133,8 @@ bool FaultWatch::begins_to_harm(Nanoseconds now, const event::Paused& paused) {
     const Nanoseconds age = elapsed(start_, now);
     if (is_endless_) share.fade(age, recent_time);
     if (paused.silent)
-        share.part = std::min<double>(share.part + static_cast<double>(paused.held.length()), latest_time);
+        share.part = std::min(share.part + static_cast<double>(paused.held.length()),
+                              static_cast<double>(latest_time));
     const bool was_harmful = share.is_harmful;
     const Nanoseconds whole = elapsed(static_cast<Nanoseconds>(share.from), age);
     share.is_harmful =

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "dissector/analysis/calendar.hpp"
+
 namespace rdmascope::analysis {
 namespace {
 
@@ -25,10 +27,14 @@ std::string format_duration(Nanoseconds duration) {
 }
 
 std::string format_time(Nanoseconds time) {
-    const std::tm local = fmt::localtime(static_cast<std::time_t>(time / second));
-    const std::string zone = fmt::format("{:%z}", local);
-    return fmt::format("{:%F %T}.{:06} {}", local, time % second / microsecond,
-                       zone == "+0000" ? "UTC" : zone);
+    const std::time_t seconds = time / second;
+    const std::tm local = local_date(seconds);
+    const std::time_t minutes_east = (seconds_since_1970(local) - seconds) / 60,
+                      size = std::abs(minutes_east);
+    const std::string zone =
+        minutes_east == 0 ? "UTC"
+                          : fmt::format("{}{:02}{:02}", minutes_east < 0 ? '-' : '+', size / 60, size % 60);
+    return fmt::format("{:%F %T}.{:06} {}", local, time % second / microsecond, zone);
 }
 
 std::string format_bytes(std::uint64_t bytes) {
