@@ -106,6 +106,12 @@ set_graph() { # row name on|off
 }
 
 test_from_a_finding_to_its_packet_its_conversation_and_its_graph() {
+    local interval_box flow_graph_entry
+    case $(wireshark_series) in
+        4.0) interval_box=400 flow_graph_entry=20 ;;
+        4.4) interval_box=440 flow_graph_entry=20 ;;
+        *) interval_box=594 flow_graph_entry=21 ;;
+    esac
     start_desktop
     start_wireshark write_loss.pcap -r "$SAMPLES/write_loss.pcap"
     expect_copied ARP copy_cell 40 182
@@ -136,8 +142,8 @@ test_from_a_finding_to_its_packet_its_conversation_and_its_graph() {
     wait_until set_graph 4 'Sequence: resent' on
     wait_until set_graph 5 'Sequence: answered' on
     # Interval: 1 ms.
-click 400 -54
-    xdotool sleep 0.5 key Home Return
+    click $interval_box -54
+    xdotool sleep 0.5 key --repeat 9 Up key Return
     expect_copied '^4\.25[0-9],' copy_graphs
     screenshot sequence
     # Columns: time, CNPs, sent, resent, answered. The sender went back three times.
@@ -145,7 +151,7 @@ click 400 -54
         if ($4 > 0) { rounds += $1 - last > 0.05; last = $1 } } END { print sent, answered, rounds }' clipboard.txt)" '159 159 3'
     close_dialog
 
-    open_statistics 'Flow ·' 20
+    open_statistics 'Flow ·' $flow_graph_entry
     click 740 -54
     xdotool sleep 0.5 key r Return sleep 1
     # One of the first arrows, which are frames 12 and on.
@@ -153,6 +159,30 @@ click 400 -54
     screenshot ladder
     close_dialog
     expect_copied '^Frame 1[2-9]:' eval 'click 300 520 && xdotool key ctrl+alt+shift+a'
+    quit_wireshark
+}
+
+test_follow_and_endpoints() {
+    start_desktop
+    start_wireshark write_loss.pcap -r "$SAMPLES/write_loss.pcap" -g 21
+    expect_copied '^Frame 21:' eval 'click 300 520 && xdotool key ctrl+alt+shift+a'
+    # Wireshark 4.0's menu has no room for a plugin.
+    if [[ $(wireshark_series) != 4.0 ]]; then
+        xdotool mousemove 1390 5 key --delay 200 alt+a Up Up Up Right Return
+        wait_until has_focus 'Follow RDMA Stream'
+        sleep 1
+        screenshot follow
+        close_dialog
+        expect_copied '^rdma.stream (==|eq) 0$' copy_filter
+    fi
+
+    open_statistics Endpoints 4
+    click 270 65
+    screenshot endpoints
+    # Apply as Filter > Selected.
+    xdotool click 3 sleep 0.5 key --delay 200 Down Right Return
+    close_dialog
+    expect_copied '^ip.addr==192.0.2.1 && rdma.qp==45$' copy_filter
     quit_wireshark
 }
 

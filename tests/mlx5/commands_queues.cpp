@@ -1,5 +1,6 @@
 // Commands on completion queues, queue pairs, work queues and indirection tables.
 #include <bit>
+#include <utility>
 
 #include "tests/mlx5/commands.hpp"
 #include "tests/simnic/common/qp_states.hpp"
@@ -51,7 +52,8 @@ std::shared_ptr<ReceiveQueue> make_receive_queue(const Command& command, Receive
     require(setup.depth <= settings.max_wr);
     if (setup.depth != 0) {
         const std::uint32_t least_size = sizeof(mlx5_wqe_data_seg) * (setup.has_signature ? 2 : 1);
-        require(std::has_single_bit(setup.depth) && setup.wqe_shift < std::bit_width(max_wqe_size) &&
+        require(std::has_single_bit(setup.depth) &&
+                std::cmp_less(setup.wqe_shift, std::bit_width(max_wqe_size)) &&
                 1U << setup.wqe_shift >= least_size);
     }
     require(!(settings.real_time_only && setup.cq->wants_raw_ticks()), EOPNOTSUPP);

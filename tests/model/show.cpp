@@ -1,5 +1,6 @@
 // One run, for a person.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

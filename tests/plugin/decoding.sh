@@ -43,7 +43,11 @@ test_link_type_247() {
     expect_same_flags expected.txt native.pcapng
 
     head -c 5000 native.pcap >cut.pcap
-    expect_contains "$(expect_status 2 tshark -r cut.pcap 2>&1)" 'cut short'
+    # The exit status for any file that is cut short: 2, or from Wireshark 4.6 on 14.
+    local status=0
+    head -c 5000 "$SAMPLES/write_loss.pcap" | tshark -r - &>/dev/null || status=$?
+    ((status != 0)) || fail 'tshark takes a file that is cut short'
+    expect_contains "$(expect_status $status tshark -r cut.pcap 2>&1)" 'cut short'
 }
 
 test_decode_as_and_the_port_preference() {

@@ -276,7 +276,7 @@ END
 test_help_fits_a_terminal_and_the_manual_names_every_option() {
     expect_equal "$(rdmadump --help | awk 'length > 80')" ''
     local option
-    for option in $(rdmadump --help | grep -oP '^  \K-[-\w]+'); do
+    for option in $(rdmadump --help | grep -oP '^ {2,10}\K-[-\w]+'); do
         [[ $option == -h ]] || grep -qE -- "[\` ]${option}[\` ,]" "$ROOT/docs/capturing.md" || fail "no $option in the manual"
     done
 }

@@ -9,7 +9,7 @@ prefixed() { sed "s/^/$* /"; }
 offered_options() {
     local command
     for command in rdmadump rdmascope 'rdmascope annotate' 'rdmascope compare'; do
-        $command --help | grep -oP '^ {2,10}\K-[\w-]+(, ?-[\w-]+)*' | tr -s ', ' '\n' | prefixed "$command"
+        $command --help | grep -oP '^ {2,10}\K-[\w-]+(, *-[\w-]+)*' | tr -s ', ' '\n' | prefixed "$command"
     done
 }
 
@@ -59,7 +59,8 @@ offered_json() {
 
 # Each folder in a release's files/ is one capture: a file, or the files of a ring.
 facts_of_capture() { # folder
-    rdmascope --json "$1"/* | jq -r '
+    # Older versions of jq round a number of this length.
+    rdmascope --json "$1"/* | sed -E 's/("start_time_ns": ?)([0-9]+)/\1"\2"/' | jq -r '
         (.capture | {packets, rdma_packets, reported_drops, omitted_packets, start_time_ns, duration_ns}),
         (.totals | {nak_seq, nak_rnr, nak_fatal}),
         {counters: [.capture.adapter_counters | .. | numbers] | add} | to_entries[] | "\(.key) \(.value)"' |

@@ -39,7 +39,13 @@ skip() {
     exit 77
 }
 
+# From bash 5.3 on, "$(<file)" has no subshell. Only its status shows that the file is missing.
+expect_was_read() { # status text
+    [[ $1 != 1 || -n $2 ]] || fail 'an empty text, from something that failed'
+}
+
 expect_equal() { # actual expected [what]
+    expect_was_read $? "$1"
     [[ $1 == "$2" ]] || fail "${3:-value}: got '$1', expected '$2'"
 }
 
@@ -48,6 +54,7 @@ expect_contains() { # text part
 }
 
 expect_lacks() { # text part
+    expect_was_read $? "$1"
     [[ $1 != *"$2"* ]] || fail "unexpected '$2' in: $1"
 }
 
