@@ -179,16 +179,22 @@ void annotate(const Visit& visit) {
     const auto result = session->analysis_of(pinfo->num);
     if (!result) return;
 
-    // Expert items are listed under the current protocol.
-    const char* const outer_protocol = std::exchange(pinfo->current_proto, "RDMA");
-    const Branch top = add_protocol(visit.tvb, visit.tree);
-    if (visit.has_bth()) add_connection(visit, *result, top);
-    if (lacks_headers(visit)) add_missing_headers(visit, top.tree);
-    add_findings(visit.tvb, pinfo, top.tree);
-    add_analysis(visit, *result, top);
-    if (command) add_command(visit, *command, top);
-    pinfo->current_proto = outer_protocol;
-    if (visit.has_bth()) offer_to_follow(pinfo, protocol_id());
+    const auto add_items = [&] {
+        // Expert items are listed under the current protocol.
+        const char* const outer_protocol = std::exchange(pinfo->current_proto, "RDMA");
+        const Branch top = add_protocol(visit.tvb, visit.tree);
+        if (visit.has_bth()) add_connection(visit, *result, top);
+        if (lacks_headers(visit)) add_missing_headers(visit, top.tree);
+        add_findings(visit.tvb, pinfo, top.tree);
+        add_analysis(visit, *result, top);
+        if (command) add_command(visit, *command, top);
+        pinfo->current_proto = outer_protocol;
+    };
+    if (visit.has_bth()) {
+        offer_to_follow(protocol_id(), visit.tvb, pinfo, visit.tree, add_items);
+    } else {
+        add_items();
+    }
 }
 
 void annotate_other(tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree) {

@@ -130,11 +130,20 @@ inline void add_follow_stream(int protocol, const char* tap, follow_conv_filter_
 #endif
 }
 
-/// The Follow menu offers the protocols that are layers of the frame. Before 4.2 it has no room for a plugin.
-inline void offer_to_follow(packet_info* pinfo, int protocol) {
-    // Scripts read the layers, as frame.protocols.
+/// Runs `add_items` as a dissector of the protocol, which makes the protocol a layer of the frame. The Follow
+/// menu offers only layers. Before 4.2 it has no room for a plugin, and tshark's scripts read the layers as
+/// frame.protocols.
+template <typename AddItems>
+void offer_to_follow(int protocol, tvbuff_t* tvb, packet_info* pinfo, proto_tree* tree, AddItems add_items) {
     static const bool has_menu = RDMASCOPE_WIRESHARK >= 402 && !is_tshark();
-    if (has_menu) wmem_list_append(pinfo->layers, GINT_TO_POINTER(protocol));
+    if (!has_menu) return add_items();
+    static dissector_handle* const handle = create_dissector_handle(
+        [](tvbuff_t*, packet_info*, proto_tree*, void* body) {
+            (*static_cast<AddItems*>(body))();
+            return 1;
+        },
+        protocol);
+    call_dissector_only(handle, tvb, pinfo, tree, &add_items);
 }
 
 inline nstime_t to_nstime(std::int64_t nanoseconds) {
