@@ -58,7 +58,9 @@ std::span<const std::uint8_t> PieceReader::join_to_rest(Piece& piece) {
         std::ranges::copy(rest_, begin);
         return {begin, rest_.size() + loaded.size()};
     }
-    rest_.insert(rest_.end(), loaded.begin(), loaded.end());
+    // With insert(), GCC 14 warns of an overflow that cannot happen.
+    rest_.resize(rest_.size() + loaded.size());
+    std::ranges::copy(loaded, std::span(rest_).last(loaded.size()).begin());
     if (rest_.size() >= state_.needed) rest_.swap(piece.joined_);
     return piece.joined_;
 }
