@@ -85,7 +85,7 @@ test_every_json_key_is_documented() {
         rdmascope compare --json 1-a.pcap 1-b.pcap; } | jq -r 'paths[-1:][] | strings' | sort -u >keys
     (($(wc -l <keys) > 70)) || fail 'too few keys'
     while read -r key; do
-        grep -qF "\`$key\`" "$ROOT/docs/rdmascope.md" || fail "docs/rdmascope.md lacks $key"
+        grep -qF "\`$key\`" "$ROOT/docs/json.md" || fail "docs/json.md lacks $key"
     done <keys
 }
 

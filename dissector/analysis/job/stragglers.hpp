@@ -1,4 +1,4 @@
-// Which hosts of a job are late, hang, or have a slow link. docs/analysis.md gives the reasoning.
+// Which hosts of a job are late, hang, or have a slow link. ../README.md gives the reasoning.
 #pragma once
 
 #include "dissector/analysis/job/members.hpp"
