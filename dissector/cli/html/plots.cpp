@@ -169,13 +169,15 @@ struct Route {
     Plot* others = nullptr;
 };
 
-void add_trace(const Route& route, Trace trace) {
+[[gnu::always_inline]] inline void add_trace(const Route& route, const Trace& trace) {
     Plot* plot = trace.is_request ? route.requests : route.others;
     if (plot == nullptr) plot = route.requests;
     if (plot == nullptr) return;
+    if (trace.requester == plot->requester->flow) return plot->timeline.add(trace);
     // A pairing that was later undone measured this packet against another connection.
-    if (trace.requester != plot->requester->flow) trace.relative_psn = trace.ack_rtt = Result::unknown;
-    plot->timeline.add(trace);
+    Trace unmeasured = trace;
+    unmeasured.relative_psn = unmeasured.ack_rtt = Result::unknown;
+    plot->timeline.add(unmeasured);
 }
 
 /// Runs the pass to its end.

@@ -64,9 +64,12 @@ Timeline::Timeline(const Connection& connection, Budget budget, std::vector<Fram
       duration_(std::max<Nanoseconds>(connection.last_time - connection.first_time, 1)),
       evidence_(std::move(evidence)),
       slices_(std::clamp<std::uint64_t>(packets_of(connection) / 8, 10, max_slices)),
+      slice_parts_(slices_.size(), duration_),
+      requests_(requests_remembered),
       context_(context_for(connection, budget.singles, evidence_.size())),
+      recent_(context_),
       singles_left_(budget.singles),
-      periods_(std::clamp<std::size_t>(budget.runs / kinds_in(connection), 1, max_periods)) {
+      periods_(std::clamp<std::size_t>(budget.runs / kinds_in(connection), 1, max_periods), duration_) {
     if (packets_of(connection) <= budget.singles / 2) singles_owed_ = budget.singles;
 }
 
@@ -79,25 +82,27 @@ void Timeline::add(const Trace& trace) {
 
     Mark mark{
         .first_frame = trace.frame, .first_time = time, .last_time = time, .first_psn = psn, .last_psn = psn};
-    const bool is_evidence = std::ranges::binary_search(evidence_, trace.frame);
-    const auto add_as = [&](MarkKind kind) {
-        mark.kind = kind;
-        add_mark(mark, is_evidence);
-    };
+    const bool is_cited = is_evidence(trace.frame);
     const bool is_progress =
         !is_stray && !trace.flags.any_of({Flag::retransmission, Flag::replayed_response, Flag::duplicate,
                                           Flag::nak_seq, Flag::nak_rnr, Flag::nak_fatal});
-    if (is_progress) add_as(trace.is_request ? MarkKind::data : MarkKind::ack);
-    if (trace.is_request && !is_stray) {
-        if (requests_.size() == requests_remembered) requests_.pop_front();
-        requests_.push_back({trace.frame, time, psn});
+    if (is_progress) {
+        mark.kind = trace.is_request ? MarkKind::data : MarkKind::ack;
+        add_mark(mark, is_cited);
     }
+    if (trace.is_request && !is_stray) requests_.push_back({trace.frame, time, psn});
     if (!trace.flags.any()) return;
     if (!is_stray && trace.flags.any_of({Flag::lost_after_capture, Flag::lost_before_capture}))
         mark_loss(trace);
     for (const auto& [flag, kind] : event_kinds) {
-        if (trace.flags.has(flag) && kind != mark.kind) add_as(kind);
+        if (!trace.flags.has(flag) || kind == mark.kind) continue;
+        mark.kind = kind;
+        add_mark(mark, is_cited);
     }
+}
+
+bool Timeline::is_evidence(FrameNumber frame) const {
+    return !evidence_.empty() && frame <= evidence_.back() && std::ranges::binary_search(evidence_, frame);
 }
 
 void Timeline::mark_loss(const Trace& nak) {
@@ -114,27 +119,36 @@ void Timeline::mark_loss(const Trace& nak) {
                     .last_time = found->time,
                     .first_psn = nak.relative_psn,
                     .last_psn = nak.relative_psn};
-    if (singles_left_ != 0 || std::ranges::binary_search(evidence_, nak.frame)) {
+    if (singles_left_ != 0 || is_evidence(nak.frame)) {
         keep(mark);
     } else {
         join(mark);
     }
 }
 
-void Timeline::keep(const Mark& mark) {
+void Timeline::keep(Mark mark) {
     marks_.push_back(mark);
     if (singles_left_ != 0) --singles_left_;
 }
 
 void Timeline::measure(Nanoseconds time, const Trace& trace) {
-    Slice& slice = slices_[part_of(time, slices_.size())];
+    Slice& slice = slices_[slice_parts_.at(time)];
     slice.bytes += trace.new_bytes;
     if (trace.ack_rtt < 0) return;
     slice.min_latency = std::min(trace.ack_rtt, slice.min_latency.value_or(trace.ack_rtt));
     slice.max_latency = std::max(trace.ack_rtt, slice.max_latency.value_or(0));
 }
 
-void Timeline::add_mark(const Mark& mark, bool is_evidence) {
+void Timeline::begin_context() {
+    for (std::optional<Mark>& run : runs_) {
+        if (run) keep(*std::exchange(run, std::nullopt));
+    }
+    for (const Mark& held : recent_) keep(held);
+    recent_.clear();
+    singles_owed_ = std::max(singles_owed_, context_ + 1);
+}
+
+void Timeline::add_mark(const Mark& mark, bool is_cited) {
     // Congestion signals and copies can be on every packet, and would use up the budget at once.
     bool wants_context = mark.kind > MarkKind::retransmission && mark.kind <= MarkKind::psn_gap;
     // Of the packets that are resent, only the first of each round does.
@@ -142,27 +156,20 @@ void Timeline::add_mark(const Mark& mark, bool is_evidence) {
         const bool was_resending = std::exchange(is_resending_, mark.kind == MarkKind::retransmission);
         wants_context = is_resending_ && !was_resending;
     }
-    if (is_evidence || (wants_context && singles_left_ != 0)) {
-        for (std::optional<Mark>& run : runs_) {
-            if (run) keep(*std::exchange(run, std::nullopt));
-        }
-        for (const Mark& held : std::exchange(recent_, {})) keep(held);
-        singles_owed_ = std::max(singles_owed_, context_ + 1);
-    }
+    if (is_cited || (wants_context && singles_left_ != 0)) begin_context();
     if (singles_owed_ != 0) {
         --singles_owed_;
         keep(mark);
-        return;
-    }
-    recent_.push_back(mark);
-    if (recent_.size() > context_) {
-        join(recent_.front());
-        recent_.pop_front();
+    } else if (context_ == 0) {
+        join(mark);
+    } else {
+        if (recent_.full()) join(recent_.front());
+        recent_.push_back(mark);
     }
 }
 
 void Timeline::join(const Mark& mark) {
-    if (const std::size_t period = part_of(mark.first_time, periods_); period > period_) {
+    if (const std::size_t period = periods_.at(mark.first_time); period > period_) {
         close_runs();
         period_ = period;
     }
@@ -189,11 +196,6 @@ void Timeline::finish() {
     marks_.insert(marks_.end(), recent_.begin(), recent_.end());
     recent_.clear();
     std::ranges::stable_sort(marks_, {}, &Mark::first_time);
-}
-
-std::size_t Timeline::part_of(Nanoseconds time, std::size_t parts) const {
-    const double share = static_cast<double>(time) / static_cast<double>(duration_);
-    return std::min(static_cast<std::size_t>(share * static_cast<double>(parts)), parts - 1);
 }
 
 }  // namespace rdmascope::cli

@@ -1,9 +1,11 @@
 // What one requester did over time, thinned to a bounded size without losing an event.
 #pragma once
 
+#include <boost/circular_buffer.hpp>
+
+#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
@@ -77,13 +79,28 @@ public:
     std::uint32_t base_psn() const { return base_psn_; }
 
 private:
-    void measure(analysis::Nanoseconds time, const Trace& trace);
-    void add_mark(const Mark& mark, bool is_evidence);
+    // Inline, because a mark that passes through memory costs more than the rest of the work.
+    [[gnu::always_inline]] inline void measure(analysis::Nanoseconds time, const Trace& trace);
+    [[gnu::always_inline]] inline void add_mark(const Mark& mark, bool is_cited);
+    void begin_context();
     void mark_loss(const Trace& nak);
-    void keep(const Mark& mark);
-    void join(const Mark& mark);
+    void keep(Mark mark);
+    [[gnu::always_inline]] inline void join(const Mark& mark);
     void close_runs();
-    std::size_t part_of(analysis::Nanoseconds time, std::size_t parts) const;
+    bool is_evidence(analysis::FrameNumber frame) const;
+
+    /// Divides the duration into equal parts.
+    struct Parts {
+        Parts(std::size_t count, analysis::Nanoseconds duration)
+            : last(static_cast<std::int64_t>(count) - 1),
+              per_nanosecond(static_cast<double>(count) / static_cast<double>(duration)) {}
+        std::size_t at(analysis::Nanoseconds time) const {
+            return std::min(static_cast<std::int64_t>(static_cast<double>(time) * per_nanosecond), last);
+        }
+
+        std::int64_t last;
+        double per_nanosecond;
+    };
 
     analysis::Nanoseconds start_;
     analysis::Nanoseconds duration_;
@@ -91,6 +108,7 @@ private:
     std::uint32_t base_psn_ = 0;
     std::vector<Mark> marks_;
     std::vector<Slice> slices_;
+    Parts slice_parts_;
 
     struct Request {
         analysis::FrameNumber frame;
@@ -98,17 +116,17 @@ private:
         std::int64_t psn;
     };
     /// The latest, among which a NAK finds its packet.
-    std::deque<Request> requests_;
+    boost::circular_buffer<Request> requests_;
     bool is_resending_ = false;
 
     /// Marks before and after an event that are kept single.
     std::size_t context_;
     /// The latest packets, held back in case an event follows.
-    std::deque<Mark> recent_;
+    boost::circular_buffer<Mark> recent_;
     std::size_t singles_left_;
     /// How many of the coming packets stay single.
     std::size_t singles_owed_ = 0;
-    std::size_t periods_;
+    Parts periods_;
     /// A run ends with its period.
     std::size_t period_ = 0;
     std::array<std::optional<Mark>, mark_kind_count> runs_;
