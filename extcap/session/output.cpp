@@ -48,6 +48,15 @@ void tell_what_the_files_lack(const Options& options, const capture::CaptureWrit
         front_end.note(fmt::format("-W has overwritten the oldest {}.",
                                    analysis::format_count(statistics.files - ring, "file")));
     }
+    const bool has_left_out = statistics.feed.filtered != 0;
+    if (has_left_out && statistics.feed.filtered == statistics.feed.received && !statistics.live) {
+        front_end.warn("the selection matches no packet, so the file has none.");
+    } else if (has_left_out && options.anonymize.enabled && !options.qpns.empty()) {
+        front_end.note(
+            "A stall or a straggler shows only beside other connections, which --qp leaves out. Check the "
+            "copy with "
+            "rdmascope, and use --host if it lacks your finding.");
+    }
     if (options.format != capture::FileFormat::pcap) return;
     if (statistics.known_drops() != 0)
         front_end.warn("a pcap file cannot tell its readers of the drops: use --format pcapng.");

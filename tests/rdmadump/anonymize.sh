@@ -131,6 +131,16 @@ test_a_recording_with_its_summary_owners_and_comments() {
     expect_equal "$(rdmascope --json live.pcapng | jq -r '.findings[0].kind, (tostring | test("192\\.0\\.2\\.[12]\""))' | paste -sd' ')" 'network_loss false'
 }
 
+test_one_connection_alone_says_what_it_cannot_show() {
+    local stall=$SAMPLES/sender_stall.pcap
+    expect_contains "$(rdmadump -r "$stall" --qp 0x17 --anonymize -w one.pcapng 2>&1)" 'use --host'
+    expect_contains "$(rdmascope one.pcapng)" 'Stream 0 was silent for 6.04 s. Whether it stalled'
+    rdmadump -qr "$stall" --host 192.0.2.1 --anonymize -w host.pcapng
+    rdmascope --json host.pcapng >host.json
+    expect_json host.json '.findings[0].kind == "sender_stall" and all(.notes[]; contains("silent") | not)'
+    expect_contains "$(rdmadump -qr "$stall" --qp 0x999 --anonymize -w none.pcapng 2>&1)" 'matches no packet'
+}
+
 test_mistakes_lose_nothing() {
     cp "$SAMPLES/healthy.pcap" in.pcap
     expect_status 2 rdmadump -r in.pcap --anonymize

@@ -76,6 +76,30 @@ std::string commands_note(const Report& report) {
                                      "there are any, were not read.");
 }
 
+std::string silence_note(const Report& report) {
+    constexpr Nanoseconds long_silence = second;
+    const Connection* silent = nullptr;
+    std::uint64_t packets = 0;
+    for (const Connection& one : report.connections) {
+        packets += one.a.packets + one.b.packets;
+        const Nanoseconds longest = silent != nullptr ? silent->longest_silence().length() : long_silence;
+        if (one.longest_silence().length() > longest && one.time_lost() == 0) silent = &one;
+    }
+    // Connections that a selection hides have been compared with it.
+    if (silent == nullptr || packets < report.rdma_packets) return {};
+    const wire::Address& host = silent->a.address;
+    const auto is_other_sender = [&](const Connection& one) {
+        return &one != silent && one.transport != wire::Transport::ud &&
+               (one.a.address == host || one.b.address == host);
+    };
+    if (std::ranges::any_of(report.connections, is_other_sender)) return {};
+    return fmt::format(
+        "Stream {} was silent for {}. Whether it stalled or was idle is not known, because the capture has "
+        "no other "
+        "connection of {} to compare it with.",
+        silent->stream, format_duration(silent->longest_silence().length()), to_string(host));
+}
+
 std::string job_note(const Report& report) {
     using enum JobJudgement::Coverage;
     const std::size_t compared = std::ranges::count_if(

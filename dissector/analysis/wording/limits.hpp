@@ -11,6 +11,8 @@ std::string tell_limit(const Connection& connection, const Report& report);
 std::string tell_cause(const event::Command& command);
 /// How to get the storage commands, if the capture has cut them off. Otherwise empty.
 std::string commands_note(const Report& report);
+/// For a long silence that could not be judged, since its host has no other connection. Else empty.
+std::string silence_note(const Report& report);
 /// How far hosts were compared. Empty if nothing looks like a job.
 std::string job_note(const Report& report);
 

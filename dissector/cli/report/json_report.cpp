@@ -319,7 +319,7 @@ void write_json(const Diagnosis& diagnosis, Output& out) {
     write_array(out, "slow_commands", report.slow_commands,
                 [](const auto& row) { return dump(slow_command_json(row)); });
     write_array(out, "hosts", report.host_rows, [](const auto& row) { return dump(host_json(row)); });
-    std::vector<std::string> notes{commands_note(report), job_note(report)};
+    std::vector<std::string> notes{commands_note(report), job_note(report), silence_note(report)};
     std::erase(notes, "");
     write_array(out, "notes", notes, [](const std::string& note) { return dump(note); });
     out.write("}\n");

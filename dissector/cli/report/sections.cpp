@@ -198,6 +198,8 @@ std::vector<Fact> capture_facts(const Diagnosis& diagnosis) {
     if (has_connections) facts.push_back({"Flags", flag_totals(diagnosis.report.totals)});
     if (std::string note = commands_note(diagnosis.report); !note.empty())
         facts.push_back({"Commands", std::move(note)});
+    if (std::string note = silence_note(diagnosis.report); !note.empty())
+        facts.push_back({"Silence", std::move(note)});
     add_lines("Address", describe_addresses(capture.ports(), diagnosis.report), facts);
     add_lines("Link", describe_link_changes(capture.ports()), facts);
     add_lines("Counter", describe_rises(capture.ports()), facts);

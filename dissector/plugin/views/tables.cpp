@@ -222,7 +222,9 @@ std::string remarks(const Diagnosis& diagnosis) {
     if (const auto& recorder = diagnosis.reading.recorder) add(recorder_note(*recorder));
     if (diagnosis.report.job_coverage == analysis::JobJudgement::Coverage::one_host)
         add(job_note(diagnosis.report));
-    if (const std::string note = commands_note(diagnosis.report); !note.empty()) add(note);
+    for (const std::string& note : {commands_note(diagnosis.report), silence_note(diagnosis.report)}) {
+        if (!note.empty()) add(note);
+    }
     for (const std::string& remark : diagnosis.host_remarks) add(remark);
     for (const std::string& warning : diagnosis.warnings) add("Warning: " + warning + ".");
     return text;
