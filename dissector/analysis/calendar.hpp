@@ -1,5 +1,4 @@
-// Between seconds since 1970 and dates. The C libraries of Linux, Windows and macOS share no safe call for
-// it.
+// Converts times and dates, in place of localtime_r() and timegm(), which Windows lacks.
 #pragma once
 
 #include <boost/date_time/c_time.hpp>

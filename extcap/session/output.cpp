@@ -54,8 +54,7 @@ void tell_what_the_files_lack(const Options& options, const capture::CaptureWrit
     } else if (has_left_out && options.anonymize.enabled && !options.qpns.empty()) {
         front_end.note(
             "A stall or a straggler shows only beside other connections, which --qp leaves out. Check the "
-            "copy with "
-            "rdmascope, and use --host if it lacks your finding.");
+            "copy with rdmascope, and use --host if it lacks your finding.");
     }
     if (options.format != capture::FileFormat::pcap) return;
     if (statistics.known_drops() != 0)

@@ -26,8 +26,6 @@ start_desktop() {
     echo 'gui.geometry_main_maximized: TRUE' >"$settings/recent_common"
 }
 
-wireshark_series() { tshark --version | sed -nE '1s/[^0-9]*([0-9]+\.[0-9]+).*/\1/p'; }
-
 has_focus() { [[ $(xdotool getactivewindow getwindowname 2>/dev/null) == *"$1"* ]]; }
 
 start_wireshark() { # part-of-title option...

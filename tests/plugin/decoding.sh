@@ -43,10 +43,8 @@ test_link_type_247() {
     expect_same_flags expected.txt native.pcapng
 
     head -c 5000 native.pcap >cut.pcap
-    # The exit status for any file that is cut short: 2, or from Wireshark 4.6 on 14.
-    local status=0
-    head -c 5000 "$SAMPLES/write_loss.pcap" | tshark -r - &>/dev/null || status=$?
-    ((status != 0)) || fail 'tshark takes a file that is cut short'
+    local status=14
+    [[ $(wireshark_series) != 4.[024] ]] || status=2
     expect_contains "$(expect_status $status tshark -r cut.pcap 2>&1)" 'cut short'
 }
 

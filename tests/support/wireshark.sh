@@ -4,6 +4,8 @@
 # `timeout tshark ...` works, and after `tshark ... &` the process $! is tshark itself.
 export SCRATCH PATH=$ROOT/tests/support/wireshark:$PATH
 
+wireshark_series() { tshark --version | sed -nE '1s/[^0-9]*([0-9]+\.[0-9]+).*/\1/p'; }
+
 # The numbers of the frames that match, on one line.
 frames_matching() { # capture filter [tshark-option...]
     tshark -n -r "$1" -Y "$2" "${@:3}" -T fields -e frame.number | paste -sd ' '

@@ -85,18 +85,17 @@ std::string silence_note(const Report& report) {
         const Nanoseconds longest = silent != nullptr ? silent->longest_silence().length() : long_silence;
         if (one.longest_silence().length() > longest && one.time_lost() == 0) silent = &one;
     }
-    // Connections that a selection hides have been compared with it.
+    // If a selection hides some connections, the analysis still had them to compare with.
     if (silent == nullptr || packets < report.rdma_packets) return {};
     const wire::Address& host = silent->a.address;
-    const auto is_other_sender = [&](const Connection& one) {
+    const auto shares_the_host = [&](const Connection& one) {
         return &one != silent && one.transport != wire::Transport::ud &&
                (one.a.address == host || one.b.address == host);
     };
-    if (std::ranges::any_of(report.connections, is_other_sender)) return {};
+    if (std::ranges::any_of(report.connections, shares_the_host)) return {};
     return fmt::format(
         "Stream {} was silent for {}. Whether it stalled or was idle is not known, because the capture has "
-        "no other "
-        "connection of {} to compare it with.",
+        "no other connection of {} to compare it with.",
         silent->stream, format_duration(silent->longest_silence().length()), to_string(host));
 }
 

@@ -20,6 +20,13 @@ std::string scaled(double value, std::initializer_list<std::string_view> units) 
     return fmt::format("{:.{}f} {}", value, decimals, *unit);
 }
 
+/// "UTC", "+0100", "-0330".
+std::string zone_name(std::time_t minutes_east) {
+    if (minutes_east == 0) return "UTC";
+    const std::time_t minutes = std::abs(minutes_east);
+    return fmt::format("{}{:02}{:02}", minutes_east < 0 ? '-' : '+', minutes / 60, minutes % 60);
+}
+
 }  // namespace
 
 std::string format_duration(Nanoseconds duration) {
@@ -29,12 +36,8 @@ std::string format_duration(Nanoseconds duration) {
 std::string format_time(Nanoseconds time) {
     const std::time_t seconds = time / second;
     const std::tm local = local_date(seconds);
-    const std::time_t minutes_east = (seconds_since_1970(local) - seconds) / 60,
-                      size = std::abs(minutes_east);
-    const std::string zone =
-        minutes_east == 0 ? "UTC"
-                          : fmt::format("{}{:02}{:02}", minutes_east < 0 ? '-' : '+', size / 60, size % 60);
-    return fmt::format("{:%F %T}.{:06} {}", local, time % second / microsecond, zone);
+    return fmt::format("{:%F %T}.{:06} {}", local, time % second / microsecond,
+                       zone_name((seconds_since_1970(local) - seconds) / 60));
 }
 
 std::string format_bytes(std::uint64_t bytes) {
